@@ -1,0 +1,32 @@
+# The toolchain that tools/env creates. Editing this file makes a new one.
+name: wick
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Compilers and build tools. Clang builds the modules; GCC is nvcc's host compiler.
+  - clangxx=22
+  - clang-tools=22
+  - compiler-rt=22
+  - gxx=15
+  - sysroot_linux-64=2.28
+  - cmake>=4
+  - ninja
+  - ccache
+  # CUDA
+  - cuda-version=13.0
+  - cuda-nvcc
+  - cuda-cudart-dev
+  - cuda-nvrtc-dev
+  - libcublas-dev
+  - libcusolver-dev
+  - libcusparse-dev
+  # Libraries
+  - libhwy
+  - tbb-devel
+  - openblas
+  - liblapacke
+  - doctest
+  # Linters
+  - ruff
+  - mypy

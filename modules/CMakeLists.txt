@@ -1,0 +1,84 @@
+add_library(wick SHARED)
+add_library(wick::wick ALIAS wick)
+wick_compile_options(wick)
+target_compile_features(wick PUBLIC cxx_std_20)
+target_include_directories(wick PRIVATE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+set_target_properties(wick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
+# Calls within the library go straight to their targets.
+target_link_options(wick PRIVATE LINKER:-Bsymbolic-functions)
+
+target_sources(wick
+  PUBLIC FILE_SET CXX_MODULES FILES
+    wick.cppm
+    core/any_tensor.cppm
+    core/array.cppm
+    core/device.cppm
+    core/print.cppm
+    core/scalar.cppm
+    core/tensor.cppm
+    core/types.cppm
+    io/npy.cppm
+    ops/factory.cppm
+    ops/linalg.cppm
+    ops/pointwise.cppm
+    ops/random.cppm
+    ops/reduce.cppm
+    ops/sort.cppm
+    ops/typing.cppm
+  PRIVATE FILE_SET internal TYPE CXX_MODULES FILES
+    ops/linalg/matrices.cppm
+    ops/program_builder.cppm
+  PRIVATE
+    core/any_tensor.cpp
+    core/copy.cpp
+    core/device.cpp
+    core/layout.cpp
+    core/print.cpp
+    core/scalar.cpp
+    core/views.cpp
+    io/npy.cpp
+    ops/factory.cpp
+    ops/linalg/eigh.cpp
+    ops/linalg/lstsq.cpp
+    ops/linalg/matmul.cpp
+    ops/linalg/matrices.cpp
+    ops/linalg/solve.cpp
+    ops/pointwise.cpp
+    ops/program_builder.cpp
+    ops/random.cpp
+    ops/reduce.cpp
+    ops/sort.cpp)
+
+wick_add_part(wick_common
+  backend/loop.cpp
+  backend/shape.cpp
+  io/file.cpp
+  io/npy_header.cpp)
+
+wick_add_part(wick_cpu
+  cpu/backend.cpp
+  cpu/call_loops.cpp
+  cpu/cast_loops.cpp
+  cpu/generate.cpp
+  cpu/linalg.cpp
+  cpu/memory.cpp
+  cpu/parallel.cpp
+  cpu/patch_copy.cpp
+  cpu/pointwise.cpp
+  cpu/reduce.cpp
+  cpu/sort.cpp)
+
+find_package(hwy 1.2 REQUIRED)
+find_package(TBB REQUIRED)
+find_library(WICK_OPENBLAS openblas REQUIRED)
+find_library(WICK_LAPACKE NAMES lapacke openblas REQUIRED)
+find_path(WICK_LAPACKE_INCLUDE lapacke.h PATH_SUFFIXES openblas REQUIRED)
+target_include_directories(wick_cpu SYSTEM PRIVATE ${WICK_LAPACKE_INCLUDE})
+target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb ${WICK_LAPACKE} ${WICK_OPENBLAS})
+
+# No contraction, so that each instruction set gives the same bits. The rest lets loops vectorise and changes no value.
+target_compile_options(wick_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+# On x86, SSE2, AVX2 and AVX-512 are enough; each further target costs compile time.
+target_compile_definitions(wick_cpu PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")

@@ -1,0 +1,64 @@
+// The base of the headers that the host compiler, nvcc and NVRTC all read.
+// NVRTC has no standard library, so those headers use only what is declared here.
+#pragma once
+
+#ifdef __CUDACC_RTC__
+using int8_t = signed char;
+using int16_t = short;
+using int32_t = int;
+using int64_t = long;
+using uint8_t = unsigned char;
+using uint16_t = unsigned short;
+using uint32_t = unsigned;
+using uint64_t = unsigned long;
+#else
+#include <cmath>
+#include <cstdint>
+#endif
+
+#ifdef __CUDACC__
+#define WICK_HOST_DEVICE __host__ __device__ __forceinline__
+#else
+#define WICK_HOST_DEVICE [[gnu::always_inline]] inline
+#endif
+
+namespace wick::detail {
+
+template <class... Ts>
+struct Types {
+  static constexpr int size = sizeof...(Ts);
+};
+
+template <class A, class B>
+inline constexpr bool is_same = false;
+template <class A>
+inline constexpr bool is_same<A, A> = true;
+
+template <class T, class... Candidates>
+concept OneOf = (is_same<T, Candidates> || ...);
+
+template <bool condition, class Then, class Else>
+struct Choice {
+  using Type = Then;
+};
+template <class Then, class Else>
+struct Choice<false, Then, Else> {
+  using Type = Else;
+};
+template <bool condition, class Then, class Else>
+using If = typename Choice<condition, Then, Else>::Type;
+
+template <int bytes>
+using Unsigned = If<bytes == 1, uint8_t, If<bytes == 2, uint16_t, If<bytes == 4, uint32_t, uint64_t>>>;
+
+template <class To, class From>
+WICK_HOST_DEVICE constexpr To bit_cast(const From& from) {
+  return __builtin_bit_cast(To, from);
+}
+
+template <class Count>
+WICK_HOST_DEVICE constexpr Count ceil_div(Count count, If<true, Count, void> group) {
+  return (count + group - 1) / group;
+}
+
+}  // namespace wick::detail

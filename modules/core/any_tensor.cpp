@@ -1,0 +1,54 @@
+module;
+
+#include <format>
+#include <variant>
+
+#include "backend/array.h"
+#include "backend/dispatch.h"
+
+module wick;
+
+namespace wick {
+
+template <Device D>
+AnyTensor<D>::AnyTensor() : tensor_(Tensor<float, D>{}) {}
+
+template <Device D>
+AnyTensor<D>::AnyTensor(detail::Array array)
+    : tensor_(detail::visit_type(detail::Elements{}, static_cast<size_t>(array.dtype), [&]<class T>(detail::Tag<T>) {
+        return Variant(std::in_place_type<Tensor<T, D>>, std::move(array));
+      })) {}
+
+template <Device D>
+AnyTensor<D>::AnyTensor(const AnyTensor& other) = default;
+template <Device D>
+AnyTensor<D>::AnyTensor(AnyTensor&& other) noexcept = default;
+template <Device D>
+AnyTensor<D>& AnyTensor<D>::operator=(const AnyTensor& other) & = default;
+template <Device D>
+AnyTensor<D>& AnyTensor<D>::operator=(AnyTensor&& other) & noexcept = default;
+template <Device D>
+AnyTensor<D>::~AnyTensor() = default;
+
+template <Device D>
+const detail::Array& AnyTensor<D>::erased() const {
+  return visit([](const auto& tensor) -> const detail::Array& { return tensor.erased(); });
+}
+
+template class AnyTensor<Cpu>;
+template class AnyTensor<Cuda>;
+
+namespace detail {
+
+void check_dtype(std::string_view operation, DType dtype, bool satisfies, std::string_view concept_name) {
+  if (satisfies) return;
+  throw DTypeError(std::format("{}: the elements must be {}, and {} is not", operation, concept_name, dtype));
+}
+
+const Array& with_dtype(const Array& array, DType expected) {
+  if (array.dtype == expected) return array;
+  throw DTypeError(std::format("get: the tensor holds {}, not {}; cast converts it", array.dtype, expected));
+}
+
+}  // namespace detail
+}  // namespace wick

@@ -1,0 +1,120 @@
+// A tensor whose element type is known only at run time, and the concepts that let operations take either kind.
+module;
+
+#include <concepts>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "../backend/array.h"
+
+export module wick:any_tensor;
+
+import :types;
+import :device;
+import :array;
+import :tensor;
+
+namespace wick::detail {
+
+template <class D, class... Ts>
+auto variant_of_tensors(Types<Ts...>) -> std::variant<Tensor<Ts, D>...>;
+
+/// The dtype that X is known to have. An AnyTensor passes for float, which stands in until run time.
+template <class X>
+inline constexpr DType static_dtype = DType::Float32;
+template <class T, class D>
+inline constexpr DType static_dtype<Tensor<T, D>> = dtype_of<T>;
+
+/// What an operation on X and Others returns, when known dtypes give `dtype`.
+template <DType dtype, class X, class... Others>
+using Result = If<(is_any_tensor<X> || ... || is_any_tensor<Others>), AnyTensor<typename X::device_type>,
+                  Tensor<element_of<dtype>, typename X::device_type>>;
+
+template <class X>
+using Indices = Tensor<int64_t, typename X::device_type>;
+
+/// Throws DTypeError, naming the concept that the dtype had to satisfy, unless it `satisfies` it.
+void check_dtype(std::string_view operation, DType dtype, bool satisfies, std::string_view concept_name);
+
+const Array& with_dtype(const Array& array, DType expected);
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+/// Holds one of the 15 Tensor types of a device. Operations check its dtype at run time, and throw DTypeError.
+template <Device D>
+class AnyTensor : public TensorBase<AnyTensor<D>, D> {
+ public:
+  using Variant = decltype(detail::variant_of_tensors<D>(detail::Elements{}));
+
+  /// An empty float32 tensor.
+  AnyTensor();
+
+  template <class T>
+  AnyTensor(const Tensor<T, D>& tensor) : AnyTensor(tensor.erased()) {}
+
+  // Compiled into the library, so that users' files do not instantiate the variant's.
+  AnyTensor(const AnyTensor& other);
+  AnyTensor(AnyTensor&& other) noexcept;
+  AnyTensor& operator=(const AnyTensor& other) &;
+  AnyTensor& operator=(AnyTensor&& other) & noexcept;
+  ~AnyTensor();
+
+  /// Calls `visitor` with the Tensor that this holds.
+  template <class Visitor>
+  decltype(auto) visit(Visitor&& visitor) const {
+    return std::visit(std::forward<Visitor>(visitor), tensor_);
+  }
+
+  const Variant& variant() const { return tensor_; }
+
+  /// This tensor if it is on `device`, and otherwise a contiguous copy.
+  template <Device To>
+  AnyTensor<To> to(To device) const {
+    return AnyTensor<To>(detail::to_device(erased(), detail::device_id(device)));
+  }
+
+  /// For wick's own use: to and from the form that operations work on.
+  explicit AnyTensor(detail::Array array);
+  const detail::Array& erased() const;
+
+ private:
+  Variant tensor_;
+};
+
+template <class T, class D>
+AnyTensor(Tensor<T, D>) -> AnyTensor<D>;
+
+/// A Tensor of such elements, or an AnyTensor.
+template <class X>
+concept OrderedTensor = TensorLike<X> && Ordered<element_of<detail::static_dtype<X>>>;
+template <class X>
+concept InexactTensor = TensorLike<X> && Inexact<element_of<detail::static_dtype<X>>>;
+template <class X>
+concept SolvableTensor = TensorLike<X> && Solvable<element_of<detail::static_dtype<X>>>;
+
+/// A and B are not tensors on different kinds of device.
+template <class A, class B>
+concept SameDevice = !requires { requires !std::same_as<typename A::device_type, typename B::device_type>; };
+
+/// The Tensor that `x` holds. Throws DTypeError if its elements are not Ts.
+template <Element T, TensorLike X>
+Tensor<T, typename X::device_type> get(const X& x) {
+  return Tensor<T, typename X::device_type>(detail::with_dtype(x.erased(), dtype_of<T>));
+}
+
+/// `x` itself if its elements are Ts, and otherwise a converted copy.
+/// Integers wrap, floats saturate as integers (NaN gives 0), and complex numbers lose their imaginary part.
+template <Element T, TensorLike X>
+Tensor<T, typename X::device_type> cast(const X& x) {
+  return Tensor<T, typename X::device_type>(detail::cast(x.erased(), dtype_of<T>));
+}
+
+template <TensorLike X>
+AnyTensor<typename X::device_type> cast(const X& x, DType dtype) {
+  return AnyTensor<typename X::device_type>(detail::cast(x.erased(), dtype));
+}
+
+}  // namespace wick

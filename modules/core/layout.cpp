@@ -1,0 +1,104 @@
+module;
+
+#include <algorithm>
+#include <format>
+
+#include "backend/backend.h"
+
+module wick;
+
+namespace wick {
+
+Shape broadcast_shapes(const Shape& a, const Shape& b) {
+  for (const Shape* shape : {&a, &b}) detail::check_shape("broadcast_shapes", *shape, DType::Bool);
+  return detail::broadcast("broadcast_shapes", a, b);
+}
+
+namespace detail {
+
+int wrap_dim(std::string_view operation, int64_t dim, int ndim) {
+  const int count = std::max(ndim, 1);
+  if (dim < -count || dim >= count) {
+    throw IndexError(
+        std::format("{}: dimension {} is out of range: it must be from {} to {}", operation, dim, -count, count - 1));
+  }
+  return static_cast<int>(dim < 0 ? dim + count : dim);
+}
+
+void check_shape(std::string_view operation, const Shape& shape, DType dtype) {
+  int64_t bytes = size_of(dtype);
+  for (const int64_t size : shape) {
+    if (size < 0) throw ShapeError(std::format("{}: the shape {} has a negative size", operation, shape));
+    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
+      throw ShapeError(std::format("{}: the size of a {} tensor of shape {} overflows", operation, dtype, shape));
+    }
+  }
+}
+
+void check_same_device(std::string_view operation, const Array& a, const Array& b) {
+  if (a.device == b.device) return;
+  throw DeviceError(std::format("{}: the operands are on {} and {}; move one with to()", operation,
+                                device_name(a.device), device_name(b.device)));
+}
+
+Shape broadcast(std::string_view operation, const Shape& a, const Shape& b) {
+  Shape shape = a.size() >= b.size() ? a : b;
+  for (int dim = -std::min(a.size(), b.size()); dim < 0; ++dim) {
+    if (a[dim] != b[dim] && a[dim] != 1 && b[dim] != 1) {
+      throw ShapeError(std::format("{}: cannot broadcast {} with {}: sizes {} and {} differ in dimension {}", operation,
+                                   a, b, a[dim], b[dim], shape.size() + dim));
+    }
+    shape[dim] = a[dim] == 1 ? b[dim] : a[dim];
+  }
+  return shape;
+}
+
+Strides contiguous_strides(const Shape& shape) {
+  Strides strides = shape;
+  int64_t stride = 1;
+  for (int dim = shape.size() - 1; dim >= 0; --dim) {
+    strides[dim] = stride;
+    stride *= std::max<int64_t>(shape[dim], 1);
+  }
+  return strides;
+}
+
+bool is_contiguous(const Array& array) {
+  int64_t expected = 1;
+  for (int dim = array.ndim() - 1; dim >= 0; --dim) {
+    if (array.shape[dim] != 1 && array.strides[dim] != expected) return array.numel() == 0;
+    expected *= array.shape[dim];
+  }
+  return true;
+}
+
+Extent extent_of(std::string_view operation, const Array& array) {
+  Extent extent{0, array.element_size()};
+  for (int dim = 0; dim < array.ndim(); ++dim) {
+    int64_t& side = array.strides[dim] < 0 ? extent.begin : extent.end;
+    int64_t reach = 0;
+    int64_t length = 0;
+    if (__builtin_mul_overflow((array.shape[dim] - 1) * array.element_size(), array.strides[dim], &reach) ||
+        __builtin_add_overflow(side, reach, &side) || __builtin_sub_overflow(extent.end, extent.begin, &length)) {
+      throw ShapeError(
+          std::format("{}: the strides {} overflow with the shape {}", operation, array.strides, array.shape));
+    }
+  }
+  return extent;
+}
+
+Array allocate(std::string_view operation, const Shape& shape, DType dtype, DeviceId device) {
+  check_shape(operation, shape, dtype);
+  Array array{.shape = shape, .strides = contiguous_strides(shape), .dtype = dtype, .device = device};
+  if (shape.numel() == 0) return array;
+  try {
+    array.memory = backend_of(device).allocate(shape.numel() * size_of(dtype));
+  } catch (const OutOfMemory& cause) {
+    throw OutOfMemory(std::format("{}: no room for a {} tensor of shape {}: {}", operation, dtype, shape, cause.what()));
+  }
+  array.data = array.memory->data();
+  return array;
+}
+
+}  // namespace detail
+}  // namespace wick

@@ -1,0 +1,76 @@
+// Single numbers, as arguments to operations.
+module;
+
+#include <complex>
+#include <concepts>
+#include <string_view>
+#include <variant>
+
+#include "../backend/dtype.h"
+
+export module wick:scalar;
+
+import :types;
+
+export namespace wick {
+
+/// A built-in arithmetic type or an element type.
+template <class T>
+concept Number = std::integral<T> || std::floating_point<T> || Element<T>;
+
+/// Any Number, held without loss.
+class Scalar {
+ public:
+  using Value = std::variant<bool, int64_t, uint64_t, double, detail::ComplexOf<double>>;
+
+  template <Number T>
+  Scalar(T number) : value_(widen(number)) {}
+
+  const Value& value() const { return value_; }
+
+ private:
+  template <class T>
+  static Value widen(T number) {
+    if constexpr (std::same_as<T, bool>) {
+      return hold(number);
+    } else if constexpr (std::integral<T>) {
+      return hold(static_cast<detail::If<std::signed_integral<T>, int64_t, uint64_t>>(number));
+    } else if constexpr (Complex<T>) {
+      return hold(detail::ComplexOf<double>{number.real(), number.imag()});
+    } else {
+      return hold(static_cast<double>(number));
+    }
+  }
+
+  // Out of line, so that users' files do not instantiate the variant's constructors.
+  static Value hold(bool number);
+  static Value hold(int64_t number);
+  static Value hold(uint64_t number);
+  static Value hold(double number);
+  static Value hold(detail::ComplexOf<double> number);
+
+  Value value_;
+};
+
+}  // namespace wick
+
+namespace wick::detail {
+
+template <Number T>
+constexpr Kind kind_of_number() {
+  if constexpr (Element<T>) return kind_of(dtype_of<T>);
+  return std::integral<T> ? Kind::Integer : Kind::Real;
+}
+
+Kind kind_of(const Scalar& scalar);
+
+/// The real part.
+double to_double(const Scalar& scalar);
+
+/// 1 or -1 if `scalar` is an integer above or below all values of the integer `dtype`, and otherwise 0.
+int out_of_range(const Scalar& scalar, DType dtype);
+
+/// Converts as `cast` does, but throws ValueError for an integer that does not fit or a lost imaginary part.
+Constant to_constant(std::string_view operation, const Scalar& scalar, DType dtype);
+
+}  // namespace wick::detail

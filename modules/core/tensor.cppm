@@ -1,0 +1,199 @@
+// Tensor, and the members that it shares with AnyTensor.
+module;
+
+#include <array>
+#include <concepts>
+#include <optional>
+#include <span>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "../backend/array.h"
+
+export module wick:tensor;
+
+import :types;
+import :scalar;
+import :device;
+import :array;
+
+export namespace wick {
+
+template <Element T, Device D = Cpu>
+class Tensor;
+
+template <Device D = Cpu>
+class AnyTensor;
+
+}  // namespace wick
+
+namespace wick::detail {
+
+template <class X>
+inline constexpr bool is_tensor = false;
+template <class T, class D>
+inline constexpr bool is_tensor<Tensor<T, D>> = true;
+
+template <class X>
+inline constexpr bool is_any_tensor = false;
+template <class D>
+inline constexpr bool is_any_tensor<AnyTensor<D>> = true;
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+/// A Tensor or an AnyTensor.
+template <class X>
+concept TensorLike = detail::is_tensor<X> || detail::is_any_tensor<X>;
+
+/// What Tensor and AnyTensor have in common. Views share storage with the tensor they come from.
+/// A negative dimension or index counts from the end.
+template <class Self, class D>
+class TensorBase {
+ public:
+  using device_type = D;
+
+  Shape shape() const { return array().shape; }
+  Strides strides() const { return array().strides; }
+  int64_t size(int64_t dim) const { return detail::size_along(array(), dim); }
+  int ndim() const { return array().ndim(); }
+  int64_t numel() const { return array().numel(); }
+  DType dtype() const { return array().dtype; }
+  bool is_contiguous() const { return detail::is_contiguous(array()); }
+
+  D device() const {
+    if constexpr (std::same_as<D, Cpu>) {
+      return {};
+    } else {
+      return D{static_cast<int>(array().device)};
+    }
+  }
+
+  /// A contiguous copy.
+  Self clone() const { return Self(detail::clone(array())); }
+
+  /// This tensor if it is contiguous, and otherwise a copy.
+  Self contiguous() const { return Self(detail::contiguous(array())); }
+
+  /// Overwrites the elements, broadcasting and converting the source, which may be on any device.
+  template <TensorLike Source>
+  Self assign(const Source& source) const {
+    detail::assign(array(), source.erased());
+    return static_cast<const Self&>(*this);
+  }
+  Self assign(const Scalar& value) const {
+    detail::assign(array(), value);
+    return static_cast<const Self&>(*this);
+  }
+
+  /// A view if the strides allow one, and otherwise a copy. One size may be -1.
+  Self reshape(const Shape& shape) const { return Self(detail::reshape(array(), shape)); }
+
+  /// As `reshape`, but throws ShapeError rather than copy.
+  Self view(const Shape& shape) const { return Self(detail::view(array(), shape)); }
+
+  /// Repeats dimensions of size 1, and new leading ones, without a copy. A size of -1 stays as it is.
+  Self expand(const Shape& shape) const { return Self(detail::expand(array(), shape)); }
+
+  Self permute(const Dims& dims) const { return Self(detail::permute(array(), dims)); }
+  Self transpose(int64_t dim0, int64_t dim1) const { return Self(detail::transpose(array(), dim0, dim1)); }
+
+  /// Drops all dimensions of size 1, or `dim` if it has size 1.
+  Self squeeze() const { return Self(detail::squeeze(array())); }
+  Self squeeze(int64_t dim) const { return Self(detail::squeeze(array(), dim)); }
+  Self unsqueeze(int64_t dim) const { return Self(detail::unsqueeze(array(), dim)); }
+
+  /// A view, with a negative stride.
+  Self flip(int64_t dim) const { return Self(detail::flip(array(), dim)); }
+
+  Self narrow(int64_t dim, int64_t start, int64_t length) const {
+    return Self(detail::narrow(array(), dim, start, length));
+  }
+  Self select(int64_t dim, int64_t index) const { return Self(detail::select(array(), dim, index)); }
+  Self slice(int64_t dim, const Slice& range) const { return Self(detail::slice(array(), dim, range)); }
+  Self operator[](int64_t index) const { return select(0, index); }
+  Self operator[](const Slice& range) const { return slice(0, range); }
+
+  /// One subscript for each leading dimension: an integer selects and a Slice slices.
+  template <class... Subscripts>
+    requires((std::integral<Subscripts> || std::same_as<Subscripts, Slice>) && ...)
+  Self operator()(const Subscripts&... subscripts) const {
+    const std::array<detail::Subscript, sizeof...(Subscripts)> given{
+        static_cast<detail::If<std::integral<Subscripts>, int64_t, Slice>>(subscripts)...};
+    return Self(detail::subscript(array(), given));
+  }
+
+  /// All windows of `size` elements along `dim`, `step` apart. A new last dimension runs through each window.
+  Self unfold(int64_t dim, int64_t size, int64_t step) const { return Self(detail::unfold(array(), dim, size, step)); }
+
+  /// Replaces two dimensions by a last one along their diagonal. A positive offset lies above the main one.
+  Self diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const {
+    return Self(detail::diagonal(array(), offset, dim1, dim2));
+  }
+
+  /// Any view within the storage. The offset counts from the storage's start, and defaults to this tensor's.
+  Self as_strided(const Shape& shape, const Strides& strides, std::optional<int64_t> offset = {}) const {
+    return Self(detail::as_strided(array(), shape, strides, offset));
+  }
+
+ private:
+  const detail::Array& array() const { return static_cast<const Self&>(*this).erased(); }
+};
+
+/// A strided view of shared storage. Copies alias, and `const` is shallow, as for std::span.
+template <Element T, Device D>
+class Tensor : public TensorBase<Tensor<T, D>, D> {
+ public:
+  using value_type = T;
+
+  /// Empty, with shape [0]. So is a tensor that was moved from.
+  Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&& other) noexcept : array_(std::exchange(other.array_, nothing())) {}
+  ~Tensor() = default;
+
+  /// Rebinds this name. To write elements, use `assign`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&& other) & noexcept {
+    array_ = std::exchange(other.array_, nothing());
+    return *this;
+  }
+
+  /// The element whose indices are all zero. On a GPU it may be used on the thread's current stream.
+  T* data() const {
+    if (array_.memory) array_.memory->note_use();
+    return array_.as<T>();
+  }
+
+  /// These three copy to the host, and so wait for the current stream.
+  T item() const { return read(array_); }
+  T at(const Shape& index) const { return read(detail::element_at(array_, index)); }
+  std::vector<T> to_vector() const { return detail::to_vector<T>(array_); }
+
+  /// This tensor if it is on `device`, and otherwise a contiguous copy.
+  template <Device To>
+  Tensor<T, To> to(To device) const {
+    return Tensor<T, To>(detail::to_device(array_, detail::device_id(device)));
+  }
+
+  /// For wick's own use: to and from the form that operations work on.
+  explicit Tensor(detail::Array array) : array_(std::move(array)) {}
+  const detail::Array& erased() const { return array_; }
+
+ private:
+  static detail::Array nothing() {
+    return {.dtype = dtype_of<T>, .device = std::same_as<D, Cpu> ? detail::DeviceId::Cpu : detail::DeviceId::FirstGpu};
+  }
+
+  static T read(const detail::Array& array) {
+    T value{};
+    detail::read_item(array, &value);
+    return value;
+  }
+
+  detail::Array array_ = nothing();
+};
+
+}  // namespace wick

@@ -1,0 +1,68 @@
+#include "backend/dispatch.h"
+#include "block_loops.h"
+
+// Highway includes this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/call_loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class Function, class... Arguments>
+void apply_to_each(void* result, int64_t count, const Arguments*... arguments) {
+  auto* results = static_cast<decltype(Function::apply(*arguments...))*>(result);
+#pragma omp simd
+  for (int64_t index = 0; index < count; ++index) results[index] = Function::apply(arguments[index]...);
+}
+
+template <class Function, class T>
+void call_block(void* result, const void* const* arguments, int64_t count) {
+  using First = If<Function::signature.typing == Typing::Selection, bool, T>;
+  const auto* first = static_cast<const First*>(arguments[0]);
+  const auto other = [&](int position) { return static_cast<const T*>(arguments[position]); };
+  if constexpr (Function::signature.arity == 1) {
+    apply_to_each<Function>(result, count, first);
+  } else if constexpr (Function::signature.arity == 2) {
+    apply_to_each<Function>(result, count, first, other(1));
+  } else {
+    apply_to_each<Function>(result, count, first, other(1), other(2));
+  }
+}
+
+template <class Function, class T>
+constexpr BlockLoop call_if_defined() {
+  if constexpr (!ShortReal<T> && takes(Function::signature, kernel_dtype<T>)) {
+    return call_block<Function, T>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <class Function, class... Ts>
+constexpr std::array<BlockLoop, dtype_count> calls_of(Types<Ts...> /*list*/) {
+  return {call_if_defined<Function, Ts>()...};
+}
+
+BlockLoop find_call(FunctionId function, DType dtype) {
+  static constexpr auto table = []<class... Fs>(Types<Fs...>) {
+    return std::array{calls_of<Fs>(KernelElements{})...};
+  }(Functions{});
+  return table.at(static_cast<size_t>(function)).at(static_cast<size_t>(dtype));
+}
+
+}  // namespace
+}  // namespace wick::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::detail::cpu {
+
+HWY_EXPORT(find_call);
+
+BlockLoop call_loop(FunctionId function, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_call)(function, dtype); }
+
+}  // namespace wick::detail::cpu
+#endif

@@ -1,0 +1,16 @@
+// The CPU's side of the Backend contract.
+#pragma once
+
+#include "backend/backend.h"
+
+namespace wick::detail::cpu {
+
+std::shared_ptr<Memory> allocate(int64_t bytes);
+std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> on_release);
+void pointwise(const Program& program, Loop loop);
+void reduce(const Reduction& reduction);
+void sort(const SortJob& job);
+void generate(const Sequence& sequence, const Array& output);
+LinearAlgebra& linear_algebra();
+
+}  // namespace wick::detail::cpu

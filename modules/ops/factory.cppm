@@ -1,0 +1,200 @@
+// New tensors. Each factory's last argument is the device, and its result is contiguous.
+module;
+
+#include <concepts>
+#include <functional>
+#include <initializer_list>
+#include <ranges>
+#include <span>
+#include <vector>
+
+#include "../backend/array.h"
+
+export module wick:factory;
+
+import :types;
+import :scalar;
+import :device;
+import :array;
+import :tensor;
+import :any_tensor;
+
+export namespace wick {
+
+/// A number, or a list of Literals in braces. It refers to the list, and so is meant only as a parameter.
+class Literal {
+ public:
+  template <Number T>
+  Literal(T number) : number_(number), is_list_(false) {}
+  Literal(std::initializer_list<Literal> items) : items_(items.begin()), count_(items.size()) {}
+
+  bool is_list() const { return is_list_; }
+  const Scalar& number() const { return number_; }
+  std::span<const Literal> items() const { return {items_, count_}; }
+
+ private:
+  Scalar number_ = false;
+  const Literal* items_ = nullptr;
+  size_t count_ = 0;
+  bool is_list_ = true;
+};
+
+/// What `from_pointer` calls to give memory back: nothing, or a callable that takes the pointer or no argument.
+template <class T>
+class OnRelease {
+ public:
+  OnRelease() = default;
+  template <std::invocable<T*> Callable>
+  OnRelease(Callable callable) : callable_(std::move(callable)) {}
+  template <std::invocable Callable>
+  OnRelease(Callable callable) : callable_([callable = std::move(callable)](T*) mutable { callable(); }) {}
+
+  std::function<void()> bound_to(T* data) && {
+    if (!callable_) return {};
+    return [callable = std::move(callable_), data] { callable(data); };
+  }
+
+ private:
+  std::function<void(T*)> callable_;
+};
+
+}  // namespace wick
+
+namespace wick::detail {
+
+Array full(std::string_view operation, const Shape& shape, const Scalar& value, DType dtype, DeviceId device);
+Array eye(int64_t rows, int64_t columns, DType dtype, DeviceId device);
+Array arange(const Scalar& start, const Scalar& stop, const Scalar& step, DType dtype, DeviceId device);
+Array linspace(double start, double stop, int64_t steps, DType dtype, DeviceId device);
+Array logspace(double start, double stop, int64_t steps, double base, DType dtype, DeviceId device);
+Array from_literal(const Literal& literal, DType dtype, DeviceId device);
+Array from_elements(const void* elements, int64_t count, DType dtype, DeviceId device);
+Array from_pointer(void* data, const Shape& shape, const Strides& strides, DType dtype, DeviceId device,
+                   std::function<void()> on_release);
+
+/// Converts a number to an element of `dtype`, with the checks of `to_constant`.
+void write_element(void* element, const Scalar& number, DType dtype);
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+/// Uninitialised.
+template <Element T, Device D = Cpu>
+Tensor<T, D> empty(const Shape& shape, D device = {}) {
+  return Tensor<T, D>(detail::allocate("empty", shape, dtype_of<T>, detail::device_id(device)));
+}
+
+template <Element T, Device D = Cpu>
+Tensor<T, D> full(const Shape& shape, const Scalar& value, D device = {}) {
+  return Tensor<T, D>(detail::full("full", shape, value, dtype_of<T>, detail::device_id(device)));
+}
+
+template <Element T, Device D = Cpu>
+Tensor<T, D> zeros(const Shape& shape, D device = {}) {
+  return Tensor<T, D>(detail::full("zeros", shape, 0, dtype_of<T>, detail::device_id(device)));
+}
+
+template <Element T, Device D = Cpu>
+Tensor<T, D> ones(const Shape& shape, D device = {}) {
+  return Tensor<T, D>(detail::full("ones", shape, 1, dtype_of<T>, detail::device_id(device)));
+}
+
+template <TensorLike X>
+X empty_like(const X& x) {
+  return X(detail::allocate("empty_like", x.shape(), x.dtype(), x.erased().device));
+}
+
+template <TensorLike X>
+X full_like(const X& x, const Scalar& value) {
+  return X(detail::full("full_like", x.shape(), value, x.dtype(), x.erased().device));
+}
+
+template <TensorLike X>
+X zeros_like(const X& x) {
+  return full_like(x, 0);
+}
+
+template <TensorLike X>
+X ones_like(const X& x) {
+  return full_like(x, 1);
+}
+
+template <Element T, Device D = Cpu>
+Tensor<T, D> eye(int64_t rows, int64_t columns, D device = {}) {
+  return Tensor<T, D>(detail::eye(rows, columns, dtype_of<T>, detail::device_id(device)));
+}
+
+template <Element T, Device D = Cpu>
+Tensor<T, D> eye(int64_t order, D device = {}) {
+  return eye<T>(order, order, device);
+}
+
+/// start, start + step, ..., up to but without `stop`.
+template <class T, Device D = Cpu>
+  requires Integral<T> || Floating<T>
+Tensor<T, D> arange(const Scalar& start, const Scalar& stop, const Scalar& step, D device = {}) {
+  return Tensor<T, D>(detail::arange(start, stop, step, dtype_of<T>, detail::device_id(device)));
+}
+
+template <class T, Device D = Cpu>
+  requires Integral<T> || Floating<T>
+Tensor<T, D> arange(const Scalar& start, const Scalar& stop, D device = {}) {
+  return arange<T>(start, stop, 1, device);
+}
+
+template <class T, Device D = Cpu>
+  requires Integral<T> || Floating<T>
+Tensor<T, D> arange(const Scalar& stop, D device = {}) {
+  return arange<T>(0, stop, 1, device);
+}
+
+/// `steps` evenly spaced values, with both ends among them.
+template <Element T, Device D = Cpu>
+Tensor<T, D> linspace(double start, double stop, int64_t steps, D device = {}) {
+  return Tensor<T, D>(detail::linspace(start, stop, steps, dtype_of<T>, detail::device_id(device)));
+}
+
+/// `base` to the powers `linspace(start, stop, steps)`.
+template <Element T, Device D = Cpu>
+Tensor<T, D> logspace(double start, double stop, int64_t steps, double base, D device = {}) {
+  return Tensor<T, D>(detail::logspace(start, stop, steps, base, dtype_of<T>, detail::device_id(device)));
+}
+
+template <Element T, Device D = Cpu>
+Tensor<T, D> logspace(double start, double stop, int64_t steps, D device = {}) {
+  return logspace<T>(start, stop, steps, 10, device);
+}
+
+/// From a number, or from lists in braces nested to any depth: `tensor<float>({{1, 2}, {3, 4}})`.
+template <Element T, Device D = Cpu>
+Tensor<T, D> tensor(const Literal& values, D device = {}) {
+  return Tensor<T, D>(detail::from_literal(values, dtype_of<T>, detail::device_id(device)));
+}
+
+/// A 1-D copy of a range of numbers.
+template <Element T, std::ranges::input_range Range, Device D = Cpu>
+  requires Number<std::ranges::range_value_t<Range>>
+Tensor<T, D> tensor(Range&& values, D device = {}) {
+  using Source = std::ranges::range_value_t<Range>;
+  if constexpr (std::ranges::contiguous_range<Range> && std::same_as<Source, T>) {
+    return Tensor<T, D>(detail::from_elements(std::ranges::data(values), std::ranges::ssize(values), dtype_of<T>,
+                                              detail::device_id(device)));
+  } else {
+    std::vector<detail::Opaque<sizeof(T)>> elements;
+    for (const Source number : values) detail::write_element(&elements.emplace_back(), number, dtype_of<T>);
+    return Tensor<T, D>(
+        detail::from_elements(elements.data(), std::ranges::ssize(elements), dtype_of<T>, detail::device_id(device)));
+  }
+}
+
+/// A view of memory that the caller owns. `on_release` runs after the last view has gone and the device has
+/// finished with it. If this throws, `on_release` is not called.
+template <Element T, Device D = Cpu>
+Tensor<T, D> from_pointer(T* data, const Shape& shape, const Strides& strides, D device = {},
+                          std::type_identity_t<OnRelease<T>> on_release = {}) {
+  return Tensor<T, D>(detail::from_pointer(data, shape, strides, dtype_of<T>, detail::device_id(device),
+                                           std::move(on_release).bound_to(data)));
+}
+
+}  // namespace wick

@@ -1,0 +1,65 @@
+// Eager pointwise operations: programs of one call, or of none.
+module;
+
+#include <format>
+#include <span>
+#include <variant>
+
+#include "backend/array.h"
+#include "backend/function_id.h"
+
+module wick;
+
+import :program_builder;
+
+namespace wick::detail {
+namespace {
+
+Value add_call(ProgramBuilder& builder, FunctionId function, std::initializer_list<Argument> arguments) {
+  std::array<Term, 3> terms;
+  size_t count = 0;
+  for (const Argument& argument : arguments) {
+    const auto* array = std::get_if<const Array*>(&argument.value());
+    terms.at(count++) = array != nullptr ? Term(builder.input(**array)) : Term(std::get<Scalar>(argument.value()));
+  }
+  return builder.call(function, std::span(terms).first(count));
+}
+
+}  // namespace
+
+Argument::Argument(const Array& array) : value_(&array) {}
+Argument::Argument(const Scalar& scalar) : value_(scalar) {}
+
+Array pointwise(FunctionId function, std::initializer_list<Argument> arguments) {
+  ProgramBuilder builder(signature_of(function).name);
+  return builder.evaluate(add_call(builder, function, arguments));
+}
+
+void pointwise_into(const Array& target, FunctionId function, std::initializer_list<Argument> arguments) {
+  const std::string_view operation = signature_of(function).name;
+  ProgramBuilder builder(operation);
+  const Value value = add_call(builder, function, arguments);
+  if (kind_of(value.dtype) > kind_of(target.dtype)) {
+    throw DTypeError(std::format("{}: a {} result does not fit a {} target", operation, value.dtype, target.dtype));
+  }
+  builder.store(target, value);
+}
+
+void assign(const Array& target, const Array& source) {
+  const Array local = expand(to_device(unexpanded(source), target.device), source.shape);
+  ProgramBuilder builder("assign");
+  builder.store(target, builder.input(local));
+}
+
+void assign(const Array& target, const Scalar& value) {
+  ProgramBuilder builder("assign");
+  builder.store(target, builder.constant(value, target.dtype));
+}
+
+Array cast(const Array& array, DType dtype) {
+  if (array.dtype == dtype) return array;
+  ProgramBuilder builder("cast");
+  return builder.evaluate(builder.cast(builder.input(array), dtype));
+}
+
+}  // namespace wick::detail

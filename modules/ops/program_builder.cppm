@@ -1,0 +1,57 @@
+// Turns pointwise calls into a Program, and runs it.
+module;
+
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "backend/array.h"
+#include "backend/program.h"
+
+module wick:program_builder;
+
+import :scalar;
+
+namespace wick::detail {
+
+/// A step, and the dtype that the user sees. A Half or BFloat16 value may be held in a float step until it is stored.
+struct Value {
+  StepIndex step;
+  DType dtype;
+};
+
+using Term = std::variant<Value, Scalar>;
+
+/// Checks and promotes each call as it is added. `operation` names it in messages.
+class ProgramBuilder {
+ public:
+  explicit ProgramBuilder(std::string_view operation);
+
+  /// The array must outlive this builder.
+  Value input(const Array& array);
+  Value constant(const Scalar& scalar, DType dtype);
+  Value cast(Value value, DType dtype);
+  Value call(FunctionId function, std::span<const Term> terms);
+
+  /// Computes the value into a new array, laid out as the first input that needs no broadcasting.
+  Array evaluate(Value value);
+
+  /// Computes the value into `target`, as if from copies of the inputs.
+  void store(const Array& target, Value value);
+
+ private:
+  StepIndex add(const Step& step);
+  StepIndex step_as(StepIndex step, DType dtype);
+  StepIndex argument(const Term& term, DType dtype, const Signature& signature);
+  Value emit(FunctionId function, std::span<const Term> terms, DType dtype);
+  Value compare(FunctionId function, std::span<const Term> terms, DType dtype);
+  void run(const Array& output, Value value);
+
+  std::string_view operation_;
+  Program program_;
+  std::vector<const Array*> inputs_;
+  Shape shape_;
+};
+
+}  // namespace wick::detail

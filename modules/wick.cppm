@@ -1,0 +1,19 @@
+export module wick;
+
+export import :types;
+export import :scalar;
+export import :device;
+export import :array;
+export import :tensor;
+export import :any_tensor;
+export import :print;
+
+export import :typing;
+export import :pointwise;
+export import :factory;
+export import :random;
+export import :reduce;
+export import :sort;
+export import :linalg;
+
+export import :npy;

@@ -1,0 +1,64 @@
+# Checks the compilers, and defines how wick's own targets are compiled.
+
+set(wick_toolchain_hint "'tools/env cmake ...' runs in a toolchain that works; see docs/building.md.")
+
+if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+   AND NOT (CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 15))
+  message(FATAL_ERROR "wick's modules need Clang 22 or GCC 15, or newer, and ${CMAKE_CXX_COMPILER} is "
+                      "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}. ${wick_toolchain_hint}")
+endif()
+if(NOT CMAKE_GENERATOR MATCHES "Ninja")
+  message(FATAL_ERROR "CMake builds C++20 modules with Ninja, not with ${CMAKE_GENERATOR}: pass '-G Ninja'.")
+endif()
+
+if(WICK_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(NOT CMAKE_CUDA_COMPILER)
+    message(FATAL_ERROR "No working nvcc was found. Pass -DWICK_CUDA=OFF to build for the CPU alone. "
+                        "${wick_toolchain_hint}")
+  endif()
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    execute_process(COMMAND nvidia-smi --list-gpus RESULT_VARIABLE no_gpu OUTPUT_QUIET ERROR_QUIET)
+    if(no_gpu)
+      set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "GPU architectures")
+    else()
+      set(CMAKE_CUDA_ARCHITECTURES native CACHE STRING "GPU architectures")
+    endif()
+  endif()
+  enable_language(CUDA)
+  if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13.0)
+    message(FATAL_ERROR "wick needs CUDA 13.0 or newer, and ${CMAKE_CUDA_COMPILER} is "
+                        "${CMAKE_CUDA_COMPILER_VERSION}. ${wick_toolchain_hint}")
+  endif()
+endif()
+
+find_program(WICK_CCACHE ccache)
+
+function(wick_compile_options target)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow>
+    $<$<CONFIG:>:-O3>)
+  set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${WICK_WERROR})
+endfunction()
+
+# A part of the library that imports no module. Only these go through ccache, which does not see a module change.
+function(wick_add_part name)
+  add_library(${name} OBJECT ${ARGN})
+  wick_compile_options(${name})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/modules)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
+  if(WICK_CCACHE)
+    set(launcher ${WICK_CCACHE} base_dir=${PROJECT_SOURCE_DIR})
+    set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "${launcher}" CUDA_COMPILER_LAUNCHER "${launcher}")
+  endif()
+  target_link_libraries(wick PRIVATE $<BUILD_LOCAL_INTERFACE:${name}>)
+endfunction()
+
+# A program that imports wick.
+function(wick_add_program name)
+  add_executable(${name} ${ARGN})
+  wick_compile_options(${name})
+  target_link_libraries(${name} PRIVATE wick::wick)
+endfunction()
