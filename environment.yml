@@ -21,8 +21,10 @@ dependencies:
   - libcublas-dev
   - libcusolver-dev
   - libcusparse-dev
+  - libnvjitlink-dev
   # Libraries
   - libhwy
+  - sleef
   - tbb-devel
   - openblas
   - liblapacke
@@ -30,3 +32,4 @@ dependencies:
   # Linters
   - ruff
   - mypy
+  - shellcheck

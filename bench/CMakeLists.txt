@@ -1,0 +1,1 @@
+wick_add_program(wick_bench bench.cpp)

@@ -1,0 +1,1 @@
+wick_add_program(wick_demo demo.cpp)

@@ -1,0 +1,80 @@
+find_package(doctest REQUIRED)
+
+set(suites
+  core/copy
+  core/tensor
+  core/types
+  core/views
+  io/npy
+  ops/eigh
+  ops/factory
+  ops/lstsq
+  ops/matmul
+  ops/pointwise
+  ops/random
+  ops/reduce
+  ops/solve
+  ops/sort)
+if(WICK_CUDA)
+  list(APPEND suites cuda/jit cuda/streams)
+endif()
+
+list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
+wick_add_program(wick_tests support/main.cpp support/testing.cpp ${sources})
+target_include_directories(wick_tests PRIVATE .)
+target_link_libraries(wick_tests PRIVATE doctest::doctest)
+target_compile_definitions(wick_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_compile_options(wick_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+if(WICK_CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  target_link_libraries(wick_tests PRIVATE CUDA::cudart_static)
+  target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/modules ${PROJECT_SOURCE_DIR}/cuda)
+endif()
+
+# A run in which every case is skipped exits with 77.
+function(add_suite_test name)
+  add_test(NAME ${name} COMMAND wick_tests ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
+                       ENVIRONMENT WICK_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernels)
+endfunction()
+
+foreach(suite IN LISTS suites)
+  if(NOT suite STREQUAL cuda/streams)
+    add_suite_test(cpu/${suite} --test-suite=cpu --source-file=*/${suite}.cpp)
+  endif()
+  if(NOT suite STREQUAL cuda/jit)
+    add_suite_test(cuda/${suite} --test-suite=cuda --source-file=*/${suite}.cpp)
+  endif()
+endforeach()
+add_suite_test(cpu/data --test-suite=cpu-data)
+add_suite_test(cuda/data --test-suite=cuda-data)
+
+add_test(NAME demo COMMAND wick_demo)
+set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
+
+# What must not compile, and the word that the compiler's message must contain.
+set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
+    "overloaded '='|operator=")
+foreach(number RANGE 0 10)
+  add_library(misuse_${number} OBJECT misuse/misuse.cpp)
+  target_link_libraries(misuse_${number} PRIVATE wick::wick)
+  target_compile_definitions(misuse_${number} PRIVATE MISUSE=${number})
+  if(number GREATER 0)
+    set_target_properties(misuse_${number} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+    list(POP_FRONT misuses word)
+    add_test(NAME misuse/${number} COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target misuse_${number})
+    set_tests_properties(misuse/${number} PROPERTIES PASS_REGULAR_EXPRESSION "error.*(${word})" RUN_SERIAL ON)
+  endif()
+endforeach()
+
+# Each way of getting wick, from a project that differs from ours in one more respect.
+function(add_package_test way)
+  add_test(NAME package/${way}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${way} ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
+                   -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} ${ARGN})
+  set_tests_properties(package/${way} PROPERTIES RUN_SERIAL ON TIMEOUT 3000)
+endfunction()
+
+add_package_test(install)
+add_package_test(archive -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_STANDARD=23 -DCMAKE_CXX_EXTENSIONS=OFF)
+add_package_test(fetch -DWICK_CUDA=${WICK_CUDA} -DCMAKE_BUILD_TYPE=Release)

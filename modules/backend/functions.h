@@ -206,8 +206,8 @@ struct Binade {
 
 }  // namespace fn
 
-using Functions = Types<fn::Add, fn::Subtract, fn::Multiply, fn::Divide, fn::Negate, fn::Equal, fn::NotEqual,
-                        fn::Less, fn::LessEqual, fn::Greater, fn::GreaterEqual, fn::Where, fn::Sqrt, fn::Conj,
-                        fn::SquaredMagnitude, fn::Binade>;
+using Functions =
+    Types<fn::Add, fn::Subtract, fn::Multiply, fn::Divide, fn::Negate, fn::Equal, fn::NotEqual, fn::Less, fn::LessEqual,
+          fn::Greater, fn::GreaterEqual, fn::Where, fn::Sqrt, fn::Conj, fn::SquaredMagnitude, fn::Binade>;
 
 }  // namespace wick::detail

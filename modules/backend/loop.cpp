@@ -12,8 +12,7 @@ LoopOperand::LoopOperand(const Array& array, const Shape& shape)
   }
 }
 
-Loop::Loop(const Shape& shape, std::vector<LoopOperand> operands_of_shape)
-    : operands(std::move(operands_of_shape)) {
+Loop::Loop(const Shape& shape, std::vector<LoopOperand> operands_of_shape) : operands(std::move(operands_of_shape)) {
   const Strides& lead = operands.front().strides;
   Dims order;
   for (int dim = shape.size() - 1; dim >= 0; --dim) {

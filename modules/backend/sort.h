@@ -90,8 +90,12 @@ struct SortRows {
 
   SortRows subset(int64_t first_row, int64_t row_count) const {
     const int64_t start = first_row * length;
-    return {input + start, values != nullptr ? values + start : nullptr,
-            indices != nullptr ? indices + start : nullptr, row_count, length, order};
+    return {input + start,
+            values != nullptr ? values + start : nullptr,
+            indices != nullptr ? indices + start : nullptr,
+            row_count,
+            length,
+            order};
   }
 };
 

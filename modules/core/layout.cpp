@@ -94,7 +94,8 @@ Array allocate(std::string_view operation, const Shape& shape, DType dtype, Devi
   try {
     array.memory = backend_of(device).allocate(shape.numel() * size_of(dtype));
   } catch (const OutOfMemory& cause) {
-    throw OutOfMemory(std::format("{}: no room for a {} tensor of shape {}: {}", operation, dtype, shape, cause.what()));
+    throw OutOfMemory(
+        std::format("{}: no room for a {} tensor of shape {}: {}", operation, dtype, shape, cause.what()));
   }
   array.data = array.memory->data();
   return array;

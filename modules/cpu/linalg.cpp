@@ -68,14 +68,16 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     const Matrices a(left);
     const Matrices b(right);
     const Matrices c(product);
-    const auto as_row_major = [](const Matrices& factor) { return factor.layout.row_major ? CblasNoTrans : CblasTrans; };
+    const auto as_row_major = [](const Matrices& factor) {
+      return factor.layout.row_major ? CblasNoTrans : CblasTrans;
+    };
     for_each_matrix(left, b.columns, [&]<class T>(Tag<T>, int64_t index) {
       using S = Lapack<T>;
       const S one = 1;
       const S zero = 0;
       routine_for<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-          CblasRowMajor, as_row_major(a), as_row_major(b), c.rows, c.columns, a.columns, factor<T>(one),
-          a.at<S>(index), a.leading, b.at<S>(index), b.leading, factor<T>(zero), c.at<S>(index), c.columns);
+          CblasRowMajor, as_row_major(a), as_row_major(b), c.rows, c.columns, a.columns, factor<T>(one), a.at<S>(index),
+          a.leading, b.at<S>(index), b.leading, factor<T>(zero), c.at<S>(index), c.columns);
     });
   }
 
@@ -85,11 +87,10 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     for_each_matrix(matrices, std::max(a.rows, b.columns), [&]<class T>(Tag<T>, int64_t index) {
       using S = Lapack<T>;
       std::vector<lapack_int> pivots(a.rows);
-      status.as<int32_t>()[index] =
-          checked(routine_for<T>(LAPACKE_sgesv_work, LAPACKE_dgesv_work, LAPACKE_cgesv_work, LAPACKE_zgesv_work)(
-                      LAPACK_COL_MAJOR, a.rows, b.columns, a.at<S>(index), a.leading, pivots.data(), b.at<S>(index),
-                      b.leading),
-                  "gesv");
+      status.as<int32_t>()[index] = checked(
+          routine_for<T>(LAPACKE_sgesv_work, LAPACKE_dgesv_work, LAPACKE_cgesv_work, LAPACKE_zgesv_work)(
+              LAPACK_COL_MAJOR, a.rows, b.columns, a.at<S>(index), a.leading, pivots.data(), b.at<S>(index), b.leading),
+          "gesv");
     });
   }
 
@@ -150,12 +151,11 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     const Matrices vh(right);
     for_each_matrix(matrices, a.columns, [&]<class T>(Tag<T>, int64_t index) {
       using S = Lapack<T>;
-      status.as<int32_t>()[index] =
-          checked(routine_for<T>(LAPACKE_sgesdd, LAPACKE_dgesdd, LAPACKE_cgesdd, LAPACKE_zgesdd)(
-                      LAPACK_COL_MAJOR, 'S', a.rows, a.columns, a.at<S>(index), a.leading,
-                      values.as<RealPart<T>>() + index * a.columns, u.at<S>(index), u.leading, vh.at<S>(index),
-                      vh.leading),
-                  "gesdd");
+      status.as<int32_t>()[index] = checked(
+          routine_for<T>(LAPACKE_sgesdd, LAPACKE_dgesdd, LAPACKE_cgesdd, LAPACKE_zgesdd)(
+              LAPACK_COL_MAJOR, 'S', a.rows, a.columns, a.at<S>(index), a.leading,
+              values.as<RealPart<T>>() + index * a.columns, u.at<S>(index), u.leading, vh.at<S>(index), vh.leading),
+          "gesdd");
     });
   }
 };

@@ -37,8 +37,8 @@ class Tiling {
       elements = square_side * square_side;
       widest = elements / std::min(square_side, loop_.sizes[1]);
     } else if (loop_.sizes[0] * loop_.sizes[1] < smallest_plane) {
-      loop_.swap_dims(1, static_cast<int>(std::max_element(loop_.sizes.begin() + 1, loop_.sizes.end()) -
-                                          loop_.sizes.begin()));
+      loop_.swap_dims(
+          1, static_cast<int>(std::max_element(loop_.sizes.begin() + 1, loop_.sizes.end()) - loop_.sizes.begin()));
     }
     columns_ = std::min(loop_.sizes[0], widest);
     rows_ = std::min(loop_.sizes[1], elements / columns_);
@@ -65,7 +65,7 @@ class Tiling {
 
  private:
   static constexpr int64_t line_elements = 2048;
-  static constexpr int64_t square_side = 128;    ///< of a tile with a transposed operand
+  static constexpr int64_t square_side = 128;     ///< of a tile with a transposed operand
   static constexpr int64_t smallest_plane = 256;  ///< below this, setting up a tile costs more than running it
 
   Loop loop_;

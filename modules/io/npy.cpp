@@ -24,7 +24,8 @@ NpyHeader read_header(InputFile& file) {
   std::string magic(std::min<int64_t>(file.remaining(), std::ssize(npy_magic)), '\0');
   file.read(magic.data(), std::ssize(magic), "the magic string");
   if (magic.starts_with("PK")) throw IoError("it is a zip archive, such as a .npz file, not a .npy file");
-  if (!npy_magic.starts_with(magic)) throw IoError("it is not a .npy file: it does not start with NumPy's magic string");
+  if (!npy_magic.starts_with(magic))
+    throw IoError("it is not a .npy file: it does not start with NumPy's magic string");
 
   std::array<uint8_t, 2> version{};
   file.read(version.data(), 2, "the version");

@@ -31,9 +31,8 @@ void parse_descr(std::string_view descr, NpyHeader& header) {
     return;
   }
   const std::map<std::string_view, std::string_view> kinds{
-      {"O", "pickled Python objects"}, {"S", "byte strings"},   {"U", "Unicode strings"},
-      {"V", "raw bytes"},              {"M", "dates and times"}, {"m", "time spans"},
-      {"f", "long doubles"},           {"c", "complex long doubles"}};
+      {"O", "pickled Python objects"}, {"S", "byte strings"}, {"U", "Unicode strings"}, {"V", "raw bytes"},
+      {"M", "dates and times"},        {"m", "time spans"},   {"f", "long doubles"},    {"c", "complex long doubles"}};
   const auto kind = kinds.find(code.substr(0, 1));
   throw IoError("the dtype " + quoted(descr) + (kind == kinds.end() ? "" : " (" + std::string(kind->second) + ")") +
                 " is not supported");
@@ -99,7 +98,8 @@ class HeaderParser {
 
   std::string_view parse_string() {
     skip_space();
-    const size_t end = rest_.starts_with('\'') || rest_.starts_with('"') ? rest_.find(rest_[0], 1) : std::string_view::npos;
+    const size_t end =
+        rest_.starts_with('\'') || rest_.starts_with('"') ? rest_.find(rest_[0], 1) : std::string_view::npos;
     if (end == std::string_view::npos) fail("a string");
     const std::string_view text = rest_.substr(1, end - 1);
     rest_.remove_prefix(end + 1);
@@ -131,8 +131,8 @@ std::string npy_preamble(DType dtype, const Shape& shape) {
   if (code.empty()) throw IoError("the .npy format has no " + std::string(name_of(dtype)) + "; cast to float first");
   const std::string sizes = to_string(shape);
   std::string dict = "{'descr': '" + ((size_of(dtype) == 1 ? "|" : "<") + code) +
-                     "', 'fortran_order': False, 'shape': (" +
-                     sizes.substr(1, sizes.size() - 2) + (shape.size() == 1 ? "," : "") + "), }";
+                     "', 'fortran_order': False, 'shape': (" + sizes.substr(1, sizes.size() - 2) +
+                     (shape.size() == 1 ? "," : "") + "), }";
 
   // After the magic come the version and the length. Padding aligns the data to 64 bytes.
   const size_t before_dict = npy_magic.size() + 4;

@@ -52,14 +52,17 @@ RealRamp ramp_between(std::string_view operation, double start, double stop, int
   if (steps < 0) throw ValueError(std::format("{}: the number of steps cannot be negative, got {}", operation, steps));
   const auto intervals = static_cast<double>(steps - 1);
   const double step = std::isfinite(stop - start) ? (stop - start) / intervals : stop / intervals - start / intervals;
-  return {.start = start, .step = steps > 1 ? step : 0, .turn = steps - steps / 2, .last = stop, .last_index = steps - 1};
+  return {
+      .start = start, .step = steps > 1 ? step : 0, .turn = steps - steps / 2, .last = stop, .last_index = steps - 1};
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): one level for each dimension
 std::byte* write_literal(const Literal& literal, const Array& array, int dim, std::byte* next) {
-  if (literal.is_list() != (dim < array.ndim()) || (literal.is_list() && std::ssize(literal.items()) != array.shape[dim])) {
-    throw ShapeError(std::format("tensor: the lists are ragged: the first ones give the shape {}, but one at depth {} differs",
-                                 array.shape, dim));
+  if (literal.is_list() != (dim < array.ndim()) ||
+      (literal.is_list() && std::ssize(literal.items()) != array.shape[dim])) {
+    throw ShapeError(
+        std::format("tensor: the lists are ragged: the first ones give the shape {}, but one at depth {} differs",
+                    array.shape, dim));
   }
   if (!literal.is_list()) {
     write_element(next, literal.number(), array.dtype);
@@ -146,7 +149,8 @@ Array from_pointer(void* data, const Shape& shape, const Strides& strides, DType
     if (data == nullptr) throw ValueError(std::format("from_pointer: the pointer is null, with the shape {}", shape));
     const int64_t alignment = size_of(device == DeviceId::Cpu ? real_dtype(dtype) : dtype);
     if (reinterpret_cast<uintptr_t>(data) % alignment != 0) {
-      throw ValueError(std::format("from_pointer: {} needs a pointer aligned to {} bytes, got {}", dtype, alignment, data));
+      throw ValueError(
+          std::format("from_pointer: {} needs a pointer aligned to {} bytes, got {}", dtype, alignment, data));
     }
     extent = extent_of("from_pointer", array);
   }

@@ -40,7 +40,8 @@ void pointwise_into(const Array& target, FunctionId function, std::initializer_l
   ProgramBuilder builder(operation);
   const Value value = add_call(builder, function, arguments);
   if (kind_of(value.dtype) > kind_of(target.dtype)) {
-    throw DTypeError(std::format("{}: a {} result does not fit a {} target", operation, value.dtype, target.dtype));
+    throw DTypeError(
+        std::format("{}: a result of type {} does not fit a target of type {}", operation, value.dtype, target.dtype));
   }
   builder.store(target, value);
 }

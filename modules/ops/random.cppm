@@ -48,23 +48,27 @@ export namespace wick {
 /// Uniform in [0, 1); for complex numbers, each part is.
 template <Inexact T, Device D = Cpu>
 Tensor<T, D> rand(const Shape& shape, Generator& generator, D device = {}) {
-  return Tensor<T, D>(detail::draw(detail::Distribution::Uniform, shape, &generator, dtype_of<T>, detail::device_id(device)));
+  return Tensor<T, D>(
+      detail::draw(detail::Distribution::Uniform, shape, &generator, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Inexact T, Device D = Cpu>
 Tensor<T, D> rand(const Shape& shape, D device = {}) {
-  return Tensor<T, D>(detail::draw(detail::Distribution::Uniform, shape, nullptr, dtype_of<T>, detail::device_id(device)));
+  return Tensor<T, D>(
+      detail::draw(detail::Distribution::Uniform, shape, nullptr, dtype_of<T>, detail::device_id(device)));
 }
 
 /// Normal, with mean 0 and variance 1; for complex numbers, each part has variance 1/2.
 template <Inexact T, Device D = Cpu>
 Tensor<T, D> randn(const Shape& shape, Generator& generator, D device = {}) {
-  return Tensor<T, D>(detail::draw(detail::Distribution::Normal, shape, &generator, dtype_of<T>, detail::device_id(device)));
+  return Tensor<T, D>(
+      detail::draw(detail::Distribution::Normal, shape, &generator, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Inexact T, Device D = Cpu>
 Tensor<T, D> randn(const Shape& shape, D device = {}) {
-  return Tensor<T, D>(detail::draw(detail::Distribution::Normal, shape, nullptr, dtype_of<T>, detail::device_id(device)));
+  return Tensor<T, D>(
+      detail::draw(detail::Distribution::Normal, shape, nullptr, dtype_of<T>, detail::device_id(device)));
 }
 
 template <InexactTensor X>

@@ -27,7 +27,9 @@ LinearAlgebra& lapack_for(const Array& array) { return backend_of(array.device).
 Array copy_of(const Array& matrices) { return copy_column_major(operation, matrices, matrices.dtype); }
 Array transposed(const Array& matrices) { return transpose(matrices, 1, 2); }
 Array top_rows(const Array& matrices, int64_t rows) { return narrow(matrices, 1, 0, rows); }
-Array squared_norms(const Array& matrices, const ReduceOptions& of) { return sum(compute<fn::SquaredMagnitude>(matrices), of); }
+Array squared_norms(const Array& matrices, const ReduceOptions& of) {
+  return sum(compute<fn::SquaredMagnitude>(matrices), of);
+}
 
 /// Of column-major matrices that are not wide, which it overwrites.
 class Qr {
@@ -138,7 +140,8 @@ class LeastSquares {
   /// Gives the columns unit length in place, if they are to be scaled, and returns what they were divided by.
   Array normalise(const Array& matrices) const {
     const Array lengths = compute<fn::Sqrt>(squared_norms(matrices, each_column));
-    Array divisors = scales_columns_ ? compute<fn::Where>(lengths, lengths, 1) : full(operation, lengths.shape, 1, lengths.dtype, lengths.device);
+    Array divisors = scales_columns_ ? compute<fn::Where>(lengths, lengths, 1)
+                                     : full(operation, lengths.shape, 1, lengths.dtype, lengths.device);
     compute_into<fn::Divide>(matrices, matrices, divisors);
     return divisors;
   }
@@ -209,7 +212,8 @@ class LeastSquares {
 double default_cutoff(const Array& a) {
   const auto [fewer, more] = std::minmax({static_cast<double>(a.shape[-2]), static_cast<double>(a.shape[-1])});
   constexpr double working_epsilon = std::numeric_limits<double>::epsilon();
-  const double data_epsilon = real_dtype(a.dtype) == DType::Float32 ? std::numeric_limits<float>::epsilon() : working_epsilon;
+  const double data_epsilon =
+      real_dtype(a.dtype) == DType::Float32 ? std::numeric_limits<float>::epsilon() : working_epsilon;
   return std::max(working_epsilon * more, data_epsilon * std::max(fewer, 16.0));
 }
 
@@ -228,14 +232,16 @@ std::array<Array, 3> lstsq(const Array& a, const Array& b, const LstsqOptions& o
 
   // With no right side there is still a rank to find.
   const int64_t columns = right_sides.shape[2];
-  const LeastSquares fit(matrices,
-                         columns > 0 ? right_sides : full(operation, {matrices.shape[0], a.shape[-2], 1}, 0, working, a.device),
-                         options.rcond.value_or(default_cutoff(a)), !options.rcond);
+  const LeastSquares fit(
+      matrices, columns > 0 ? right_sides : full(operation, {matrices.shape[0], a.shape[-2], 1}, 0, working, a.device),
+      options.rcond.value_or(default_cutoff(a)), !options.rcond);
   screen.require_success(view(fit.status, batch_shape(a)), "a", "did not converge");
   const Array solution = narrow(fit.solution, 2, 0, columns);
   const Array residuals = squared_norms(compute<fn::Subtract>(right_sides, matmul(matrices, solution)), each_column);
 
-  const auto finish = [&](const Array& folded, DType result_dtype) { return screen.finish(systems.unfold(folded), result_dtype); };
+  const auto finish = [&](const Array& folded, DType result_dtype) {
+    return screen.finish(systems.unfold(folded), result_dtype);
+  };
   const auto shaped_as_b = [&](const Array& result) { return systems.b_is_vector() ? squeeze(result, -1) : result; };
   return {shaped_as_b(finish(solution, dtype)), shaped_as_b(squeeze(finish(residuals, real_dtype(dtype)), -2)),
           view(from_elements(fit.ranks.data(), std::ssize(fit.ranks), DType::Int64, a.device), batch_shape(a))};

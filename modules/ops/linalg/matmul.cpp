@@ -28,7 +28,9 @@ Array blas_operand(const Array& matrices, DType dtype) {
 /// Calls the backend once for each run of evenly spaced matrices.
 void multiply_batches(const Array& a, const Array& b, const Array& product) {
   const Shape batch = batch_shape(product);
-  const auto first_elements = [&](const Array& matrices) { return LoopOperand(select(select(matrices, -1, 0), -1, 0), batch); };
+  const auto first_elements = [&](const Array& matrices) {
+    return LoopOperand(select(select(matrices, -1, 0), -1, 0), batch);
+  };
   const Loop loop(batch, {first_elements(product), first_elements(a), first_elements(b)});
   for (int64_t run = 0; run < batch.numel() / loop.sizes[0]; ++run) {
     const auto part = [&](Array matrices, const LoopOperand& operand) {

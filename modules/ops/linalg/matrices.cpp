@@ -17,7 +17,8 @@ namespace wick::detail {
 
 void check_blas_size(std::string_view operation, int64_t size) {
   constexpr int limit = std::numeric_limits<int>::max();
-  if (size > limit) throw ShapeError(std::format("{}: a size of {} is above BLAS's limit of {}", operation, size, limit));
+  if (size > limit)
+    throw ShapeError(std::format("{}: a size of {} is above BLAS's limit of {}", operation, size, limit));
 }
 
 void check_matrices(std::string_view operation, const Array& array) {
@@ -121,7 +122,8 @@ Systems::Systems(std::string_view operation, const Array& a, const Array& b)
   check_same_device(operation, a, b);
   if (a.shape[-2] != b_.shape[-2]) {
     throw ShapeError(std::format("{}: a {} has {} rows but b {} has {}{}", operation, a.shape, a.shape[-2], b.shape,
-                                 b_.shape[-2], b.shape[-1] == a.shape[-2] ? "; for a batch of vectors, unsqueeze(-1) b" : ""));
+                                 b_.shape[-2],
+                                 b.shape[-1] == a.shape[-2] ? "; for a batch of vectors, unsqueeze(-1) b" : ""));
   }
   const Shape own = batch_shape(a);
   batch_ = broadcast(operation, own, batch_shape(b_));

@@ -1,0 +1,181 @@
+"""The other libraries' side of the benchmark."""
+
+import importlib
+import os
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+from cases import Case, Input
+
+Operations = dict[str, Callable[..., Any]]
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+def measure(call: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
+    """The median milliseconds of a call, over samples of about 10 ms of calls back to back, after a warm-up."""
+
+    def sample(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls - 1):
+            call()
+        wait(call())
+        return (time.perf_counter() - start) * 1000 / calls
+
+    sample(1)
+    estimate = sample(1)
+    calls = min(max(int(10 / estimate), 1), 1000)
+    return statistics.median(sample(calls) for _ in range(3 if estimate > 100 else 7))
+
+
+class Peer:
+    """A library with NumPy's interface. Subclasses say where theirs differs."""
+
+    module = "numpy"
+    devices: tuple[str, ...] = ("cpu",)
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self.xp: Any = importlib.import_module(self.module)
+
+    def random(self, shape: tuple[int, ...], uniform: bool) -> Any:
+        generator = self.xp.random.default_rng()
+        return (generator.random if uniform else generator.standard_normal)(shape, dtype="float32")
+
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.astype(dtype)
+
+    def contiguous(self, x: Any) -> Any:
+        return self.xp.ascontiguousarray(x)
+
+    def argsort(self, x: Any, axis: int) -> Any:
+        return self.xp.argsort(x, axis=axis, kind="stable")
+
+    def sort(self, x: Any, axis: int) -> Any:
+        indices = self.argsort(x, axis)
+        return self.xp.take_along_axis(x, indices, axis), indices
+
+    def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return function
+
+    def wait(self, result: Any) -> None:
+        pass
+
+    def operations(self) -> Operations:
+        xp = self.xp
+        return {
+            "copy": lambda a: a.copy(),
+            "add": lambda a, b: a + b,
+            "add_transposed": lambda a, b: a + b.T,
+            "add_misaligned": lambda a, b: a[1:] + b[:-1],
+            "less": lambda a, b: a < b,
+            "to_half": lambda a: self.cast(a, "float16"),
+            "transpose": lambda a: self.contiguous(a.T),
+            "channels_last": lambda a: self.contiguous(xp.moveaxis(a, 1, 3)),
+            "sum": lambda a: a.sum(),
+            "sum_first": lambda a: a.sum(0),
+            "sum_last": lambda a: a.sum(-1),
+            "sort": lambda a: self.sort(a, -1),
+            "sort_first": lambda a: self.sort(a, 0),
+            "sorted": lambda a: xp.sort(a),
+            "argsort": lambda a: self.argsort(a, -1),
+            "matmul": lambda a, b: a @ b,
+            "solve": lambda a, b: xp.linalg.solve(a, b),
+            "lstsq": lambda a, b: xp.linalg.lstsq(a, b, rcond=None),
+            "eigh": lambda a: xp.linalg.eigh(a),
+        }
+
+    def make_input(self, given: Input) -> Any:
+        values = self.random(given.shape, given.values == "uniform")
+        if given.values == "uniform":
+            values = values * 100
+        if given.values == "symmetric":
+            values = values + values.swapaxes(-2, -1)
+        return self.cast(values, given.dtype)
+
+    def time(self, case: Case) -> float:
+        inputs = [self.make_input(given) for given in case.inputs]
+        function = self.prepare(self.operations()[case.operation])
+        return measure(lambda: function(*inputs), self.wait)
+
+
+class CuPy(Peer):
+    module = "cupy"
+    devices = ("cuda",)
+
+    def wait(self, result: Any) -> None:
+        self.xp.cuda.Device().synchronize()
+
+    def time(self, case: Case) -> float:
+        self.xp.get_default_memory_pool().free_all_blocks()
+        return super().time(case)
+
+
+class Jax(Peer):
+    module = "jax.numpy"
+    devices = ("cuda",)
+
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        self.jax: Any = importlib.import_module("jax")
+        self.jax.config.update("jax_enable_x64", True)
+        self.jax.config.update("jax_default_matmul_precision", "highest")
+
+    def random(self, shape: tuple[int, ...], uniform: bool) -> Any:
+        draw = self.jax.random.uniform if uniform else self.jax.random.normal
+        return draw(self.jax.random.key(time.perf_counter_ns()), shape, "float32")
+
+    def contiguous(self, x: Any) -> Any:
+        return x
+
+    def sort(self, x: Any, axis: int) -> Any:
+        return self.jax.lax.sort_key_val(x, self.jax.lax.broadcasted_iota("int64", x.shape, axis % x.ndim), axis)
+
+    def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        compiled: Callable[..., Any] = self.jax.jit(function)
+        return compiled
+
+    def wait(self, result: Any) -> None:
+        self.jax.block_until_ready(result)
+
+
+class Torch(Peer):
+    module = "torch"
+    devices = ("cpu", "cuda")
+
+    def random(self, shape: tuple[int, ...], uniform: bool) -> Any:
+        return (self.xp.rand if uniform else self.xp.randn)(shape, device=self.device)
+
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.to(getattr(self.xp, dtype))
+
+    def contiguous(self, x: Any) -> Any:
+        return x.contiguous()
+
+    def argsort(self, x: Any, axis: int) -> Any:
+        return self.xp.argsort(x, dim=axis, stable=True)
+
+    def sort(self, x: Any, axis: int) -> Any:
+        return self.xp.sort(x, dim=axis, stable=True)
+
+    def wait(self, result: Any) -> None:
+        if self.device == "cuda":
+            self.xp.cuda.synchronize()
+
+    def operations(self) -> Operations:
+        return super().operations() | {"copy": lambda a: a.clone()}
+
+
+class CompiledTorch(Torch):
+    devices = ("cuda",)
+
+    def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        self.xp.compiler.reset()
+        compiled: Callable[..., Any] = self.xp.compile(function, dynamic=False)
+        return compiled
+
+
+PEERS: dict[str, type[Peer]] = {"numpy": Peer, "torch": Torch, "compile": CompiledTorch, "cupy": CuPy, "jax": Jax}

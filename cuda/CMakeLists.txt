@@ -1,0 +1,66 @@
+if(NOT WICK_CUDA)
+  wick_add_part(wick_cuda absent.cpp)
+  return()
+endif()
+
+# NVRTC gets the headers that nvcc reads, joined into one text.
+set(embedded_headers
+  ../modules/backend/portable.h
+  ../modules/backend/half.h
+  ../modules/backend/element.h
+  ../modules/backend/functions.h
+  pointwise/pack.cuh
+  pointwise/arguments.h
+  pointwise/skeleton.cuh)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded_headers})
+set(embedded_text "")
+foreach(header IN LISTS embedded_headers)
+  file(READ ${header} text)
+  string(REGEX REPLACE "#pragma once|#include \"[^\"]*\"" "" text "${text}")
+  string(APPEND embedded_text "${text}")
+endforeach()
+file(CONFIGURE OUTPUT embedded_headers.h @ONLY
+     CONTENT "#pragma once\ninline constexpr const char* embedded_headers = R\"wick(@embedded_text@)wick\";\n")
+
+set(sort_units "")
+set(sort_rows short long)
+set(sort_results bool void)
+foreach(bits 64 32 16 8)
+  foreach(rows result IN ZIP_LISTS sort_rows sort_results)
+    configure_file(sort/instance.cu.in sort_${rows}_${bits}.cu @ONLY)
+    list(APPEND sort_units ${CMAKE_CURRENT_BINARY_DIR}/sort_${rows}_${bits}.cu)
+  endforeach()
+endforeach()
+
+wick_add_part(wick_cuda
+  backend.cpp
+  generate/generate.cu
+  jit/disk_cache.cpp
+  jit/jit.cpp
+  linalg/blas.cpp
+  linalg/decompose.cpp
+  linalg/libraries.cpp
+  linalg/solve.cpp
+  pointwise/add.cu
+  pointwise/cast.cu
+  pointwise/copy.cu
+  pointwise/divide.cu
+  pointwise/kernels.cpp
+  pointwise/multiply.cu
+  pointwise/pointwise.cpp
+  pointwise/source.cpp
+  pointwise/subtract.cu
+  reduce/reduce.cu
+  runtime/context.cpp
+  runtime/gpu.cpp
+  runtime/memory.cpp
+  runtime/stream.cpp
+  ${sort_units})
+
+find_package(CUDAToolkit 13.0 REQUIRED)
+target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_features(wick_cuda PRIVATE cuda_std_20)
+# The runtime is linked statically and libcuda not at all, so programs start on machines without a driver.
+target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::nvrtc)
+# Ramps round as they do on the CPU.
+set_source_files_properties(generate/generate.cu PROPERTIES COMPILE_OPTIONS --fmad=false)

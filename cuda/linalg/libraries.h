@@ -1,0 +1,60 @@
+// cuBLAS and cuSOLVER, set up for a call: the thread's own handles, on its current stream.
+#pragma once
+
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#include "backend/dispatch.h"
+#include "backend/matrix.h"
+#include "runtime/context.h"
+
+namespace wick::detail::cuda {
+
+void check(cublasStatus_t status, const char* routine);
+void check(cusolverStatus_t status, const char* routine);
+
+cublasHandle_t blas_handle(Context& context);
+cusolverDnHandle_t solver_handle(const Context& context);
+
+cudaDataType data_type(DType dtype);
+
+/// The libraries' name for T.
+template <class T>
+using Native = If<is_same<T, ComplexOf<float>>, cuComplex, If<is_same<T, ComplexOf<double>>, cuDoubleComplex, T>>;
+
+/// On the GPU: the address of each matrix.
+void* address_table(Context& context, const Matrices& matrices, int64_t element_size);
+
+template <class T>
+T* const* addresses(Context& context, const Matrices& matrices) {
+  return static_cast<T* const*>(address_table(context, matrices, sizeof(T)));
+}
+
+/// The two buffers that cuSOLVER's 64-bit calls take. Both last until the stream has run what is queued by then.
+class Workspace {
+ public:
+  /// `query(device_bytes, host_bytes)` is the routine's bufferSize call.
+  template <class Query>
+  Workspace(Context& context, const char* routine, const Query& query) : stream_(context.stream()) {
+    check(query(&device_bytes_, &host_bytes_), routine);
+    device_ = context.scratch(static_cast<int64_t>(device_bytes_));
+    if (host_bytes_ > 0) host_ = std::make_unique_for_overwrite<std::byte[]>(host_bytes_);
+  }
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace();
+
+  void* device() const { return device_; }
+  size_t device_bytes() const { return device_bytes_; }
+  void* host() const { return host_.get(); }
+  size_t host_bytes() const { return host_bytes_; }
+
+ private:
+  cudaStream_t stream_;
+  size_t device_bytes_ = 0;
+  size_t host_bytes_ = 0;
+  void* device_ = nullptr;
+  std::unique_ptr<std::byte[]> host_;
+};
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,34 @@
+#include "precompiled.cuh"
+
+namespace wick::detail::cuda {
+namespace {
+
+template <class T>
+struct CopyBody {
+  using Outputs = Types<T>;
+  using Inputs = Types<T>;
+  static constexpr int constants = 0;
+
+  __device__ __forceinline__ static void apply(const Constant* /*constant*/, T& result, T element) { result = element; }
+};
+
+template <class T>
+struct FillBody {
+  using Outputs = Types<T>;
+  using Inputs = Types<>;
+  static constexpr int constants = 1;
+
+  __device__ __forceinline__ static void apply(const Constant* constant, T& result) { result = constant->as<T>(); }
+};
+
+}  // namespace
+
+const void* copy_kernel(int64_t element_size, Traversal traversal) {
+  return visit_width(element_size, [&]<class T>(Tag<T>) { return either_kernel<CopyBody<T>>(traversal); });
+}
+
+const void* fill_kernel(int64_t element_size, Traversal traversal) {
+  return visit_width(element_size, [&]<class T>(Tag<T>) { return linear_kernel<FillBody<T>>(traversal); });
+}
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,131 @@
+// Chooses how the skeleton walks a loop, and launches it.
+#include "pointwise.h"
+
+#include <bit>
+
+#include "arguments.h"
+#include "kernels.h"
+
+namespace wick::detail::cuda {
+namespace {
+
+static_assert(most_dims == Shape::max_size);
+
+/// Leaves room for a block's worth of iterations past the end.
+constexpr int64_t largest_offset = (int64_t{1} << 31) - (1 << 20);
+
+/// With a side shorter than this, most threads of a tile would idle.
+constexpr int64_t shortest_tile_side = 16;
+
+Divisor divisor_of(int64_t size) {
+  const int shift = std::bit_width(static_cast<uint64_t>(size - 1));
+  const int64_t multiplier = (((int64_t{1} << shift) - size) << 32) / size + 1;
+  return {static_cast<uint32_t>(size), static_cast<uint32_t>(multiplier), static_cast<uint32_t>(shift)};
+}
+
+/// The dimension to halve, if some count or offset does not fit in 32 bits.
+std::optional<int> oversized_dim(const Loop& loop) {
+  for (const LoopOperand& operand : loop.operands) {
+    Shape reaches;
+    int64_t reach = 0;
+    for (int dim = 0; dim < loop.ndim(); ++dim) {
+      reaches.push_back((loop.sizes[dim] - 1) * std::abs(operand.strides[dim]));
+      reach += reaches[dim];
+    }
+    if (reach >= largest_offset) return std::ranges::max_element(reaches) - reaches.begin();
+  }
+  return std::nullopt;  // an output's elements are distinct, so the count fits too
+}
+
+Access linear_access(const Loop& loop, const LoopOperand& operand, int width) {
+  const bool packs_stay_in_rows = loop.ndim() == 1 || loop.sizes[0] % width == 0;
+  if (packs_stay_in_rows && operand.strides[0] == 0) return Access::Repeated;
+  if (reinterpret_cast<uintptr_t>(operand.data) % (width * operand.element_size) != 0) return Access::Scattered;
+  if (loop.is_dense(operand)) return Access::Dense;
+  const bool rows_are_aligned = std::all_of(operand.strides.begin() + 1, operand.strides.end(),
+                                            [&](int64_t stride) { return stride % width == 0; });
+  return packs_stay_in_rows && rows_are_aligned && operand.strides[0] == 1 ? Access::Packed : Access::Scattered;
+}
+
+class Launch {
+ public:
+  Launch(const Program& program, Loop loop) : program_(program), loop_(std::move(loop)) {
+    for (size_t index = 0; index < loop_.operands.size(); ++index) {
+      const auto size = static_cast<int>(loop_.operands[index].element_size);
+      tuning_.widest = std::max(tuning_.widest, size);
+      if (is_input(index)) tuning_.input_bytes += size;
+    }
+  }
+
+  void run(const Context& context) {
+    const std::optional<int> transposed =
+        loop_.sizes[0] >= shortest_tile_side ? loop_.transposed_dim(shortest_tile_side) : std::nullopt;
+    if (transposed) loop_.swap_dims(1, *transposed);
+    operands_.reserve(loop_.operands.size());
+    for (const LoopOperand& operand : loop_.operands) {
+      operands_.push_back({.data = operand.data, .access = Access::Scattered, .strides = {}});
+      std::ranges::transform(operand.strides, operands_.back().strides,
+                             [](int64_t stride) { return static_cast<int32_t>(stride); });
+    }
+    geometry_.count = static_cast<uint32_t>(loop_.sizes.numel());
+    geometry_.ndim = loop_.ndim();
+    const int64_t blocks = transposed ? plan_tiles() : plan_packs();
+    std::ranges::transform(loop_.sizes, geometry_.sizes, divisor_of);
+
+    Constant none{};
+    // The launch only reads its arguments.
+    void* constants = program_.constants.empty() ? &none : const_cast<Constant*>(program_.constants.data());
+    std::array<void*, 3> arguments{&geometry_, operands_.data(), constants};
+    context.launch(kernel_for(context.gpu(), program_, transposed ? Traversal::Tiled : Traversal::Linear), blocks,
+                   block_threads, 0, arguments.data());
+  }
+
+ private:
+  bool is_input(size_t operand) const { return operand >= program_.results.size(); }
+
+  int64_t plan_packs() {
+    const int width = tuning_.pack_width();
+    geometry_.interleaved = linear_access(loop_, loop_.operands.front(), width) == Access::Scattered;
+    for (size_t index = 0; index < operands_.size() && !geometry_.interleaved; ++index) {
+      operands_[index].access = linear_access(loop_, loop_.operands[index], width);
+    }
+    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width * tuning_.packs_in_thread());
+  }
+
+  int64_t plan_tiles() {
+    for (size_t index = 0; index < operands_.size(); ++index) {
+      if (is_input(index) && Loop::runs_along(loop_.operands[index], 1)) operands_[index].access = Access::Transposed;
+    }
+    geometry_.columns = static_cast<uint32_t>(loop_.sizes[0]);
+    geometry_.rows = static_cast<uint32_t>(loop_.sizes[1]);
+    for (const int dim : {0, 1}) loop_.sizes[dim] = ceil_div(loop_.sizes[dim], tuning_.tile_side());
+    return loop_.sizes.numel();
+  }
+
+  const Program& program_;
+  Loop loop_;
+  Tuning tuning_{1, 0};
+  Geometry geometry_{};
+  std::vector<Operand> operands_;
+};
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-no-recursion): each level halves a size
+void pointwise(const Context& context, const Program& program, Loop loop) {
+  const std::optional<int> dim = oversized_dim(loop);
+  if (!dim) {
+    Launch(program, std::move(loop)).run(context);
+    return;
+  }
+  // Cutting at a power of two keeps the second part aligned.
+  const auto first_size = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(loop.sizes[*dim] / 2)));
+  Loop rest = loop;
+  loop.sizes[*dim] = first_size;
+  rest.sizes[*dim] -= first_size;
+  for (LoopOperand& operand : rest.operands) operand.data += first_size * operand.strides[*dim] * operand.element_size;
+  pointwise(context, program, std::move(loop));
+  pointwise(context, program, std::move(rest));
+}
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,302 @@
+// The two pointwise kernels. nvcc and NVRTC both compile this text, around a Body with
+//   Outputs and Inputs, which list the element types;
+//   constants, a count;
+//   apply(const Constant*, outputs&..., inputs...), which computes one element.
+#pragma once
+
+#include "arguments.h"
+#include "pack.cuh"
+
+namespace wick::detail::cuda {
+
+template <int... values>
+struct Integers {};
+
+template <int first, int count, int... tail>
+struct Counting : Counting<first, count - 1, first + count - 1, tail...> {};
+template <int first, int... all>
+struct Counting<first, 0, all...> {
+  using Type = Integers<all...>;
+};
+
+/// Turns iteration numbers of the dimensions from `first_dim` on into offsets.
+template <int count>
+__device__ __forceinline__ void locate(const Geometry& geometry, const Operand& operand, int first_dim,
+                                       uint32_t (&iterations)[count], int32_t (&offsets)[count]) {
+  const int last_dim = geometry.ndim - 1;
+#pragma unroll 1
+  for (int dim = first_dim; dim < last_dim; ++dim) {
+    const Divisor divisor = geometry.sizes[dim];
+#pragma unroll
+    for (int item = 0; item < count; ++item) {
+      const uint32_t outer = divisor.quotient(iterations[item]);
+      offsets[item] += (iterations[item] - outer * divisor.size) * operand.strides[dim];
+      iterations[item] = outer;
+    }
+  }
+#pragma unroll
+  for (int item = 0; item < count; ++item) offsets[item] += iterations[item] * operand.strides[last_dim];
+}
+
+__device__ __forceinline__ int32_t locate(const Geometry& geometry, const Operand& operand, int first_dim,
+                                          uint32_t iteration) {
+  uint32_t iterations[1] = {iteration};
+  int32_t offsets[1] = {};
+  locate(geometry, operand, first_dim, iterations, offsets);
+  return offsets[0];
+}
+
+/// A thread's share of any layout: a few packs of consecutive iterations.
+template <int width, int packs>
+class LinearShare {
+ public:
+  static constexpr int items = width * packs;
+
+  template <class T>
+  struct Fragment {
+    Pack<T, width> parts[packs];
+
+    __device__ __forceinline__ T operator[](int item) const { return parts[item / width][item % width]; }
+    __device__ __forceinline__ void set(int item, T value) { parts[item / width].set(item % width, value); }
+  };
+
+  __device__ __forceinline__ explicit LinearShare(const Geometry& geometry)
+      : geometry_(geometry),
+        first_(blockIdx.x * block_items + threadIdx.x * (geometry.interleaved ? 1 : width)),
+        lane_step_(geometry.interleaved ? block_threads : 1),
+        is_whole_((blockIdx.x + 1) * block_items <= geometry.count) {}
+
+  __device__ __forceinline__ bool has(int item) const {
+    return iteration(item / width, item % width) < geometry_.count;
+  }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> load(const Operand& operand) const {
+    const T* data = static_cast<const T*>(operand.data);
+    Fragment<T> fragment{};
+    if (!is_whole_ || operand.access == Access::Scattered) {
+      for_each_element(operand, [&](int item, int32_t offset) { fragment.set(item, load_element(data + offset)); });
+    } else if (operand.access == Access::Repeated) {
+      for_each_pack(operand, [&](int pack, int32_t offset) {
+        const T value = load_element(data + offset);
+#pragma unroll
+        for (int lane = 0; lane < width; ++lane) fragment.parts[pack].set(lane, value);
+      });
+    } else {
+      for_each_pack(operand, [&](int pack, int32_t offset) {
+        fragment.parts[pack] = *reinterpret_cast<const Pack<T, width>*>(data + offset);
+      });
+    }
+    return fragment;
+  }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> arrange(const Operand& /*operand*/, const Fragment<T>& loaded) const {
+    return loaded;
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store(const Operand& operand, const Fragment<T>& fragment) const {
+    T* data = static_cast<T*>(operand.data);
+    if (!is_whole_ || operand.access == Access::Scattered) {
+      for_each_element(operand, [&](int item, int32_t offset) { store_element(data + offset, fragment[item]); });
+    } else {
+      for_each_pack(operand, [&](int pack, int32_t offset) {
+        *reinterpret_cast<Pack<T, width>*>(data + offset) = fragment.parts[pack];
+      });
+    }
+  }
+
+ private:
+  static constexpr uint32_t block_items = block_threads * items;
+
+  __device__ __forceinline__ uint32_t iteration(int pack, int lane) const {
+    return first_ + pack * block_threads * width + lane * lane_step_;
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_pack(const Operand& operand, const Visit& visit) const {
+    uint32_t iterations[packs];
+    int32_t offsets[packs];
+#pragma unroll
+    for (int pack = 0; pack < packs; ++pack) {
+      iterations[pack] = iteration(pack, 0);
+      offsets[pack] = operand.access == Access::Dense ? iterations[pack] : 0;
+    }
+    if (operand.access != Access::Dense) locate(geometry_, operand, 0, iterations, offsets);
+#pragma unroll
+    for (int pack = 0; pack < packs; ++pack) visit(pack, offsets[pack]);
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_element(const Operand& operand, const Visit& visit) const {
+    constexpr int group = items < 8 ? items : 8;  // more at once would cost registers
+#pragma unroll
+    for (int first = 0; first < items; first += group) {
+      uint32_t iterations[group];
+      int32_t offsets[group] = {};
+#pragma unroll
+      for (int item = first; item < first + group; ++item)
+        iterations[item - first] = iteration(item / width, item % width);
+      locate(geometry_, operand, 0, iterations, offsets);
+#pragma unroll
+      for (int item = first; item < first + group; ++item) {
+        if (has(item)) visit(item, offsets[item - first]);
+      }
+    }
+  }
+
+  const Geometry& geometry_;
+  uint32_t first_;
+  uint32_t lane_step_;
+  bool is_whole_;
+};
+
+/// A thread's share of a square tile. Transposed inputs are read along their own fast dimension.
+template <int side, int widest>
+class TileShare {
+ public:
+  static constexpr int items = side * side / block_threads;
+
+  template <class T>
+  struct Fragment {
+    T values[items];
+
+    __device__ __forceinline__ T operator[](int item) const { return values[item]; }
+    __device__ __forceinline__ void set(int item, T value) { values[item] = value; }
+  };
+
+  __device__ __forceinline__ explicit TileShare(const Geometry& geometry) : geometry_(geometry) {
+    const uint32_t tile_row = geometry.sizes[0].quotient(blockIdx.x);
+    plane_ = geometry.sizes[1].quotient(tile_row);
+    first_column_ = (blockIdx.x - tile_row * geometry.sizes[0].size) * side;
+    first_row_ = (tile_row - plane_ * geometry.sizes[1].size) * side;
+  }
+
+  __device__ __forceinline__ bool has(int item) const {
+    return first_column_ + across() < geometry_.columns && first_row_ + down(item) < geometry_.rows;
+  }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> load(const Operand& operand) const {
+    Fragment<T> fragment{};
+    for_each_element<T>(operand, [&](int item, const T* address) { fragment.values[item] = load_element(address); });
+    return fragment;
+  }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> arrange(const Operand& operand, Fragment<T> fragment) const {
+    if (operand.access != Access::Transposed) return fragment;
+    // The padding puts the elements of a column in different banks.
+    constexpr int pitch = side + (sizeof(T) < 4 ? 4 / sizeof(T) : 1);
+    T* tile = static_cast<T*>(shared_tile());
+#pragma unroll
+    for (int item = 0; item < items; ++item) store_element(tile + down(item) * pitch + across(), fragment.values[item]);
+    __syncthreads();
+#pragma unroll
+    for (int item = 0; item < items; ++item) fragment.values[item] = load_element(tile + across() * pitch + down(item));
+    __syncthreads();
+    return fragment;
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store(const Operand& operand, const Fragment<T>& fragment) const {
+    for_each_element<T>(operand, [&](int item, T* address) { store_element(address, fragment.values[item]); });
+  }
+
+ private:
+  static constexpr int lines_at_once = block_threads / side;
+
+  __device__ __forceinline__ static uint32_t across() { return threadIdx.x % side; }
+  __device__ __forceinline__ static uint32_t down(int item) { return threadIdx.x / side + item * lines_at_once; }
+
+  __device__ __forceinline__ static void* shared_tile() {
+    __shared__ Pack<uint8_t, 16> storage[side * (side * widest + (widest < 4 ? 4 : widest)) / 16];
+    return storage;
+  }
+
+  /// Neighbouring threads take neighbouring elements of the operand's fast dimension.
+  template <class T, class Visit>
+  __device__ __forceinline__ void for_each_element(const Operand& operand, const Visit& visit) const {
+    const bool turned = operand.access == Access::Transposed;
+    const uint32_t fast = (turned ? first_row_ : first_column_) + across();
+    const uint32_t slow = turned ? first_column_ : first_row_;
+    const uint32_t slow_size = turned ? geometry_.columns : geometry_.rows;
+    const uint32_t slow_stride = operand.strides[turned ? 0 : 1];
+    if (fast >= (turned ? geometry_.rows : geometry_.columns)) return;
+    const uint32_t origin = locate(geometry_, operand, 2, plane_) + fast * operand.strides[turned ? 1 : 0];
+#pragma unroll
+    for (int item = 0; item < items; ++item) {
+      const auto offset = static_cast<int32_t>(origin + (slow + down(item)) * slow_stride);
+      if (slow + down(item) < slow_size) visit(item, static_cast<T*>(operand.data) + offset);
+    }
+  }
+
+  const Geometry& geometry_;
+  uint32_t plane_;
+  uint32_t first_column_;
+  uint32_t first_row_;
+};
+
+template <class Body, class Outputs = typename Body::Outputs, class Inputs = typename Body::Inputs,
+          class OutputPositions = typename Counting<0, Outputs::size>::Type,
+          class InputPositions = typename Counting<Outputs::size, Inputs::size>::Type>
+struct Skeleton;
+
+template <class Body, class... Outputs, class... Inputs, int... output, int... input>
+struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, Integers<input...>> {
+  using Operands = Prefix<Operand, sizeof...(Outputs) + sizeof...(Inputs)>;
+  using Constants = Prefix<Constant, Body::constants>;
+
+  template <int bytes>
+  static constexpr bool has_width = ((sizeof(Outputs) >= bytes) || ...) || ((sizeof(Inputs) >= bytes) || ...);
+  static constexpr Tuning tuning{has_width<16>  ? 16
+                                 : has_width<8> ? 8
+                                 : has_width<4> ? 4
+                                 : has_width<2> ? 2
+                                                : 1,
+                                 (0 + ... + static_cast<int>(sizeof(Inputs)))};
+
+  using Linear = LinearShare<tuning.pack_width(), tuning.packs_in_thread()>;
+  using Tiled = TileShare<tuning.tile_side(), tuning.widest>;
+
+  template <class Share>
+  __device__ __forceinline__ static void run(const Geometry& geometry, const Operands& operands,
+                                             const Constants& constants) {
+    const Share share(geometry);
+    arrange(share, operands, constants, share.template load<Inputs>(operands.items[input])...);
+  }
+
+ private:
+  // Each stage takes the results of the one before as arguments, so all loads are issued before any is waited for.
+
+  template <class Share>
+  __device__ __forceinline__ static void arrange(const Share& share, const Operands& operands,
+                                                 const Constants& constants,
+                                                 const typename Share::template Fragment<Inputs>&... loaded) {
+    compute<Share>(share, operands, constants, typename Share::template Fragment<Outputs>{}...,
+                   share.template arrange<Inputs>(operands.items[input], loaded)...);
+  }
+
+  template <class Share>
+  __device__ __forceinline__ static void compute(const Share& share, const Operands& operands,
+                                                 const Constants& constants,
+                                                 typename Share::template Fragment<Outputs>... outputs,
+                                                 const typename Share::template Fragment<Inputs>&... inputs) {
+#pragma unroll
+    for (int item = 0; item < Share::items; ++item) {
+      compute_item<Share>(item, constants, outputs..., Outputs{}..., inputs[item]...);
+    }
+    (share.template store<Outputs>(operands.items[output], outputs), ...);
+  }
+
+  template <class Share>
+  __device__ __forceinline__ static void compute_item(int item, const Constants& constants,
+                                                      typename Share::template Fragment<Outputs>&... outputs,
+                                                      Outputs... results, Inputs... values) {
+    Body::apply(constants.items, results..., values...);
+    (outputs.set(item, results), ...);
+  }
+};
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,36 @@
+#include "context.h"
+
+#include <limits>
+#include <string>
+
+#include "backend/error.h"
+#include "memory.h"
+#include "stream.h"
+
+namespace wick::detail::cuda {
+
+Context::Context(const Gpu& gpu, std::initializer_list<const Array*> arrays)
+    : gpu_(gpu), scope_(gpu.index), stream_(StreamState::current(gpu).handle()) {
+  for (const Array* array : arrays) {
+    if (array != nullptr && array->memory) array->memory->note_use();
+  }
+}
+
+void* Context::scratch_bytes(size_t bytes) {
+  return scratch_.emplace_back(allocate(gpu_, static_cast<int64_t>(bytes)))->data();
+}
+
+void Context::launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const {
+  constexpr size_t shared_without_asking = size_t{48} << 10;
+  if (blocks > std::numeric_limits<int>::max()) {
+    throw ShapeError("a kernel would need " + std::to_string(blocks) + " blocks, which is above CUDA's limit");
+  }
+  if (shared_bytes > shared_without_asking) {
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),
+          "reserve shared memory");
+  }
+  check(cudaLaunchKernel(kernel, static_cast<unsigned>(blocks), threads, arguments, shared_bytes, stream_),
+        "launch a kernel");
+}
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,96 @@
+#include "gpu.h"
+
+#include <algorithm>
+#include <limits>
+#include <string>
+
+#include "backend/error.h"
+#include "stream.h"
+
+namespace wick::detail {
+namespace cuda {
+namespace {
+
+struct Census {
+  int count = 0;
+  cudaError_t status = cudaGetDeviceCount(&count);
+};
+
+const Census& census() noexcept {
+  static const Census once;
+  return once;
+}
+
+void require_gpu(int index) {
+  if (census().status != cudaSuccess) {
+    throw DeviceError(std::string("Cuda: no GPU is available: ") + cudaGetErrorString(census().status));
+  }
+  if (index >= gpu_count()) {
+    throw DeviceError("Cuda: there is no GPU " + std::to_string(index) + "; this machine has " +
+                      std::to_string(gpu_count()));
+  }
+}
+
+/// A pool of our own, which keeps freed memory: the default one is shared, and gives it back at each synchronisation.
+cudaMemPool_t create_pool(int index) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location.type = cudaMemLocationTypeDevice;
+  properties.location.id = index;
+  cudaMemPool_t pool = nullptr;
+  check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
+  uint64_t keep_all = std::numeric_limits<uint64_t>::max();
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &keep_all), "set up the memory pool");
+  int may_make_streams_wait = 0;
+  check(cudaMemPoolSetAttribute(pool, cudaMemPoolReuseAllowInternalDependencies, &may_make_streams_wait),
+        "set up the memory pool");
+  return pool;
+}
+
+Gpu* open_gpu(int index) {
+  check(cudaInitDevice(index, 0, 0), "initialise the GPU");
+  const DeviceScope scope(index);
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, index), "read the GPU's properties");
+  auto gpu = std::make_unique<Gpu>(Gpu{.index = index,
+                                       .architecture = 10 * properties.major + properties.minor,
+                                       .multiprocessors = properties.multiProcessorCount,
+                                       .shared_memory_limit = static_cast<int>(properties.sharedMemPerBlockOptin),
+                                       .total_memory = properties.totalGlobalMem,
+                                       .pool = create_pool(index),
+                                       .reclaimer = nullptr,
+                                       .default_stream = nullptr});
+  check(cudaStreamCreateWithFlags(&gpu->reclaimer, cudaStreamNonBlocking), "create a stream");
+  gpu->default_stream = std::make_shared<StreamState>(*gpu, nullptr, StreamState::Origin::Default);
+  return gpu.release();
+}
+
+}  // namespace
+
+void throw_status(cudaError_t status, const char* action) {
+  cudaGetLastError();
+  const std::string message = std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status);
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
+  throw DeviceError(message);
+}
+
+Gpu& Gpu::at(int index) {
+  static ForEachGpu<Gpu> gpus;
+  require_gpu(index);
+  return gpus.get(index, [&] { return open_gpu(index); });
+}
+
+}  // namespace cuda
+
+int gpu_count() noexcept {
+  return cuda::census().status == cudaSuccess ? std::min(cuda::census().count, cuda::Gpu::most) : 0;
+}
+
+int current_gpu() {
+  cuda::require_gpu(0);
+  int index = 0;
+  cuda::check(cudaGetDevice(&index), "find the current GPU");
+  return index;
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,72 @@
+// One GPU: its limits, and what wick keeps for it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "status.h"
+
+namespace wick::detail::cuda {
+
+class StreamState;
+
+struct Gpu {
+  static constexpr int most = 64;
+
+  int index;
+  int architecture;  ///< such as 90
+  int multiprocessors;
+  int shared_memory_limit;  ///< for a block that opts in
+  size_t total_memory;
+  cudaMemPool_t pool;
+  /// Frees memory once several streams are done with it, so that none of them has to wait for another.
+  cudaStream_t reclaimer;
+  std::shared_ptr<StreamState> default_stream;
+
+  /// Throws DeviceError if there is no such GPU.
+  static Gpu& at(int index);
+};
+
+/// A T for each GPU, made on first use. It is never destroyed, as static tensors may need it until the very end.
+template <class T>
+class ForEachGpu {
+ public:
+  template <class Make>
+  T& get(int index, const Make& make) {
+    std::atomic<T*>& slot = slots_.at(index);
+    if (slot == nullptr) {
+      const std::scoped_lock lock(mutex_);
+      if (slot == nullptr) slot = make();
+    }
+    return *slot;
+  }
+
+ private:
+  std::array<std::atomic<T*>, Gpu::most> slots_{};
+  std::mutex mutex_;
+};
+
+/// Makes a GPU the thread's current one while it lives.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int index) noexcept {
+    ignore(cudaGetDevice(&previous_));
+    if (previous_ == index) {
+      previous_ = -1;
+    } else {
+      ignore(cudaSetDevice(index));
+    }
+  }
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope() {
+    if (previous_ >= 0) ignore(cudaSetDevice(previous_));
+  }
+
+ private:
+  int previous_ = -1;
+};
+
+}  // namespace wick::detail::cuda

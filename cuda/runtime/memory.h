@@ -1,0 +1,17 @@
+// The caching allocator. Small blocks are reused straight from a list for each stream; the rest go through the GPU's
+// stream-ordered pool. A block is reused only behind the work of every stream that used it.
+#pragma once
+
+#include <functional>
+
+#include "backend/array.h"
+#include "gpu.h"
+
+namespace wick::detail::cuda {
+
+/// For the thread's current stream. The GPU must be the current one.
+std::shared_ptr<Memory> allocate(const Gpu& gpu, int64_t bytes);
+
+std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release);
+
+}  // namespace wick::detail::cuda

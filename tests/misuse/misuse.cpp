@@ -1,0 +1,27 @@
+// Each case compiles as it stands, and must not compile when MISUSE is its number.
+#include <complex>
+
+import wick;
+using namespace wick;
+
+namespace {
+
+template <int number, class Right, class Wrong>
+using Unless = std::conditional_t<number == MISUSE, Wrong, Right>;
+
+}  // namespace
+
+void misuse() {
+  const Tensor<float> x;
+  x + Tensor<float, Unless<1, Cpu, Cuda>>{};
+  matmul(x, AnyTensor<Unless<2, Cpu, Cuda>>{});
+  solve(Tensor<Unless<3, double, int>>{}, x);
+  eigh(Tensor<Unless<4, float, Half>>{});
+  sort(Tensor<Unless<5, bool, std::complex<float>>>{});
+  (void)(Tensor<Unless<6, float, std::complex<float>>>{} < x);
+  Tensor<Unless<7, float, int>>{} += 0.5;
+  rand<Unless<8, float, int>>({2});
+  zeros<Unless<9, int, char>>({2});
+  Tensor<float> name;
+  static_cast<Unless<10, Tensor<float>&, Tensor<float>&&>>(name) = x;
+}

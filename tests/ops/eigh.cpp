@@ -1,0 +1,71 @@
+#include "matrix.h"
+
+namespace {
+
+/// The Hermitian matrix that one triangle stands for.
+Matrix mirrored(Matrix matrix, Triangle triangle) {
+  if (triangle == Triangle::Upper) matrix = matrix.adjoint();
+  for (int64_t row = 0; row < matrix.rows; ++row) {
+    matrix(row, row) = matrix(row, row).real();
+    for (int64_t column = 0; column < row; ++column) matrix(column, row) = std::conj(matrix(row, column));
+  }
+  return matrix;
+}
+
+}  // namespace
+
+DEVICE_TEST("eigh gives ascending values and orthonormal vectors that rebuild the matrix") {
+  Draw draw(16);
+  for (int round = 0; round < 96; ++round) {
+    const DType dtype = solvable_dtypes[round % solvable_dtypes.size()];
+    const Shape batch = draw.one_of(batch_pairs).first;
+    const auto order = draw.one_of<int64_t>({0, 1, 2, 3, 9, 32, 33, 70});
+    const Triangle triangle = draw.integer(0, 1) == 0 ? Triangle::Lower : Triangle::Upper;
+    const auto a = draw_matrices(draw, batch, order, order, dtype);
+    INFO(dtype, a.shape(), a.strides());
+    const Values input = values(a);
+    const auto device_a = mirror<D>(a);
+    const auto [eigenvalues, eigenvectors] = eigh(device_a, {.triangle = triangle, .check = round % 3 != 0});
+    REQUIRE(values(device_a) == input);
+    REQUIRE(eigenvectors.is_contiguous());
+    const auto matrices = matrices_of(a, batch);
+    const auto spectra = matrices_of(eigenvalues.unsqueeze(-1), batch);
+    const auto bases = matrices_of(eigenvectors, batch);
+    const double tolerance = 10 * epsilon(dtype) * static_cast<double>(order);
+    for (size_t index = 0; index < matrices.size(); ++index) {
+      REQUIRE(std::ranges::is_sorted(spectra[index].entries, {}, [](Wide value) { return value.real(); }));
+      Matrix diagonal{order, order};
+      for (int64_t row = 0; row < order; ++row) diagonal(row, row) = spectra[index](row, 0);
+      REQUIRE(distance(bases[index].adjoint() * bases[index], Matrix::identity(order)) <= tolerance);
+      REQUIRE(distance(bases[index] * diagonal * bases[index].adjoint(), mirrored(matrices[index], triangle)) <=
+              tolerance);
+    }
+  }
+}
+
+DEVICE_TEST("eigh at extreme scales, and on a large batch") {
+  for (const double scale : {1e38, 1.0, 1e-37, 0.0}) {
+    const auto a = tensor<float>({{2 * scale, scale}, {scale, 2 * scale}}, D{});
+    CHECK(distance(values(eigh(a).values), {scale, 3 * scale}) <= 1e-6 * scale);
+  }
+  const auto many = arange<double>(70000, D{}).view({-1, 1, 1}) * tensor<double>({{2, 1}, {1, 2}}, D{});
+  CHECK(distance(values(eigh(many).values[-1]), {69999, 3 * 69999}) < 1e-9);
+}
+
+DEVICE_TEST("eigh reads one triangle, and refuses what is not finite there") {
+  const auto a = tensor<double>({{{2, not_a_number}, {0, 1}}, {{inf, 1}, {1, 2}}}, D{});
+  CHECK(values(eigh(a[0]).values) == Values{1, 2});
+  CHECK_FAILS(eigh(a[0], {.triangle = Triangle::Upper}), LinalgError, "eigh: a contains NaN or infinity");
+  CHECK(failing_matrix([&] { eigh(a); }) == 1);
+  const auto [eigenvalues, eigenvectors] = eigh(a, {.check = false});
+  CHECK(values(eigenvalues) == Values{1, 2, not_a_number, not_a_number});
+  CHECK(values(eigenvectors[1]) == Values(4, Wide{not_a_number}));
+  CHECK_FAILS(eigh(a.narrow(1, 0, 1)), ShapeError, "eigh: the matrix must be square");
+}
+
+DATA_TEST("the principal components of the handwritten digits") {
+  const auto x = cast<double>(load_npy(data_file("dense/digits_x.npy"))).to(D{});
+  const auto centred = x - mean(x, {.dims = {0}});
+  const auto variances = eigh(matmul(centred.transpose(0, 1), centred) / 1796).values;
+  CHECK(distance(values(variances.narrow(0, -3, 3)), {141.7884390923, 163.7177468817, 179.0069300980}) < 1e-9);
+}

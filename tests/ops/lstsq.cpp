@@ -1,0 +1,181 @@
+#include <fstream>
+#include <iterator>
+#include <sstream>
+
+#include "matrix.h"
+
+namespace {
+
+/// A NIST regression set: certified parameters from line 31, and from line 61 rows of y and then the predictors.
+struct NistSet {
+  Values parameters;
+  Values design;
+  Values responses;
+
+  explicit NistSet(const std::string& name) {
+    std::ifstream file(data_file("nist/" + name + ".dat"));
+    int first_power = -1;
+    std::string line;
+    for (int number = 1; std::getline(file, line); ++number) {
+      std::istringstream fields(line);
+      std::string label;
+      double value = 0;
+      if (number >= 31 && number < 61 && fields >> label >> value && label.starts_with('B')) {
+        if (parameters.empty()) first_power = label == "B0" ? 0 : 1;
+        parameters.emplace_back(value);
+      } else if (number >= 61 && fields >> value) {
+        responses.emplace_back(value);
+        add_row({std::istream_iterator<double>(fields), {}}, first_power);
+      }
+    }
+  }
+
+ private:
+  void add_row(const std::vector<double>& predictors, int first_power) {
+    if (predictors.size() > 1) {
+      design.emplace_back(1);
+      design.insert(design.end(), predictors.begin(), predictors.end());
+      return;
+    }
+    double power = first_power == 0 ? 1 : predictors[0];
+    for (size_t column = 0; column < parameters.size(); ++column, power *= predictors[0]) design.emplace_back(power);
+  }
+};
+
+}  // namespace
+
+DEVICE_TEST("lstsq satisfies the normal equations for any strides, batches and dtypes") {
+  Draw draw(17);
+  for (int round = 0; round < 80; ++round) {
+    const DType dtype = solvable_dtypes[round % solvable_dtypes.size()];
+    const auto [a_batch, b_batch] = draw.one_of(batch_pairs);
+    const auto rows = draw.one_of<int64_t>({0, 1, 4, 9, 50});
+    const auto columns = draw.one_of<int64_t>({0, 1, 4, 12});
+    const auto a = draw_matrices(draw, a_batch, rows, columns, dtype);
+    const auto b = draw_matrices(draw, b_batch, rows, draw.one_of<int64_t>({0, 1, 3}), dtype);
+    INFO(dtype, a.shape(), a.strides(), b.shape(), b.strides());
+    const auto inputs = std::pair(values(a), values(b));
+    const auto device_a = mirror<D>(a);
+    const auto device_b = mirror<D>(b);
+    const auto [solution, residuals, rank] = lstsq(device_a, device_b, {.check = round % 3 != 0});
+    REQUIRE((std::pair(values(device_a), values(device_b)) == inputs));
+    REQUIRE(rank.shape() == a_batch);
+    REQUIRE(values(rank) == Values(a_batch.numel(), Wide(std::min(rows, columns))));
+    const Shape batch = broadcast_shapes(a_batch, b_batch);
+    const auto matrices = matrices_of(a, batch);
+    const auto right_sides = matrices_of(b, batch);
+    const auto solutions = matrices_of(solution, batch);
+    const auto squares = matrices_of(residuals.unsqueeze(-2), batch);
+    for (size_t index = 0; index < solutions.size(); ++index) {
+      const Matrix fitted = matrices[index] * solutions[index];
+      const Matrix adjoint = matrices[index].adjoint();
+      const double tolerance =
+          10 * epsilon(dtype) * static_cast<double>(rows + columns) * (1 + solutions[index].size());
+      REQUIRE(distance(adjoint * fitted, adjoint * right_sides[index]) <= tolerance);
+      Values expected(fitted.columns);
+      for (int64_t entry = 0; entry < rows * fitted.columns; ++entry) {
+        expected[entry % fitted.columns] += std::norm(fitted.entries[entry] - right_sides[index].entries[entry]);
+      }
+      REQUIRE(distance(squares[index].entries, expected) <= tolerance);
+    }
+  }
+}
+
+DEVICE_TEST("lstsq gives the shortest solution at any rank") {
+  Draw draw(18);
+  for (const DType dtype : solvable_dtypes) {
+    for (const auto& [rows, columns, rank] :
+         {std::tuple(30, 8, 5), std::tuple(9, 9, 1), std::tuple(6, 20, 6), std::tuple(7, 15, 3)}) {
+      INFO(dtype, " ", rows, " by ", columns, " of rank ", rank);
+      // Exact factors. A solution in the range of the adjoint is the shortest one.
+      const auto factor = [&](int64_t height, int64_t width) {
+        return Matrix{height, width, draw.values(height * width, dtype)};
+      };
+      const Matrix right = factor(rank, columns);
+      const Matrix a = factor(rows, rank) * right;
+      const Matrix x = right.adjoint() * factor(rank, 2);
+      const auto fit = lstsq(host_tensor(a.entries, {rows, columns}, dtype).to(D{}),
+                             host_tensor((a * x).entries, {rows, 2}, dtype).to(D{}));
+      CHECK(fit.rank.item() == rank);
+      CHECK(distance(values(fit.solution), x.entries) <= 1000 * epsilon(dtype) * x.size());
+    }
+  }
+}
+
+DEVICE_TEST("lstsq on small known cases") {
+  const auto [solution, residuals, rank] = lstsq(ones<double>({3, 2}, D{}), tensor<double>({1, 2, 3}, D{}));
+  CHECK(solution.shape() == Shape{2});
+  CHECK(distance(values(solution), {1, 1}) < 1e-14);
+  CHECK(std::abs(residuals.item() - 2) < 1e-14);
+  CHECK(rank.item() == 1);
+  const auto of_zeros = lstsq(zeros<float>({2, 2}, D{}), ones<float>({2}, D{}));
+  CHECK(values(of_zeros.solution) == Values{0, 0});
+  CHECK(of_zeros.rank.item() == 0);
+  CHECK(distance(values(lstsq(tensor<double>({{1, 2, 2}}, D{}), tensor<double>({9}, D{})).solution), {1, 2, 2}) <
+        1e-14);
+  const auto mixed = tensor<double>({{{1, 1}, {1, 1}}, {{1, 0}, {0, 2}}}, D{});
+  const auto each = lstsq(mixed, tensor<double>({2, 2}, D{}));
+  CHECK(values(each.rank) == Values{1, 2});
+  CHECK(distance(values(each.solution), {1, 1, 2, 1}) < 1e-14);
+}
+
+DEVICE_TEST("a column's unit does not change the rank, unless rcond is given") {
+  const auto b = tensor<double>({3, 4, 5, 6}, D{});
+  for (const double unit : {1e-200, 1e-20, 1e20, 1e200}) {
+    INFO(unit);
+    const auto a = tensor<double>({{unit, 1, 1}, {2 * unit, 1, 1}, {3 * unit, 1, 1}, {4 * unit, 1, 1}}, D{});
+    const auto fit = lstsq(a, b);
+    CHECK(fit.rank.item() == 2);
+    CHECK(distance(values(fit.solution * tensor<double>({unit, 1, 1}, D{})), {1, 1, 1}) < 1e-13);
+    CHECK(lstsq(a, b, {.rcond = 1e-10}).rank.item() == 1);
+  }
+  const auto parallel = lstsq(tensor<double>({{1e-12, 1}, {2e-12, 2}}, D{}), tensor<double>({1, 2}, D{}));
+  CHECK(distance(values(parallel.solution), {1e-12, 1}) < 1e-15);
+}
+
+DEVICE_TEST("many rows of floats do not lose a rank") {
+  constexpr int rows = 300000;
+  const auto a = ones<float>({rows, 2}, D{});
+  a.select(1, 1).assign(linspace<float>(100, 101, rows, D{}));
+  const auto fit = lstsq(a, a.select(1, 1) - 100);
+  CHECK(fit.rank.item() == 2);
+  CHECK(distance(values(fit.solution), {-100, 1}) < 1e-4);
+}
+
+DEVICE_TEST("lstsq refuses what is not finite") {
+  const auto a = tensor<float>({{{1}, {1}}, {{inf}, {1}}}, D{});
+  const auto b = tensor<float>({1, 3}, D{});
+  CHECK(failing_matrix([&] { lstsq(a, b); }) == 1);
+  CHECK(values(lstsq(a, b, {.check = false}).solution) == Values{2, not_a_number});
+  CHECK_FAILS(lstsq(a[0], b / 0), LinalgError, "lstsq: b contains NaN or infinity");
+  CHECK_FAILS(lstsq(a[0], b, {.rcond = -1}), ValueError, "rcond must be 0 or more");
+}
+
+DATA_TEST("lstsq fits the handwritten digits, whose matrix has rank 61") {
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    const auto x = cast(load_npy(data_file("dense/digits_x.npy")), dtype).to(D{});
+    const auto [solution, residuals, rank] = lstsq(x, cast(load_npy(data_file("dense/digits_y.npy")), dtype).to(D{}));
+    const double tolerance = std::max(epsilon(dtype) * 4, 1e-10);
+    CHECK(rank.item() == 61);
+    CHECK(std::abs(std::sqrt(cast<double>(sum(solution * solution)).item()) / 3.6001424260 - 1) < tolerance);
+    CHECK(std::abs(std::sqrt(cast<double>(residuals).item()) / 78.2872621973 - 1) < tolerance);
+  }
+}
+
+DATA_TEST("lstsq reaches NIST's certified values") {
+  // Half a digit below the fewest that Householder QR gives over many orders of the rows.
+  const std::vector<std::pair<std::string, double>> digits{
+      {"Norris", 11.4},  {"Pontius", 11.0},  {"NoInt1", 14.2},  {"NoInt2", 14.5},  {"Filip", 6.1},   {"Longley", 10.5},
+      {"Wampler1", 8.4}, {"Wampler2", 11.7}, {"Wampler3", 8.2}, {"Wampler4", 6.8}, {"Wampler5", 4.8}};
+  for (const auto& [name, wanted] : digits) {
+    INFO(name);
+    const NistSet set(name);
+    const auto fit =
+        lstsq(host_tensor(set.design, {set.responses.size(), set.parameters.size()}, DType::Float64).to(D{}),
+              host_tensor(set.responses, {set.responses.size()}, DType::Float64).to(D{}));
+    Values ratios = values(fit.solution);
+    REQUIRE(!ratios.empty());
+    for (size_t index = 0; index < ratios.size(); ++index) ratios[index] /= set.parameters[index];
+    CHECK(distance(ratios, Values(ratios.size(), Wide{1})) < std::pow(10, -wanted));
+  }
+}

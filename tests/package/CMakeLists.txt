@@ -1,0 +1,20 @@
+# A project of a user's, which enables only CXX. It gets wick from WICK_GIT_URL if that is set, or else finds it.
+cmake_minimum_required(VERSION 4.0)
+project(consumer LANGUAGES CXX)
+
+if(WICK_GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(wick GIT_REPOSITORY ${WICK_GIT_URL} GIT_TAG origin/main)
+  FetchContent_MakeAvailable(wick)
+else()
+  find_package(wick 0.1 REQUIRED)
+endif()
+
+enable_testing()
+foreach(program with_includes import_only)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE wick::wick)
+  add_test(NAME ${program} COMMAND ${program})
+endforeach()
+add_library(nothing_but_import OBJECT nothing_but_import.cpp)
+target_link_libraries(nothing_but_import PRIVATE wick::wick)

@@ -1,0 +1,30 @@
+// With no #include at all, every template must find what it needs within the module.
+import wick;
+using namespace wick;
+
+namespace {
+
+template <Device D>
+bool works(D device) {
+  const auto a = tensor<double>({{2, 0}, {0, 4}}, device);
+  const auto [values, indices] = sort(solve(a, ones<double>({2}, device)) * 4 + randn<double>({2}, device) * 0);
+  const AnyTensor<D> any = matmul(a, values);
+  any(Slice{.start = 1}) += 1;
+  const auto fit = lstsq(a, any);
+  return indices.to_vector()[0] == 1 && get<double>(sum(any)).item() == 11 && eigh(a).values.at({1}) == 4 &&
+         fit.rank.item() == 2 && any.visit([](const auto& typed) { return typed.numel(); }) == 2 &&
+         from_pointer(a.data(), {1}, {1}, device, [] {}).item() == 2 && tensor<Half>(a.to_vector()).numel() == 4 &&
+         !to_string(any.to(Cpu{})).empty();
+}
+
+}  // namespace
+
+int main() {
+  if (!works(Cpu{}) || (Cuda::available() && !works(Cuda{}))) return 1;
+  try {
+    load_npy("no such file.npy");
+  } catch (const IoError&) {
+    return 0;
+  }
+  return 1;
+}
