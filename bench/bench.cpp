@@ -2,6 +2,7 @@
 // An input is dtype:sizes:values, such as float32:65536x1024:normal.
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <functional>
 #include <iostream>
 #include <map>
@@ -17,6 +18,14 @@ namespace {
 template <Device D>
 using Inputs = std::vector<AnyTensor<D>>;
 
+void apply_chain(const Tensor<float, Cuda>& a, const Tensor<float, Cuda>& b, const Tensor<float, Cuda>& c) {
+  apply3(a, b, c, "x = 2 / (1 + expf(-(x * y + z))) - x");
+}
+
+void apply_chain(const Tensor<float>& a, const Tensor<float>& b, const Tensor<float>& c) {
+  apply3(a, b, c, [](float& x, float y, float z) { x = 2 / (1 + std::exp(-(x * y + z))) - x; });
+}
+
 template <Device D>
 std::map<std::string, std::function<void(const Inputs<D>&)>> operations() {
   using X = const Inputs<D>&;
@@ -25,6 +34,9 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations() {
       {"add", [](X x) { x[0] + x[1]; }},
       {"add_transposed", [](X x) { x[0] + x[1].transpose(0, 1); }},
       {"add_misaligned", [](X x) { x[0][Slice{.start = 1}] + x[1][Slice{.stop = -1}]; }},
+      {"exp", [](X x) { exp(x[0]); }},
+      {"fused", [](X x) { eval(sigmoid(lazy(x[0]) * x[1] + x[2]) * 2 - x[0]); }},
+      {"apply", [](X x) { apply_chain(get<float>(x[0]), get<float>(x[1]), get<float>(x[2])); }},
       {"less", [](X x) { (void)(x[0] < x[1]); }},
       {"to_half", [](X x) { cast<Half>(x[0]); }},
       {"transpose", [](X x) { x[0].transpose(0, 1).contiguous(); }},

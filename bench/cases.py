@@ -82,16 +82,22 @@ def memory_bound_cases(side: int) -> list[Case]:
         pointwise("add", (total,), (total,)),
         pointwise("add", (total - 1,), (total - 1,)),
         pointwise("add", (16,), (16,)),
-        pointwise("add_misaligned", (total,), (total,)),
+        *(pointwise("add_misaligned", (total,), (total,), dtype=dtype) for dtype in ("float32", "float16", "uint8")),
+        pointwise("exp", (total,)),
+        pointwise("fused", (total,), (total,), (total,)),
+        pointwise("fused", square, square, (side,), dtype="float16"),
+        pointwise("apply", (total,), (total,), (total,)),
         *(
             pointwise("add", square, other, dtype=dtype)
             for other in ((side,), (side, 1))
             for dtype in ("float32", "float16", "uint8")
         ),
         pointwise("add", (side - 1, side - 1), (side - 1,)),
-        pointwise("add", (total // 3, 3), (3,)),
+        *(pointwise("add", (total // 3, 3), (3,), dtype=dtype) for dtype in ("float32", "float16", "uint8")),
+        pointwise("add", (total // 3, 3), (total // 3, 1)),
         pointwise("add_transposed", square, square),
-        pointwise("transpose", square),
+        *(pointwise("transpose", square, dtype=dtype) for dtype in ("float32", "float16")),
+        pointwise("transpose", (side - 1, side - 1)),
         pointwise("channels_last", (total >> 18, 64, 64, 64)),
         pointwise("channels_last", (total // 3 >> 16, 3, 256, 256)),
         Case("less", (Input((total,)),) * 2, total),

@@ -51,6 +51,9 @@ class Peer:
     def contiguous(self, x: Any) -> Any:
         return self.xp.ascontiguousarray(x)
 
+    def sigmoid(self, x: Any) -> Any:
+        return 1 / (1 + self.xp.exp(-x))
+
     def argsort(self, x: Any, axis: int) -> Any:
         return self.xp.argsort(x, axis=axis, kind="stable")
 
@@ -66,11 +69,18 @@ class Peer:
 
     def operations(self) -> Operations:
         xp = self.xp
+
+        def chain(a: Any, b: Any, c: Any) -> Any:
+            return self.sigmoid(a * b + c) * 2 - a
+
         return {
             "copy": lambda a: a.copy(),
             "add": lambda a, b: a + b,
             "add_transposed": lambda a, b: a + b.T,
             "add_misaligned": lambda a, b: a[1:] + b[:-1],
+            "exp": lambda a: xp.exp(a),
+            "fused": chain,
+            "apply": chain,
             "less": lambda a, b: a < b,
             "to_half": lambda a: self.cast(a, "float16"),
             "transpose": lambda a: self.contiguous(a.T),
@@ -154,6 +164,9 @@ class Torch(Peer):
 
     def contiguous(self, x: Any) -> Any:
         return x.contiguous()
+
+    def sigmoid(self, x: Any) -> Any:
+        return x.sigmoid()
 
     def argsort(self, x: Any, axis: int) -> Any:
         return self.xp.argsort(x, dim=axis, stable=True)

@@ -3,24 +3,27 @@ if(NOT WICK_CUDA)
   return()
 endif()
 
-# NVRTC gets the headers that nvcc reads, joined into one text.
-set(embedded_headers
-  ../modules/backend/portable.h
-  ../modules/backend/half.h
-  ../modules/backend/element.h
-  ../modules/backend/functions.h
-  pointwise/pack.cuh
-  pointwise/arguments.h
-  pointwise/skeleton.cuh)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${embedded_headers})
-set(embedded_text "")
-foreach(header IN LISTS embedded_headers)
-  file(READ ${header} text)
-  string(REGEX REPLACE "#pragma once|#include \"[^\"]*\"" "" text "${text}")
-  string(APPEND embedded_text "${text}")
-endforeach()
-file(CONFIGURE OUTPUT embedded_headers.h @ONLY
-     CONTENT "#pragma once\ninline constexpr const char* embedded_headers = R\"wick(@embedded_text@)wick\";\n")
+# NVRTC gets the headers that nvcc reads, joined into a few texts.
+function(embed name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  string(APPEND embedded "inline constexpr const char* ${name} = R\"wick(")
+  foreach(header IN LISTS ARGN)
+    file(READ ${header} text)
+    string(REGEX REPLACE "#pragma once|#include \"[^\"]*\"" "" text "${text}")
+    string(APPEND embedded "${text}")
+  endforeach()
+  set(embedded "${embedded})wick\";\n" PARENT_SCOPE)
+endfunction()
+
+set(embedded "")
+set(backend ../modules/backend)
+embed(prelude ${backend}/portable.h ${backend}/half.h)
+embed(functions ${backend}/element.h ${backend}/functions/signature.h ${backend}/functions/arithmetic.h
+      ${backend}/functions/comparison.h ${backend}/functions/complex_math.h ${backend}/functions/elementary.h)
+embed(skeleton pointwise/pack.cuh pointwise/arguments.h pointwise/skeleton.cuh)
+embed(user_prelude jit/user_prelude.cuh)
+embed(user_types pointwise/user_types.cuh)
+file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")
 
 set(sort_units "")
 set(sort_rows short long)
@@ -37,6 +40,8 @@ wick_add_part(wick_cuda
   generate/generate.cu
   jit/disk_cache.cpp
   jit/jit.cpp
+  jit/ptx.cpp
+  jit/user_kernel.cpp
   linalg/blas.cpp
   linalg/decompose.cpp
   linalg/libraries.cpp

@@ -1,6 +1,7 @@
 // Stands for the CUDA backend in a build without it.
 #include "backend/backend.h"
 #include "backend/gpu.h"
+#include "backend/user_code.h"
 
 namespace wick::detail {
 namespace {
@@ -15,5 +16,14 @@ Backend& gpu_backend(int /*index*/) { refuse(); }
 std::shared_ptr<Queue> create_queue(int /*gpu_index*/) { refuse(); }
 std::shared_ptr<Queue> borrow_queue(CUstream_st* /*stream*/) { refuse(); }
 std::shared_ptr<Queue> current_queue(int /*gpu_index*/) { refuse(); }
+
+OperandSet assigned_operands(int /*gpu_index*/, const ElementCode& /*code*/) { refuse(); }
+// NOLINTNEXTLINE(performance-unnecessary-value-param): as declared
+void run_element_code(int /*gpu_index*/, const ElementCode& /*code*/, OperandSet /*assigned*/, Loop /*loop*/) {
+  refuse();
+}
+std::string ptx_from_source(std::string_view /*source*/) { refuse(); }
+std::shared_ptr<UserKernel> kernel_from_source(std::string_view /*source*/, std::string_view /*name*/) { refuse(); }
+std::shared_ptr<UserKernel> kernel_from_ptx(std::string_view /*ptx*/, std::string_view /*name*/) { refuse(); }
 
 }  // namespace wick::detail

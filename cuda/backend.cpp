@@ -44,10 +44,7 @@ class GpuBackend final : public Backend {
     check(cudaStreamSynchronize(context.stream()), "finish a stream's work");
   }
 
-  void pointwise(const Program& program, Loop loop) override {
-    for (const LoopOperand& operand : loop.operands) operand.memory->note_use();
-    cuda::pointwise(Context(gpu_), program, std::move(loop));
-  }
+  void pointwise(const Program& program, Loop loop) override { cuda::pointwise(gpu_, program, std::move(loop)); }
 
   void reduce(const Reduction& reduction) override {
     for (const LoopOperand& operand : reduction.kept.operands) operand.memory->note_use();

@@ -13,13 +13,19 @@ target_sources(wick
     core/any_tensor.cppm
     core/array.cppm
     core/device.cppm
+    core/expression.cppm
     core/print.cppm
     core/scalar.cppm
     core/tensor.cppm
     core/types.cppm
     io/npy.cppm
+    ops/apply.cppm
+    ops/elementary.cppm
     ops/factory.cppm
+    ops/functions.cppm
+    ops/kernel.cppm
     ops/linalg.cppm
+    ops/operators.cppm
     ops/pointwise.cppm
     ops/random.cppm
     ops/reduce.cppm
@@ -33,11 +39,16 @@ target_sources(wick
     core/copy.cpp
     core/device.cpp
     core/layout.cpp
+    core/overlap.cpp
     core/print.cpp
     core/scalar.cpp
     core/views.cpp
     io/npy.cpp
+    ops/apply.cpp
+    ops/expression.cpp
     ops/factory.cpp
+    ops/functions.cpp
+    ops/kernel.cpp
     ops/linalg/eigh.cpp
     ops/linalg/lstsq.cpp
     ops/linalg/matmul.cpp
@@ -58,9 +69,11 @@ wick_add_part(wick_common
 wick_add_part(wick_cpu
   cpu/backend.cpp
   cpu/call_loops.cpp
+  cpu/callable.cpp
   cpu/cast_loops.cpp
   cpu/generate.cpp
   cpu/linalg.cpp
+  cpu/math_loops.cpp
   cpu/memory.cpp
   cpu/parallel.cpp
   cpu/patch_copy.cpp
@@ -69,12 +82,13 @@ wick_add_part(wick_cpu
   cpu/sort.cpp)
 
 find_package(hwy 1.2 REQUIRED)
+find_package(sleef REQUIRED)
 find_package(TBB REQUIRED)
 find_library(WICK_OPENBLAS openblas REQUIRED)
 find_library(WICK_LAPACKE NAMES lapacke openblas REQUIRED)
 find_path(WICK_LAPACKE_INCLUDE lapacke.h PATH_SUFFIXES openblas REQUIRED)
 target_include_directories(wick_cpu SYSTEM PRIVATE ${WICK_LAPACKE_INCLUDE})
-target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb ${WICK_LAPACKE} ${WICK_OPENBLAS})
+target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib sleef::sleef TBB::tbb ${WICK_LAPACKE} ${WICK_OPENBLAS})
 
 # No contraction, so that each instruction set gives the same bits. The rest lets loops vectorise and changes no value.
 target_compile_options(wick_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd

@@ -4,12 +4,18 @@ export import :types;
 export import :scalar;
 export import :device;
 export import :array;
+export import :expression;
 export import :tensor;
 export import :any_tensor;
 export import :print;
 
 export import :typing;
 export import :pointwise;
+export import :operators;
+export import :functions;
+export import :elementary;
+export import :apply;
+export import :kernel;
 export import :factory;
 export import :random;
 export import :reduce;

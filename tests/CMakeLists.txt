@@ -6,8 +6,12 @@ set(suites
   core/types
   core/views
   io/npy
+  ops/apply
   ops/eigh
+  ops/elementary
+  ops/expression
   ops/factory
+  ops/functions
   ops/lstsq
   ops/matmul
   ops/pointwise
@@ -16,7 +20,7 @@ set(suites
   ops/solve
   ops/sort)
 if(WICK_CUDA)
-  list(APPEND suites cuda/jit cuda/streams)
+  list(APPEND suites cuda/jit cuda/kernel cuda/streams)
 endif()
 
 list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
@@ -28,7 +32,15 @@ target_compile_options(wick_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 if(WICK_CUDA)
   find_package(CUDAToolkit REQUIRED)
   target_link_libraries(wick_tests PRIVATE CUDA::cudart_static)
-  target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/modules ${PROJECT_SOURCE_DIR}/cuda)
+  target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/modules ${PROJECT_SOURCE_DIR}/cuda
+                             ${CMAKE_CURRENT_BINARY_DIR})
+  add_custom_command(OUTPUT from_nvcc.ptx.inc DEPENDS cuda/from_nvcc.cu
+    COMMAND ${CMAKE_CUDA_COMPILER} -ptx ${CMAKE_CURRENT_SOURCE_DIR}/cuda/from_nvcc.cu -o from_nvcc.ptx
+            $<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>
+    COMMAND ${CMAKE_COMMAND} -DINPUT=from_nvcc.ptx -DOUTPUT=from_nvcc.ptx.inc
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/cuda/quote.cmake
+    COMMAND_EXPAND_LISTS)
+  target_sources(wick_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/from_nvcc.ptx.inc)
 endif()
 
 # A run in which every case is skipped exits with 77.
@@ -54,8 +66,8 @@ set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
 
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
-    "overloaded '='|operator=")
-foreach(number RANGE 0 10)
+    "overloaded '='|operator=" DefinedFor Mask KernelOperand ElementCallable)
+foreach(number RANGE 0 14)
   add_library(misuse_${number} OBJECT misuse/misuse.cpp)
   target_link_libraries(misuse_${number} PRIVATE wick::wick)
   target_compile_definitions(misuse_${number} PRIVATE MISUSE=${number})

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <format>
+#include <sstream>
 #include <vector>
 
 #include "backend/error.h"
 #include "disk_cache.h"
+#include "runtime/gpu.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -30,7 +32,8 @@ std::string product(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, 
   return bytes;
 }
 
-std::string architecture_option(int architecture) {
+/// The newest architecture that NVRTC knows and that is no newer than this one.
+int supported_architecture(int architecture) {
   int count = 0;
   check_nvrtc(nvrtcGetNumSupportedArchs(&count));
   std::vector<int> ascending(count);
@@ -38,45 +41,102 @@ std::string architecture_option(int architecture) {
   const auto newer = std::ranges::upper_bound(ascending, architecture);
   if (newer == ascending.begin())
     throw DeviceError(std::format("NVRTC does not support architecture {}", architecture));
-  return std::format("-arch={}_{}", newer[-1] == architecture ? "sm" : "compute", newer[-1]);
+  return newer[-1];
 }
 
 constexpr const char* dialect = "-std=c++20";
 
+/// NVRTC has no headers. What these declare is built in or in our preludes, so including them is made harmless.
+constexpr std::array known_headers{"cmath",  "cstddef",  "cstdint",  "cstdio", "cuda_runtime.h",
+                                   "math.h", "stddef.h", "stdint.h", "stdio.h"};
+
+std::string serialise(const Compiled& compiled) {
+  return std::format("{} {} {}{}{}", compiled.symbol.size(), compiled.ptx.size(), compiled.symbol, compiled.ptx,
+                     compiled.machine_code);
+}
+
+Compiled deserialise(const std::string& entry) {
+  size_t symbol_size = 0;
+  size_t ptx_size = 0;
+  std::istringstream sizes(entry);
+  sizes >> symbol_size >> ptx_size;
+  const size_t start = static_cast<size_t>(sizes.tellg()) + 1;
+  return {entry.substr(start, symbol_size), entry.substr(start + symbol_size, ptx_size),
+          entry.substr(start + symbol_size + ptx_size)};
+}
+
 }  // namespace
 
-std::string compile(const std::string& source, int architecture) {
+Compiled compile(const Compilation& job) {
+  std::array<const char*, known_headers.size()> header_texts{};
+  header_texts.fill("");
   nvrtcProgram created = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&created, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+  check_nvrtc(nvrtcCreateProgram(&created, job.source.c_str(), "kernel.cu", known_headers.size(), header_texts.data(),
+                                 known_headers.data()));
   const std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, ProgramDestroyer> program(created);
-  const std::string target = architecture_option(architecture);
+  if (!job.kernel_name.empty()) check_nvrtc(nvrtcAddNameExpression(created, job.kernel_name.c_str()));
+
+  const int architecture = supported_architecture(job.architecture);
+  const bool makes_machine_code = job.wants_machine_code && architecture == job.architecture;
+  const std::string target = std::format("-arch={}_{}", makes_machine_code ? "sm" : "compute", architecture);
   const std::array options{target.c_str(), dialect};
   if (const nvrtcResult status = nvrtcCompileProgram(created, options.size(), options.data());
       status != NVRTC_SUCCESS) {
-    throw CompileError(std::format("{}\n{}", nvrtcGetErrorString(status),
+    throw CompileError(std::format("the CUDA code does not compile:\n{}",
                                    product(created, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str()));
   }
-  return target.starts_with("-arch=sm") ? product(created, nvrtcGetCUBINSize, nvrtcGetCUBIN)
-                                        : product(created, nvrtcGetPTXSize, nvrtcGetPTX);
+
+  Compiled compiled{.symbol = {}, .ptx = product(created, nvrtcGetPTXSize, nvrtcGetPTX), .machine_code = {}};
+  compiled.ptx.pop_back();  // its terminating NUL
+  if (makes_machine_code) compiled.machine_code = product(created, nvrtcGetCUBINSize, nvrtcGetCUBIN);
+  if (!job.kernel_name.empty()) {
+    const char* symbol = nullptr;
+    check_nvrtc(nvrtcGetLoweredName(created, job.kernel_name.c_str(), &symbol));
+    compiled.symbol = symbol;
+  }
+  return compiled;
 }
 
-std::string compile_cached(const std::string& source, int architecture) {
+Compiled compile_cached(const Compilation& job) {
   int major = 0;
   int minor = 0;
   check_nvrtc(nvrtcVersion(&major, &minor));
-  const std::string key = std::format("NVRTC {}.{} {} {}\n{}", major, minor, architecture, dialect, source);
+  const std::string key =
+      std::format("format 1, NVRTC {}.{} {} {} {} {}:{}\n{}", major, minor, dialect, job.architecture,
+                  job.wants_machine_code, job.kernel_name.size(), job.kernel_name, job.source);
   const DiskCache cache = DiskCache::of_user();
-  if (std::optional<std::string> image = cache.find(key)) return *std::move(image);
-  std::string image = compile(source, architecture);
-  cache.store(key, image);
-  return image;
+  if (const std::optional<std::string> entry = cache.find(key)) return deserialise(*entry);
+  Compiled compiled = compile(job);
+  cache.store(key, serialise(compiled));
+  return compiled;
 }
 
-LoadedKernel::LoadedKernel(const std::string& image, const char* name) {
+LoadedKernel::LoadedKernel(int gpu_index, const std::string& image, const std::string& symbol)
+    : gpu_index_(gpu_index), log_(4096, '\0') {
+  const auto check_loading = [&](cudaError_t status) {
+    if (status != cudaErrorInvalidPtx && status != cudaErrorUnsupportedPtxVersion &&
+        status != cudaErrorInvalidKernelImage && status != cudaErrorNoKernelImageForDevice) {
+      check(status, "load a kernel");
+      return;
+    }
+    ignore(status);
+    throw CompileError(std::format("the PTX does not load: {}\n{}", cudaGetErrorString(status), log_.c_str()));
+  };
+  const DeviceScope scope(gpu_index);
+  std::array options{cudaJitErrorLogBuffer, cudaJitErrorLogBufferSizeBytes};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA passes option values as pointers
+  std::array<void*, 2> values{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
   cudaLibrary_t library = nullptr;
-  check(cudaLibraryLoadData(&library, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0), "load a kernel");
+  check_loading(
+      cudaLibraryLoadData(&library, image.c_str(), options.data(), values.data(), options.size(), nullptr, nullptr, 0));
   library_.reset(library);
-  check(cudaLibraryGetKernel(&kernel_, library, name), "find a kernel");
+  check_loading(cudaLibraryGetKernel(&kernel_, library, symbol.c_str()));
+  check_loading(cudaFuncGetAttributes(&attributes_, kernel_));  // this forces a lazy load
+}
+
+LoadedKernel::~LoadedKernel() {
+  const DeviceScope scope(gpu_index_);
+  ignore(cudaDeviceSynchronize());  // it may still be running
 }
 
 }  // namespace wick::detail::cuda

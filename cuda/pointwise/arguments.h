@@ -58,7 +58,6 @@ struct Tuning {
   int input_bytes;  ///< the sum over the inputs
 
   WICK_HOST_DEVICE constexpr int pack_width() const { return 16 / widest; }
-  WICK_HOST_DEVICE constexpr int packs_in_thread() const { return input_bytes <= 3 * widest ? 2 : 1; }
   WICK_HOST_DEVICE constexpr int tile_side() const { return widest <= 8 && input_bytes <= 8 ? 64 : 32; }
 };
 

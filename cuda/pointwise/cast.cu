@@ -8,6 +8,7 @@ struct CastBody {
   using Outputs = Types<To>;
   using Inputs = Types<From>;
   static constexpr int constants = 0;
+  static constexpr bool is_pure = true;
 
   __device__ __forceinline__ static void apply(const Constant* /*constant*/, To& result, From element) {
     result = convert<To>(element);

@@ -8,6 +8,7 @@ struct CopyBody {
   using Outputs = Types<T>;
   using Inputs = Types<T>;
   static constexpr int constants = 0;
+  static constexpr bool is_pure = true;
 
   __device__ __forceinline__ static void apply(const Constant* /*constant*/, T& result, T element) { result = element; }
 };
@@ -17,6 +18,7 @@ struct FillBody {
   using Outputs = Types<T>;
   using Inputs = Types<>;
   static constexpr int constants = 1;
+  static constexpr bool is_pure = true;
 
   __device__ __forceinline__ static void apply(const Constant* constant, T& result) { result = constant->as<T>(); }
 };

@@ -1,11 +1,11 @@
 #include "kernels.h"
 
 #include <algorithm>
-#include <shared_mutex>
-#include <span>
-#include <unordered_map>
+#include <optional>
 
 #include "jit/jit.h"
+#include "jit/memory_cache.h"
+#include "source.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -53,34 +53,45 @@ const void* precompiled_kernel(const Program& program, Traversal traversal) {
   return precompiled_call(program, traversal);
 }
 
-/// The generated kernels that have been loaded, by the bytes of what shapes them.
-class LoadedKernels {
- public:
-  const void* get(const Gpu& gpu, const Program& program, Traversal traversal) {
-    static_assert(std::has_unique_object_representations_v<Step>);
-    std::string key{static_cast<char>(traversal), static_cast<char>(program.results.size())};
-    key.append(program.results.begin(), program.results.end());
-    key.append(reinterpret_cast<const char*>(program.steps.data()), program.steps.size() * sizeof(Step));
-    {
-      const std::shared_lock lock(mutex_);
-      if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second.handle();
-    }
-    LoadedKernel kernel(compile_cached(generate_source(program, traversal), gpu.architecture), generated_kernel_name);
-    const std::scoped_lock lock(mutex_);
-    return kernels_.try_emplace(std::move(key), std::move(kernel)).first->second.handle();
-  }
+template <class Generate>
+KernelHandle generated_kernel(const Gpu& gpu, Key key, const Generate& generate) {
+  const auto kernel = MemoryCache<LoadedKernel>::shared().get(key.add(gpu.index), [&] {
+    return std::make_shared<LoadedKernel>(gpu.index, compile_cached({generate(), gpu.architecture, {}}).image(),
+                                          generated_kernel_name);
+  });
+  return {kernel, kernel->handle()};
+}
 
- private:
-  std::shared_mutex mutex_;
-  std::unordered_map<std::string, LoadedKernel> kernels_;
-};
+Key key_of(const ElementCode& code) {
+  Key key;
+  key.add('u').add_all(code.statements).add_all(code.operands);
+  for (const auto& [name, dtype] : code.names) key.add_all(name).add(dtype);
+  return key;
+}
 
 }  // namespace
 
-const void* kernel_for(const Gpu& gpu, const Program& program, Traversal traversal) {
-  if (const void* kernel = precompiled_kernel(program, traversal)) return kernel;
-  static ForEachGpu<LoadedKernels> loaded;
-  return loaded.get(gpu.index, [] { return new LoadedKernels; }).get(gpu, program, traversal);
+KernelHandle kernel_for(const Gpu& gpu, const Program& program, Traversal traversal) {
+  if (const void* kernel = precompiled_kernel(program, traversal)) return {KernelHandle(), kernel};
+  Key key;
+  key.add('p').add_all(program.steps).add_all(program.results).add(traversal);
+  return generated_kernel(gpu, std::move(key), [&] { return generate_source(program, traversal); });
+}
+
+KernelHandle kernel_for(const Gpu& gpu, const ElementCode& code, OperandSet assigned, Traversal traversal) {
+  return generated_kernel(gpu, std::move(key_of(code).add(traversal)),
+                          [&] { return generate_source(code, assigned, traversal); });
 }
 
 }  // namespace wick::detail::cuda
+
+namespace wick::detail {
+
+OperandSet assigned_operands(int gpu_index, const ElementCode& code) {
+  using namespace cuda;
+  return *MemoryCache<OperandSet>::shared().get(key_of(code).add(gpu_index), [&] {
+    return std::make_shared<OperandSet>(probe_assignments(code, Gpu::at(gpu_index).architecture));
+  });
+}
+
+}  // namespace wick::detail

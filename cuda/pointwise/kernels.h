@@ -1,21 +1,21 @@
-// Finds the kernel for a program: one that nvcc compiled, or else one from NVRTC.
+// Finds the kernel for a program or a user's statements: one that nvcc compiled, or else one from NVRTC.
 #pragma once
 
-#include <optional>
-#include <string>
+#include <memory>
 
 #include "backend/program.h"
+#include "backend/user_code.h"
 #include "runtime/gpu.h"
 
 namespace wick::detail::cuda {
 
 enum class Traversal : uint8_t { Linear, Tiled };
 
-const void* kernel_for(const Gpu& gpu, const Program& program, Traversal traversal);
+/// What cudaLaunchKernel takes. It keeps a generated kernel loaded.
+using KernelHandle = std::shared_ptr<const void>;
 
-/// CUDA C++ that needs no header, and defines the kernel `generated_kernel_name`.
-std::string generate_source(const Program& program, Traversal traversal);
-inline constexpr const char* generated_kernel_name = "wick_pointwise";
+KernelHandle kernel_for(const Gpu& gpu, const Program& program, Traversal traversal);
+KernelHandle kernel_for(const Gpu& gpu, const ElementCode& code, OperandSet assigned, Traversal traversal);
 
 // The precompiled kernels. Each of these returns null for what it does not have.
 

@@ -5,6 +5,7 @@
 
 #include "arguments.h"
 #include "kernels.h"
+#include "runtime/context.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -34,7 +35,8 @@ std::optional<int> oversized_dim(const Loop& loop) {
     }
     if (reach >= largest_offset) return std::ranges::max_element(reaches) - reaches.begin();
   }
-  return std::nullopt;  // an output's elements are distinct, so the count fits too
+  if (loop.sizes.numel() >= largest_offset) return std::ranges::max_element(loop.sizes) - loop.sizes.begin();
+  return std::nullopt;
 }
 
 Access linear_access(const Loop& loop, const LoopOperand& operand, int width) {
@@ -47,9 +49,16 @@ Access linear_access(const Loop& loop, const LoopOperand& operand, int width) {
   return packs_stay_in_rows && rows_are_aligned && operand.strides[0] == 1 ? Access::Packed : Access::Scattered;
 }
 
+/// What to run over a loop.
+struct Task {
+  size_t outputs;
+  std::span<const Constant> constants;
+  std::function<KernelHandle(Traversal)> kernel;
+};
+
 class Launch {
  public:
-  Launch(const Program& program, Loop loop) : program_(program), loop_(std::move(loop)) {
+  Launch(const Task& task, Loop&& loop) : task_(task), loop_(std::move(loop)) {
     for (size_t index = 0; index < loop_.operands.size(); ++index) {
       const auto size = static_cast<int>(loop_.operands[index].element_size);
       tuning_.widest = std::max(tuning_.widest, size);
@@ -74,14 +83,14 @@ class Launch {
 
     Constant none{};
     // The launch only reads its arguments.
-    void* constants = program_.constants.empty() ? &none : const_cast<Constant*>(program_.constants.data());
+    void* constants = task_.constants.empty() ? &none : const_cast<Constant*>(task_.constants.data());
     std::array<void*, 3> arguments{&geometry_, operands_.data(), constants};
-    context.launch(kernel_for(context.gpu(), program_, transposed ? Traversal::Tiled : Traversal::Linear), blocks,
-                   block_threads, 0, arguments.data());
+    context.launch(task_.kernel(transposed ? Traversal::Tiled : Traversal::Linear).get(), blocks, block_threads, 0,
+                   arguments.data());
   }
 
  private:
-  bool is_input(size_t operand) const { return operand >= program_.results.size(); }
+  bool is_input(size_t operand) const { return operand >= task_.outputs; }
 
   int64_t plan_packs() {
     const int width = tuning_.pack_width();
@@ -89,7 +98,7 @@ class Launch {
     for (size_t index = 0; index < operands_.size() && !geometry_.interleaved; ++index) {
       operands_[index].access = linear_access(loop_, loop_.operands[index], width);
     }
-    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width * tuning_.packs_in_thread());
+    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width);
   }
 
   int64_t plan_tiles() {
@@ -102,20 +111,18 @@ class Launch {
     return loop_.sizes.numel();
   }
 
-  const Program& program_;
+  const Task& task_;
   Loop loop_;
   Tuning tuning_{1, 0};
   Geometry geometry_{};
   std::vector<Operand> operands_;
 };
 
-}  // namespace
-
 // NOLINTNEXTLINE(misc-no-recursion): each level halves a size
-void pointwise(const Context& context, const Program& program, Loop loop) {
+void run(const Context& context, const Task& task, Loop&& loop) {
   const std::optional<int> dim = oversized_dim(loop);
   if (!dim) {
-    Launch(program, std::move(loop)).run(context);
+    Launch(task, std::move(loop)).run(context);
     return;
   }
   // Cutting at a power of two keeps the second part aligned.
@@ -124,8 +131,30 @@ void pointwise(const Context& context, const Program& program, Loop loop) {
   loop.sizes[*dim] = first_size;
   rest.sizes[*dim] -= first_size;
   for (LoopOperand& operand : rest.operands) operand.data += first_size * operand.strides[*dim] * operand.element_size;
-  pointwise(context, program, std::move(loop));
-  pointwise(context, program, std::move(rest));
+  run(context, task, std::move(loop));
+  run(context, task, std::move(rest));
+}
+
+void run(const Gpu& gpu, const Task& task, Loop&& loop) {
+  for (const LoopOperand& operand : loop.operands) operand.memory->note_use();
+  run(Context(gpu), task, std::move(loop));
+}
+
+}  // namespace
+
+void pointwise(const Gpu& gpu, const Program& program, Loop loop) {
+  const auto kernel = [&](Traversal traversal) { return kernel_for(gpu, program, traversal); };
+  run(gpu, {program.results.size(), program.constants, kernel}, std::move(loop));
 }
 
 }  // namespace wick::detail::cuda
+
+namespace wick::detail {
+
+void run_element_code(int gpu_index, const ElementCode& code, OperandSet assigned, Loop loop) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(gpu_index);
+  const auto kernel = [&](cuda::Traversal traversal) { return kernel_for(gpu, code, assigned, traversal); };
+  cuda::run(gpu, {assigned.count(), code.constants, kernel}, std::move(loop));
+}
+
+}  // namespace wick::detail

@@ -2,10 +2,10 @@
 
 #include "backend/loop.h"
 #include "backend/program.h"
-#include "runtime/context.h"
+#include "runtime/gpu.h"
 
 namespace wick::detail::cuda {
 
-void pointwise(const Context& context, const Program& program, Loop loop);
+void pointwise(const Gpu& gpu, const Program& program, Loop loop);
 
 }  // namespace wick::detail::cuda

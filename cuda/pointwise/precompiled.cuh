@@ -35,6 +35,7 @@ struct ArithmeticBody {
   using Outputs = Types<T>;
   using Inputs = If<form == Form::Both, Types<T, T>, Types<T>>;
   static constexpr int constants = form == Form::Both ? 0 : 1;
+  static constexpr bool is_pure = true;
 
   __device__ __forceinline__ static void apply(const Constant* /*constant*/, T& result, T a, T b) {
     result = Function::apply(Computed<T>{a}, Computed<T>{b});

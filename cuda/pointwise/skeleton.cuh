@@ -1,6 +1,7 @@
 // The two pointwise kernels. nvcc and NVRTC both compile this text, around a Body with
 //   Outputs and Inputs, which list the element types;
 //   constants, a count;
+//   is_pure, if it may also be run on the zeros that stand for elements past the end;
 //   apply(const Constant*, outputs&..., inputs...), which computes one element.
 #pragma once
 
@@ -46,47 +47,35 @@ __device__ __forceinline__ int32_t locate(const Geometry& geometry, const Operan
   return offsets[0];
 }
 
-/// A thread's share of any layout: a few packs of consecutive iterations.
-template <int width, int packs>
+/// A thread's share of any layout: one pack of iterations.
+template <int width>
 class LinearShare {
  public:
-  static constexpr int items = width * packs;
+  static constexpr int items = width;
 
   template <class T>
-  struct Fragment {
-    Pack<T, width> parts[packs];
-
-    __device__ __forceinline__ T operator[](int item) const { return parts[item / width][item % width]; }
-    __device__ __forceinline__ void set(int item, T value) { parts[item / width].set(item % width, value); }
-  };
+  using Fragment = Pack<T, width>;
 
   __device__ __forceinline__ explicit LinearShare(const Geometry& geometry)
       : geometry_(geometry),
-        first_(blockIdx.x * block_items + threadIdx.x * (geometry.interleaved ? 1 : width)),
-        lane_step_(geometry.interleaved ? block_threads : 1),
-        is_whole_((blockIdx.x + 1) * block_items <= geometry.count) {}
+        first_(blockIdx.x * block_threads * width + threadIdx.x * (geometry.interleaved ? 1 : width)),
+        step_(geometry.interleaved ? block_threads : 1) {}
 
-  __device__ __forceinline__ bool has(int item) const {
-    return iteration(item / width, item % width) < geometry_.count;
-  }
+  __device__ __forceinline__ bool has(int item) const { return first_ + item * step_ < geometry_.count; }
 
   template <class T>
   __device__ __forceinline__ Fragment<T> load(const Operand& operand) const {
     const T* data = static_cast<const T*>(operand.data);
     Fragment<T> fragment{};
-    if (!is_whole_ || operand.access == Access::Scattered) {
+    if (is_scattered(operand)) {
       for_each_element(operand, [&](int item, int32_t offset) { fragment.set(item, load_element(data + offset)); });
-    } else if (operand.access == Access::Repeated) {
-      for_each_pack(operand, [&](int pack, int32_t offset) {
-        const T value = load_element(data + offset);
-#pragma unroll
-        for (int lane = 0; lane < width; ++lane) fragment.parts[pack].set(lane, value);
-      });
-    } else {
-      for_each_pack(operand, [&](int pack, int32_t offset) {
-        fragment.parts[pack] = *reinterpret_cast<const Pack<T, width>*>(data + offset);
-      });
+      return fragment;
     }
+    data += pack_offset(operand);
+    if (operand.access != Access::Repeated) return *reinterpret_cast<const Fragment<T>*>(data);
+    const T value = load_element(data);
+#pragma unroll
+    for (int item = 0; item < items; ++item) fragment.set(item, value);
     return fragment;
   }
 
@@ -98,58 +87,42 @@ class LinearShare {
   template <class T>
   __device__ __forceinline__ void store(const Operand& operand, const Fragment<T>& fragment) const {
     T* data = static_cast<T*>(operand.data);
-    if (!is_whole_ || operand.access == Access::Scattered) {
+    if (is_scattered(operand)) {
       for_each_element(operand, [&](int item, int32_t offset) { store_element(data + offset, fragment[item]); });
     } else {
-      for_each_pack(operand, [&](int pack, int32_t offset) {
-        *reinterpret_cast<Pack<T, width>*>(data + offset) = fragment.parts[pack];
-      });
+      *reinterpret_cast<Fragment<T>*>(data + pack_offset(operand)) = fragment;
     }
   }
 
  private:
-  static constexpr uint32_t block_items = block_threads * items;
-
-  __device__ __forceinline__ uint32_t iteration(int pack, int lane) const {
-    return first_ + pack * block_threads * width + lane * lane_step_;
+  __device__ __forceinline__ bool is_scattered(const Operand& operand) const {
+    return operand.access == Access::Scattered || first_ + width > geometry_.count;
   }
 
-  template <class Visit>
-  __device__ __forceinline__ void for_each_pack(const Operand& operand, const Visit& visit) const {
-    uint32_t iterations[packs];
-    int32_t offsets[packs];
-#pragma unroll
-    for (int pack = 0; pack < packs; ++pack) {
-      iterations[pack] = iteration(pack, 0);
-      offsets[pack] = operand.access == Access::Dense ? iterations[pack] : 0;
-    }
-    if (operand.access != Access::Dense) locate(geometry_, operand, 0, iterations, offsets);
-#pragma unroll
-    for (int pack = 0; pack < packs; ++pack) visit(pack, offsets[pack]);
+  __device__ __forceinline__ int32_t pack_offset(const Operand& operand) const {
+    return operand.access == Access::Dense ? first_ : locate(geometry_, operand, 0, first_);
   }
 
   template <class Visit>
   __device__ __forceinline__ void for_each_element(const Operand& operand, const Visit& visit) const {
     constexpr int group = items < 8 ? items : 8;  // more at once would cost registers
 #pragma unroll
-    for (int first = 0; first < items; first += group) {
+    for (int start = 0; start < items; start += group) {
       uint32_t iterations[group];
       int32_t offsets[group] = {};
 #pragma unroll
-      for (int item = first; item < first + group; ++item)
-        iterations[item - first] = iteration(item / width, item % width);
+      for (int member = 0; member < group; ++member) iterations[member] = first_ + (start + member) * step_;
       locate(geometry_, operand, 0, iterations, offsets);
 #pragma unroll
-      for (int item = first; item < first + group; ++item) {
-        if (has(item)) visit(item, offsets[item - first]);
+      for (int member = 0; member < group; ++member) {
+        if (has(start + member)) visit(start + member, offsets[member]);
       }
     }
   }
 
   const Geometry& geometry_;
   uint32_t first_;
-  uint32_t lane_step_;
-  bool is_whole_;
+  uint32_t step_;
 };
 
 /// A thread's share of a square tile. Transposed inputs are read along their own fast dimension.
@@ -257,7 +230,7 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
                                                 : 1,
                                  (0 + ... + static_cast<int>(sizeof(Inputs)))};
 
-  using Linear = LinearShare<tuning.pack_width(), tuning.packs_in_thread()>;
+  using Linear = LinearShare<tuning.pack_width()>;
   using Tiled = TileShare<tuning.tile_side(), tuning.widest>;
 
   template <class Share>
@@ -285,7 +258,8 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
                                                  const typename Share::template Fragment<Inputs>&... inputs) {
 #pragma unroll
     for (int item = 0; item < Share::items; ++item) {
-      compute_item<Share>(item, constants, outputs..., Outputs{}..., inputs[item]...);
+      if (Body::is_pure || share.has(item))
+        compute_item<Share>(item, constants, outputs..., Outputs{}..., inputs[item]...);
     }
     (share.template store<Outputs>(operands.items[output], outputs), ...);
   }

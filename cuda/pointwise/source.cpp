@@ -1,9 +1,10 @@
-// Writes a program as a Body for the skeleton.
+#include "source.h"
+
 #include <cctype>
 #include <format>
 
 #include "embedded_headers.h"
-#include "kernels.h"
+#include "jit/jit.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -42,37 +43,32 @@ std::string expression(const Step& step) {
   return std::format("fn::{}::apply({})", camel_case(signature.name), arguments);
 }
 
-}  // namespace
-
-std::string generate_source(const Program& program, Traversal traversal) {
-  std::string output_types;
-  std::string input_types;
-  std::string parameters;
+/// The parts of a Body for the skeleton.
+class Body {
+ public:
   std::string statements;
-  std::string assignments;
-  for (size_t output = 0; output < program.results.size(); ++output) {
-    const std::string_view type = type_name(program.steps[program.results[output]].dtype);
-    append_item(output_types, type);
-    append_item(parameters, std::format("{}& output{}", type, output));
-    assignments += std::format("    output{} = value{};\n", output, program.results[output]);
+
+  void add_output(DType dtype, std::string_view name) {
+    append_item(output_types_, type_name(dtype));
+    append_item(parameters_, std::format("{}& {}", type_name(dtype), name));
   }
-  for (size_t index = 0; index < program.steps.size(); ++index) {
-    const Step& step = program.steps[index];
-    if (step.action == Step::Action::Input) {
-      append_item(input_types, type_name(step.dtype));
-      append_item(parameters, std::format("{} value{}", type_name(step.dtype), index));
-    } else {
-      statements += std::format("    const {} value{} = {};\n", type_name(step.dtype), index, expression(step));
-    }
+
+  /// After all outputs.
+  void add_input(DType dtype, std::string_view name) {
+    append_item(input_types_, type_name(dtype));
+    append_item(parameters_, std::format("{} {}", type_name(dtype), name));
   }
-  return std::format(R"({}
+
+  std::string kernel(size_t constants, bool is_pure, Traversal traversal) const {
+    return std::format(R"(
 namespace wick::detail::cuda {{
 struct Body {{
   using Outputs = Types<{}>;
   using Inputs = Types<{}>;
   static constexpr int constants = {};
+  static constexpr bool is_pure = {};
   __device__ __forceinline__ static void apply(const Constant* constant, {}) {{
-{}{}  }}
+{}  }}
 }};
 using Kernel = Skeleton<Body>;
 extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_constant__ Geometry geometry,
@@ -81,8 +77,108 @@ extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_cons
 }}
 }}
 )",
-                     embedded_headers, output_types, input_types, program.constants.size(), parameters, statements,
-                     assignments, generated_kernel_name, traversal == Traversal::Linear ? "Linear" : "Tiled");
+                       output_types_, input_types_, constants, is_pure, parameters_, statements, generated_kernel_name,
+                       traversal == Traversal::Linear ? "Linear" : "Tiled");
+  }
+
+ private:
+  std::string output_types_;
+  std::string input_types_;
+  std::string parameters_;
+};
+
+std::string_view user_type_name(DType dtype) {
+  if (kind_of(dtype) != Kind::Complex) return type_name(computed_dtype(dtype));
+  return dtype == DType::Complex64 ? "wick::complex<float>" : "wick::complex<double>";
+}
+
+/// The user's statements as a function of their own, which sees none of our names.
+std::string user_function(const ElementCode& code) {
+  std::string parameters;
+  for (size_t operand = 0; operand < code.operands.size(); ++operand) {
+    append_item(parameters,
+                std::format("[[maybe_unused]] {}& {}", user_type_name(code.operands[operand]), operand_names[operand]));
+  }
+  for (const auto& [name, dtype] : code.names)
+    append_item(parameters, std::format("const {} {}", user_type_name(dtype), name));
+  return std::format(
+      "{}{}{}{}__device__ __forceinline__ void wick_statements({}) {{\n#line 1 \"{}\"\n{}\n\n;}}\n#line 1 \"wick\"\n",
+      embedded::prelude, embedded::user_prelude, embedded::functions, embedded::user_types, parameters, code.operation,
+      code.statements);
+}
+
+/// Runs the user's function on x, y and z, which start as `x_before` and so on.
+std::string user_call(const ElementCode& code) {
+  std::string statements;
+  std::string arguments;
+  for (size_t operand = 0; operand < code.operands.size(); ++operand) {
+    statements +=
+        std::format("    {0} {1} = {1}_before;\n", user_type_name(code.operands[operand]), operand_names[operand]);
+    append_item(arguments, operand_names.substr(operand, 1));
+  }
+  for (size_t index = 0; index < code.names.size(); ++index) {
+    append_item(arguments, std::format("constant[{}].as<{}>()", index, type_name(code.names[index].second)));
+  }
+  return statements + std::format("    wick_statements({});\n", arguments);
+}
+
+std::string assignment_mark(size_t operand) { return std::format("// wick: {} is assigned", operand_names[operand]); }
+
+}  // namespace
+
+std::string generate_source(const Program& program, Traversal traversal) {
+  Body body;
+  std::string assignments;
+  for (size_t output = 0; output < program.results.size(); ++output) {
+    body.add_output(program.steps[program.results[output]].dtype, std::format("output{}", output));
+    assignments += std::format("    output{} = value{};\n", output, program.results[output]);
+  }
+  for (size_t index = 0; index < program.steps.size(); ++index) {
+    const Step& step = program.steps[index];
+    if (step.action == Step::Action::Input) {
+      body.add_input(step.dtype, std::format("value{}", index));
+    } else {
+      body.statements += std::format("    const {} value{} = {};\n", type_name(step.dtype), index, expression(step));
+    }
+  }
+  body.statements += assignments;
+  return std::format("{}{}{}{}", embedded::prelude, embedded::functions, embedded::skeleton,
+                     body.kernel(program.constants.size(), true, traversal));
+}
+
+std::string generate_source(const ElementCode& code, OperandSet assigned, Traversal traversal) {
+  Body body;
+  body.statements = user_call(code);
+  for (size_t operand = 0; operand < code.operands.size(); ++operand) {
+    if (!assigned[operand]) continue;
+    body.add_output(code.operands[operand], std::format("{}_after", operand_names[operand]));
+    body.statements += std::format("    {0}_after = {0};\n", operand_names[operand]);
+  }
+  for (size_t operand = 0; operand < code.operands.size(); ++operand) {
+    body.add_input(code.operands[operand], std::format("{}_before", operand_names[operand]));
+  }
+  return user_function(code) + embedded::skeleton + body.kernel(code.names.size(), false, traversal);
+}
+
+/// The optimiser drops the mark of an operand whose bits cannot change, through whatever macro or reference.
+OperandSet probe_assignments(const ElementCode& code, int architecture) {
+  std::string parameters;
+  std::string marks;
+  for (size_t operand = 0; operand < code.operands.size(); ++operand) {
+    parameters += std::format(", {} {}_before", user_type_name(code.operands[operand]), operand_names[operand]);
+    marks += std::format("    if (!same_bits({0}, {0}_before)) asm volatile(\"{1}\");\n", operand_names[operand],
+                         assignment_mark(operand));
+  }
+  const std::string source =
+      std::format("{}namespace wick::detail {{\n__global__ void probe(const Constant* constant{}) {{\n{}{}}}\n}}\n",
+                  user_function(code), parameters, user_call(code), marks);
+  const std::string ptx =
+      compile_cached({.source = source, .architecture = architecture, .kernel_name = {}, .wants_machine_code = false})
+          .ptx;
+  OperandSet assigned;
+  for (size_t operand = 0; operand < code.operands.size(); ++operand)
+    assigned[operand] = ptx.find(assignment_mark(operand)) != std::string::npos;
+  return assigned;
 }
 
 }  // namespace wick::detail::cuda

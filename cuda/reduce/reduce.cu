@@ -9,7 +9,7 @@ namespace wick::detail::cuda {
 namespace {
 
 constexpr int threads = 256;
-constexpr int loads_in_flight = 4;
+constexpr int most_in_flight = 8;
 constexpr int64_t fewest_loads = 8;  ///< for a worker, below which its share of the tree costs more than its loads
 constexpr int64_t most_loads = 128;  ///< for a worker, which bounds the rounding error of its running total
 constexpr int blocks_to_fill_multiprocessor = 32;
@@ -59,10 +59,25 @@ struct Plan {
   bool along_items;  ///< whether packs, and neighbouring threads, run along the items rather than the outputs
 };
 
-template <class Reducer, int width, class T>
-__device__ __forceinline__ void accumulate(typename Reducer::Total (&totals)[width], const Pack<T, width>& pack) {
+/// Takes in the packs at `address(0)` to `address(loads - 1)`, with several loads in flight.
+template <class Reducer, int width, class Address>
+__device__ __forceinline__ void accumulate(typename Reducer::Total (&totals)[width], int loads,
+                                           const Address& address) {
+  using Loaded = Pack<std::remove_cvref_t<decltype(*address(0))>, width>;
+  constexpr int in_flight = sizeof(Loaded) < 16 ? most_in_flight : most_in_flight / 2;
+#pragma unroll 1
+  for (int first = 0; first < loads; first += in_flight) {
+    Loaded packs[in_flight] = {};  // zeros change no total
 #pragma unroll
-  for (int lane = 0; lane < width; ++lane) totals[lane] = Reducer::combine(totals[lane], Reducer::lift(pack[lane]));
+    for (int load = 0; load < in_flight; ++load) {
+      if (first + load < loads) packs[load] = *reinterpret_cast<const Loaded*>(address(first + load));
+    }
+#pragma unroll
+    for (const Loaded& pack : packs) {
+#pragma unroll
+      for (int lane = 0; lane < width; ++lane) totals[lane] = Reducer::combine(totals[lane], Reducer::lift(pack[lane]));
+    }
+  }
 }
 
 template <class Reducer, class T, int width>
@@ -79,16 +94,15 @@ __global__ void __launch_bounds__(threads)
   if (has_work) {
     const T* first = input + plan.outputs_in_input.offset(output);
     const int64_t end = min(plan.items, (part + 1) * plan.items_in_part);
-    for (int64_t item = part * plan.items_in_part + worker; item < end; item += loads_in_flight * plan.workers) {
-      Pack<T, width> packs[loads_in_flight] = {};  // zeros change no total
-#pragma unroll
-      for (int load = 0; load < loads_in_flight; ++load) {
-        const int64_t position = item + load * plan.workers;
-        if (position < end)
-          packs[load] = *reinterpret_cast<const Pack<T, width>*>(first + plan.items_in_input.offset(position));
-      }
-#pragma unroll
-      for (const auto& pack : packs) accumulate<Reducer>(totals, pack);
+    const int64_t begin = part * plan.items_in_part + worker;
+    const int loads = begin < end ? ceil_div(static_cast<int>(end - begin), plan.workers) : 0;
+    if (plan.items_in_input.ndim == 1) {
+      const int64_t stride = plan.items_in_input.strides[0];
+      accumulate<Reducer>(totals, loads,
+                          [=, step = stride * plan.workers](int load) { return first + begin * stride + load * step; });
+    } else {
+      accumulate<Reducer>(totals, loads,
+                          [&](int load) { return first + plan.items_in_input.offset(begin + load * plan.workers); });
     }
   }
 
@@ -155,10 +169,16 @@ Plan make_plan(const Gpu& gpu, const Reduction& reduction, int width) {
     plan.outputs_in_output.widen(width);
     plan.outputs /= width;
   }
+  // Single elements take more loads than packs to repay a worker.
   // Neighbouring outputs need a warp's width to coalesce, and the remaining threads may be workers.
   const int64_t most_workers = plan.along_items ? threads : threads / std::min<int64_t>(plan.outputs, 32);
-  plan.workers = static_cast<int>(std::clamp<int64_t>(plan.items / fewest_loads, 1, most_workers));
-  if (plan.along_items) plan.workers = static_cast<int>(std::bit_ceil(static_cast<unsigned>(plan.workers)));
+  plan.workers = static_cast<int>(
+      std::clamp<int64_t>(plan.items / (width > 1 ? fewest_loads : 4 * fewest_loads), 1, most_workers));
+  if (plan.along_items) {
+    // Neighbouring workers should share whole sectors of memory.
+    const int64_t to_coalesce = std::min<int64_t>(plan.items / 4, 8);
+    plan.workers = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max<int64_t>(plan.workers, to_coalesce))));
+  }
   plan.outputs_in_block = threads / plan.workers;
   const int64_t blocks_in_part = ceil_div(plan.outputs, plan.outputs_in_block);
   plan.blocks_in_part = static_cast<uint32_t>(blocks_in_part);
@@ -166,7 +186,7 @@ Plan make_plan(const Gpu& gpu, const Reduction& reduction, int width) {
   const int64_t loads = ceil_div(plan.items, plan.workers);
   const int64_t parts_to_fill = ceil_div(int64_t{gpu.multiprocessors} * blocks_to_fill_multiprocessor, blocks_in_part);
   const int64_t loads_in_part = std::clamp(ceil_div(loads, parts_to_fill), 4 * fewest_loads, most_loads);
-  plan.items_in_part = ceil_div(loads_in_part, loads_in_flight) * loads_in_flight * plan.workers;
+  plan.items_in_part = ceil_div(loads_in_part, most_in_flight) * most_in_flight * plan.workers;
   return plan;
 }
 

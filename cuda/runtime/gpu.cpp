@@ -56,6 +56,8 @@ Gpu* open_gpu(int index) {
                                        .architecture = 10 * properties.major + properties.minor,
                                        .multiprocessors = properties.multiProcessorCount,
                                        .shared_memory_limit = static_cast<int>(properties.sharedMemPerBlockOptin),
+                                       .largest_grid = std::to_array(properties.maxGridSize),
+                                       .largest_block = std::to_array(properties.maxThreadsDim),
                                        .total_memory = properties.totalGlobalMem,
                                        .pool = create_pool(index),
                                        .reclaimer = nullptr,
@@ -72,6 +74,13 @@ void throw_status(cudaError_t status, const char* action) {
   const std::string message = std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status);
   if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
   throw DeviceError(message);
+}
+
+bool Gpu::can_reach(const void* pointer) const {
+  cudaPointerAttributes attributes{};
+  check(cudaPointerGetAttributes(&attributes, pointer), "look up a pointer");
+  return attributes.type == cudaMemoryTypeDevice ? attributes.device == index
+                                                 : attributes.type != cudaMemoryTypeUnregistered;
 }
 
 Gpu& Gpu::at(int index) {

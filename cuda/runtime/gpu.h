@@ -19,11 +19,16 @@ struct Gpu {
   int architecture;  ///< such as 90
   int multiprocessors;
   int shared_memory_limit;  ///< for a block that opts in
+  std::array<int, 3> largest_grid;
+  std::array<int, 3> largest_block;
   size_t total_memory;
   cudaMemPool_t pool;
   /// Frees memory once several streams are done with it, so that none of them has to wait for another.
   cudaStream_t reclaimer;
   std::shared_ptr<StreamState> default_stream;
+
+  /// Whether the pointer is to this GPU's memory, or to pinned or managed memory.
+  bool can_reach(const void* pointer) const;
 
   /// Throws DeviceError if there is no such GPU.
   static Gpu& at(int index);

@@ -113,13 +113,8 @@ std::shared_ptr<Memory> allocate(const Gpu& gpu, int64_t bytes) {
 }
 
 std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release) {
-  if (bytes > 0) {
-    cudaPointerAttributes attributes{};
-    check(cudaPointerGetAttributes(&attributes, data), "look up a pointer");
-    if (attributes.type == cudaMemoryTypeUnregistered ||
-        (attributes.type == cudaMemoryTypeDevice && attributes.device != gpu.index)) {
-      throw ValueError("from_pointer: the pointer is not to memory of cuda:" + std::to_string(gpu.index));
-    }
+  if (bytes > 0 && !gpu.can_reach(data)) {
+    throw ValueError("from_pointer: the pointer is not to memory of cuda:" + std::to_string(gpu.index));
   }
   return std::make_shared<AdoptedMemory>(StreamState::current(gpu), data, bytes, std::move(on_release));
 }

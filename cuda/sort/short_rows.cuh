@@ -21,7 +21,7 @@ struct Capacity {
 /// A row takes the first that holds it. Up to 32 threads are part of a warp; more are a block.
 using Capacities =
     Types<Capacity<1, 4>, Capacity<2, 4>, Capacity<4, 4>, Capacity<8, 4>, Capacity<8, 8>, Capacity<16, 8>,
-          Capacity<32, 8>, Capacity<32, 16>, Capacity<64, 16>, Capacity<128, 16>, Capacity<256, 16>, Capacity<512, 16>>;
+          Capacity<32, 8>, Capacity<64, 8>, Capacity<64, 16>, Capacity<128, 16>, Capacity<256, 16>, Capacity<512, 16>>;
 
 inline constexpr int warp_threads = 32;
 inline constexpr int warps_in_block = 4;

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include "functions.h"
+#include "functions/signature.h"
 
 namespace wick {
 

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "dtype.h"
+#include "functions/elementary.h"
 
 namespace wick::detail {
 
+/// Each has a `signature`, and an `apply` for both devices that never meets Half or BFloat16.
+using Functions = decltype(fn::Arithmetic{} + fn::Comparisons{} + fn::Elementary{});
+
 /// A position in `Functions`.
-enum class FunctionId : uint8_t {};
+enum class FunctionId : uint16_t {};  // NOLINT(performance-enum-size): a Step must have no padding
 
 template <class Function>
 inline constexpr FunctionId id_of = static_cast<FunctionId>(index_in<Function>(Functions{}));

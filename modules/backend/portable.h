@@ -12,14 +12,18 @@ using uint16_t = unsigned short;
 using uint32_t = unsigned;
 using uint64_t = unsigned long;
 #else
-#include <cmath>
+#include <math.h>  // NOLINT(modernize-deprecated-headers): global overloads, as in device code
+
 #include <cstdint>
 #endif
 
+// For both devices: inlined, or called where the code is too long to repeat.
 #ifdef __CUDACC__
 #define WICK_HOST_DEVICE __host__ __device__ __forceinline__
+#define WICK_HOST_DEVICE_CALLED __host__ __device__ __noinline__ inline
 #else
 #define WICK_HOST_DEVICE [[gnu::always_inline]] inline
+#define WICK_HOST_DEVICE_CALLED [[gnu::noinline]] inline
 #endif
 
 namespace wick::detail {
@@ -28,6 +32,11 @@ template <class... Ts>
 struct Types {
   static constexpr int size = sizeof...(Ts);
 };
+
+template <class... As, class... Bs>
+WICK_HOST_DEVICE Types<As..., Bs...> operator+(Types<As...> /*first*/, Types<Bs...> /*second*/) {
+  return {};
+}
 
 template <class A, class B>
 inline constexpr bool is_same = false;

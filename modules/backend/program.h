@@ -7,7 +7,7 @@
 
 namespace wick::detail {
 
-using StepIndex = uint8_t;
+using StepIndex = uint16_t;
 
 struct Step {
   enum class Action : uint8_t {
@@ -19,8 +19,14 @@ struct Step {
 
   Action action;
   DType dtype;  ///< of the step's value
-  std::array<StepIndex, 3> arguments{};
+  std::array<StepIndex, most_arguments> arguments{};
   FunctionId function{};
+
+  /// How many of the arguments are earlier steps.
+  int operand_count() const {
+    if (action == Action::Call) return signature_of(function).arity;
+    return action == Action::Cast ? 1 : 0;
+  }
 
   bool operator==(const Step&) const = default;
 };
@@ -33,10 +39,7 @@ struct Program {
   std::vector<Constant> constants;
 
   /// The dtype that a Cast converts from, or that a Call is instantiated for.
-  DType operand_dtype(const Step& step) const {
-    const int last = step.action == Step::Action::Call ? signature_of(step.function).arity - 1 : 0;
-    return steps[step.arguments[last]].dtype;
-  }
+  DType operand_dtype(const Step& step) const { return steps[step.arguments.at(step.operand_count() - 1)].dtype; }
 };
 
 }  // namespace wick::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dispatch.h"
+#include "functions/arithmetic.h"
 #include "loop.h"
 
 namespace wick::detail {
@@ -53,9 +54,9 @@ struct LargestMagnitude {
   template <class Element>
   WICK_HOST_DEVICE static Total lift(Element element) {
     if constexpr (ComplexNumber<Element>) {
-      return combine(fn::absolute(element.real), fn::absolute(element.imag));
+      return combine(::fabs(element.real), ::fabs(element.imag));
     } else {
-      return fn::absolute(element);
+      return ::fabs(element);
     }
   }
   /// Without their signs, floats order as their bits do, and NaN is on top.

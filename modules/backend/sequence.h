@@ -1,6 +1,7 @@
 // Values that depend only on their position, so that any thread of either device can make any of them.
 #pragma once
 
+#include <cmath>
 #include <variant>
 
 #include "dispatch.h"

@@ -25,10 +25,20 @@ template <class X>
 inline constexpr DType static_dtype = DType::Float32;
 template <class T, class D>
 inline constexpr DType static_dtype<Tensor<T, D>> = dtype_of<T>;
+template <Element T, class D>
+inline constexpr DType static_dtype<Expr<T, D>> = dtype_of<T>;
+
+template <class X>
+inline constexpr bool is_dynamic = is_any_tensor<X>;
+template <class D>
+inline constexpr bool is_dynamic<Expr<AnyElement, D>> = true;
+
+template <class X, class D>
+concept On = std::same_as<typename X::device_type, D>;
 
 /// What an operation on X and Others returns, when known dtypes give `dtype`.
 template <DType dtype, class X, class... Others>
-using Result = If<(is_any_tensor<X> || ... || is_any_tensor<Others>), AnyTensor<typename X::device_type>,
+using Result = If<(is_dynamic<X> || ... || is_dynamic<Others>), AnyTensor<typename X::device_type>,
                   Tensor<element_of<dtype>, typename X::device_type>>;
 
 template <class X>
@@ -95,9 +105,9 @@ concept InexactTensor = TensorLike<X> && Inexact<element_of<detail::static_dtype
 template <class X>
 concept SolvableTensor = TensorLike<X> && Solvable<element_of<detail::static_dtype<X>>>;
 
-/// A and B are not tensors on different kinds of device.
-template <class A, class B>
-concept SameDevice = !requires { requires !std::same_as<typename A::device_type, typename B::device_type>; };
+/// No two of Xs are on different kinds of device.
+template <class... Xs>
+concept SameDevice = !(detail::On<Xs, Cpu> || ...) || !(detail::On<Xs, Cuda> || ...);
 
 /// The Tensor that `x` holds. Throws DTypeError if its elements are not Ts.
 template <Element T, TensorLike X>

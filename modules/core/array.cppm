@@ -57,6 +57,21 @@ Extent extent_of(std::string_view operation, const Array& array);
 /// Uninitialised and contiguous.
 Array allocate(std::string_view operation, const Shape& shape, DType dtype, DeviceId device);
 
+// Overlap
+
+/// The dimensions from the slowest to the fastest.
+Dims order_in_memory(const Array& array);
+
+/// Whether the strides prove that no two elements share memory.
+bool is_writable(const Array& array);
+void check_writable(std::string_view operation, const Array& array, std::string_view name);
+
+/// Whether the memory that two non-empty arrays span overlaps.
+bool may_overlap(const Array& a, const Array& b);
+
+/// Whether writing to `target` could change an element of `input` that is yet to be read.
+bool interferes(const Array& target, const Array& input);
+
 // Views
 
 using Subscript = std::variant<int64_t, Slice>;

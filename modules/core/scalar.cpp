@@ -1,5 +1,6 @@
 module;
 
+#include <cmath>
 #include <format>
 #include <utility>
 
@@ -39,6 +40,13 @@ int out_of_range(const Scalar& scalar, DType dtype) {
         return 0;
       },
       scalar.value());
+}
+
+void check_option(std::string_view operation, const Scalar& option, DType dtype) {
+  const double value = to_double(option);
+  if (kind_of(dtype) < Kind::Real && value != std::trunc(value)) {
+    throw ValueError(std::format("{}: the scalar {} does not fit in {}", operation, value, dtype));
+  }
 }
 
 Constant to_constant(std::string_view operation, const Scalar& scalar, DType dtype) {

@@ -70,6 +70,9 @@ double to_double(const Scalar& scalar);
 /// 1 or -1 if `scalar` is an integer above or below all values of the integer `dtype`, and otherwise 0.
 int out_of_range(const Scalar& scalar, DType dtype);
 
+/// Throws ValueError if an option, which has no say in the dtype, is a fraction where that dtype is whole.
+void check_option(std::string_view operation, const Scalar& option, DType dtype);
+
 /// Converts as `cast` does, but throws ValueError for an integer that does not fit or a lost imaginary part.
 Constant to_constant(std::string_view operation, const Scalar& scalar, DType dtype);
 

@@ -17,6 +17,7 @@ import :types;
 import :scalar;
 import :device;
 import :array;
+import :expression;
 
 export namespace wick {
 
@@ -25,6 +26,12 @@ class Tensor;
 
 template <Device D = Cpu>
 class AnyTensor;
+
+/// The element type of an expression whose dtype is known only at run time.
+struct AnyElement;
+
+template <class T, Device D = Cpu>
+class Expr;
 
 }  // namespace wick
 
@@ -40,6 +47,11 @@ inline constexpr bool is_any_tensor = false;
 template <class D>
 inline constexpr bool is_any_tensor<AnyTensor<D>> = true;
 
+template <class X>
+inline constexpr bool is_expr = false;
+template <class T, class D>
+inline constexpr bool is_expr<Expr<T, D>> = true;
+
 }  // namespace wick::detail
 
 export namespace wick {
@@ -47,6 +59,10 @@ export namespace wick {
 /// A Tensor or an AnyTensor.
 template <class X>
 concept TensorLike = detail::is_tensor<X> || detail::is_any_tensor<X>;
+
+/// An Expr.
+template <class X>
+concept Lazy = detail::is_expr<X>;
 
 /// What Tensor and AnyTensor have in common. Views share storage with the tensor they come from.
 /// A negative dimension or index counts from the end.
@@ -78,7 +94,8 @@ class TensorBase {
   Self contiguous() const { return Self(detail::contiguous(array())); }
 
   /// Overwrites the elements, broadcasting and converting the source, which may be on any device.
-  template <TensorLike Source>
+  template <class Source>
+    requires TensorLike<Source> || Lazy<Source>
   Self assign(const Source& source) const {
     detail::assign(array(), source.erased());
     return static_cast<const Self&>(*this);

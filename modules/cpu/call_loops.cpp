@@ -18,18 +18,16 @@ void apply_to_each(void* result, int64_t count, const Arguments*... arguments) {
   for (int64_t index = 0; index < count; ++index) results[index] = Function::apply(arguments[index]...);
 }
 
+template <class Function, class T, size_t... positions>
+void call_with(void* result, const void* const* arguments, int64_t count, std::index_sequence<positions...> /*all*/) {
+  constexpr bool selects = Function::signature.input == Input::Selection;
+  apply_to_each<Function>(result, count,
+                          static_cast<const If<selects && positions == 0, bool, T>*>(arguments[positions])...);
+}
+
 template <class Function, class T>
 void call_block(void* result, const void* const* arguments, int64_t count) {
-  using First = If<Function::signature.typing == Typing::Selection, bool, T>;
-  const auto* first = static_cast<const First*>(arguments[0]);
-  const auto other = [&](int position) { return static_cast<const T*>(arguments[position]); };
-  if constexpr (Function::signature.arity == 1) {
-    apply_to_each<Function>(result, count, first);
-  } else if constexpr (Function::signature.arity == 2) {
-    apply_to_each<Function>(result, count, first, other(1));
-  } else {
-    apply_to_each<Function>(result, count, first, other(1), other(2));
-  }
+  call_with<Function, T>(result, arguments, count, std::make_index_sequence<Function::signature.arity>{});
 }
 
 template <class Function, class T>
@@ -62,7 +60,10 @@ namespace wick::detail::cpu {
 
 HWY_EXPORT(find_call);
 
-BlockLoop call_loop(FunctionId function, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_call)(function, dtype); }
+BlockLoop call_loop(FunctionId function, DType dtype) {
+  if (const BlockLoop vectorised = math_loop(function, dtype)) return vectorised;
+  return HWY_DYNAMIC_DISPATCH(find_call)(function, dtype);
+}
 
 }  // namespace wick::detail::cpu
 #endif

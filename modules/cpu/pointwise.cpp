@@ -1,5 +1,6 @@
 // Runs a program tile by tile. Each step is one SIMD loop over a tile, so intermediate values stay in the cache.
-#include <memory>
+#include <map>
+#include <span>
 
 #include "parallel.h"
 #include "primitives.h"
@@ -8,23 +9,63 @@
 namespace wick::detail::cpu {
 namespace {
 
+/// Each step's loop, and its place in a thread's buffer. A computed value's place is reused after its last reader.
+struct Schedule {
+  struct Entry {
+    BlockLoop loop = nullptr;
+    int64_t place = 0;
+    size_t last_reader = 0;
+  };
+
+  std::vector<Entry> entries;
+  int64_t buffer_bytes = 0;
+
+  Schedule(const Program& program, int64_t tile_size) : entries(program.steps.size()) {
+    const auto operands_of = [](const Step& step) { return std::span(step.arguments).first(step.operand_count()); };
+    for (size_t index = 0; index < entries.size(); ++index) {
+      for (const StepIndex operand : operands_of(program.steps[index])) entries[operand].last_reader = index;
+    }
+    for (const StepIndex result : program.results) entries[result].last_reader = entries.size();
+
+    std::multimap<int64_t, int64_t> free_by_width;
+    for (size_t index = 0; index < entries.size(); ++index) {
+      const Step& step = program.steps[index];
+      Entry& entry = entries[index];
+      if (step.action == Step::Action::Cast) entry.loop = cast_loop(step.dtype, program.operand_dtype(step));
+      if (step.action == Step::Action::Call) entry.loop = call_loop(step.function, program.operand_dtype(step));
+      const auto reusable = entry.loop != nullptr ? free_by_width.find(size_of(step.dtype)) : free_by_width.end();
+      if (reusable != free_by_width.end()) {
+        entry.place = free_by_width.extract(reusable).mapped();
+      } else {
+        entry.place = buffer_bytes;
+        buffer_bytes += ceil_div(tile_size * size_of(step.dtype), TileBuffer::line_bytes) * TileBuffer::line_bytes;
+      }
+      for (const StepIndex operand : operands_of(step)) {
+        Entry& read = entries[operand];
+        if (read.loop == nullptr || read.last_reader != index) continue;
+        free_by_width.emplace(size_of(program.steps[operand].dtype), read.place);
+        read.last_reader = 0;  // it may be an operand twice
+      }
+    }
+  }
+};
+
 /// One thread's run of a program over any number of tiles.
 class Evaluator {
  public:
-  Evaluator(const Program& program, const Tiling& tiling) : program_(program), tiling_(tiling) {
-    int64_t bytes = 0;
-    for (const Step& step : program.steps) bytes += buffer_bytes(step);
-    buffers_ = std::make_unique_for_overwrite<Line[]>(bytes / sizeof(Line));
-    auto* buffer = reinterpret_cast<std::byte*>(buffers_.get());
-    slots_.reserve(program.steps.size());
-    for (const Step& step : program.steps) {
-      slots_.push_back({.buffer = buffer, .value = buffer, .loop = loop_of(step)});
-      if (step.action == Step::Action::Constant) {
-        Constant constant = program.constants[step.arguments[0]];
-        patch_copy(size_of(step.dtype))({buffer, 1, 0}, {reinterpret_cast<std::byte*>(&constant), 0, 0},
-                                        tiling.largest_tile(), 1);
-      }
-      buffer += buffer_bytes(step);
+  Evaluator(const Program& program, const Schedule& schedule, const Tiling& tiling)
+      : program_(program),
+        schedule_(schedule),
+        tiling_(tiling),
+        buffer_(schedule.buffer_bytes),
+        slots_(program.steps.size()) {
+    for (size_t index = 0; index < slots_.size(); ++index) {
+      const Step& step = program.steps[index];
+      slots_[index].value = place_of(index);
+      if (step.action != Step::Action::Constant) continue;
+      Constant constant = program.constants[step.arguments[0]];
+      patch_copy(size_of(step.dtype))({place_of(index), 1, 0}, {reinterpret_cast<std::byte*>(&constant), 0, 0},
+                                      tiling.largest_tile(), 1);
     }
   }
 
@@ -33,16 +74,16 @@ class Evaluator {
     const Patch first_output = tiling_.patch(tiling_.operands().front(), tile);
     // With a single output, nothing reads an input after the last step, which can therefore write in place.
     const bool writes_directly = program_.results.size() == 1 && program_.results.front() == last &&
-                                 slots_[last].loop != nullptr && tile.is_dense(first_output);
+                                 schedule_.entries[last].loop != nullptr && tile.is_dense(first_output);
     for (size_t index = 0; index <= last; ++index) {
       const Step& step = program_.steps[index];
-      Slot& slot = slots_[index];
       if (step.action == Step::Action::Input) {
-        load(slot, tiling_.operands()[program_.results.size() + step.arguments[0]], tile);
-      } else if (slot.loop != nullptr) {
-        const std::array<const void*, 3> arguments{slots_[step.arguments[0]].value, slots_[step.arguments[1]].value,
-                                                   slots_[step.arguments[2]].value};
-        slot.loop(writes_directly && index == last ? first_output.data : slot.buffer, arguments.data(), tile.size());
+        load(index, tiling_.operands()[program_.results.size() + step.arguments[0]], tile);
+      } else if (const BlockLoop loop = schedule_.entries[index].loop) {
+        std::array<const void*, most_arguments> arguments{};
+        std::ranges::transform(step.arguments, arguments.begin(),
+                               [&](StepIndex operand) { return slots_[operand].value; });
+        loop(writes_directly && index == last ? first_output.data : place_of(index), arguments.data(), tile.size());
       }
     }
     if (writes_directly) return;
@@ -55,44 +96,29 @@ class Evaluator {
   }
 
  private:
-  struct alignas(64) Line {
-    std::array<std::byte, 64> bytes;
-  };
+  using PatchIdentity = std::tuple<const std::byte*, int64_t, int64_t>;
 
   struct Slot {
-    std::byte* buffer;
-    std::byte* value;  ///< the buffer, or an input's own memory
-    BlockLoop loop;
-    std::tuple<const std::byte*, int64_t, int64_t> buffered{};  ///< which patch of an input the buffer holds
+    std::byte* value = nullptr;  ///< the step's place, or an input's own memory
+    PatchIdentity buffered;      ///< which patch of an input its place holds
   };
 
-  int64_t buffer_bytes(const Step& step) const {
-    constexpr auto line = static_cast<int64_t>(sizeof(Line));
-    return ceil_div(tiling_.largest_tile() * size_of(step.dtype), line) * line;
-  }
+  std::byte* place_of(size_t step) const { return buffer_.data() + schedule_.entries[step].place; }
 
-  BlockLoop loop_of(const Step& step) const {
-    if (step.action == Step::Action::Cast) return cast_loop(step.dtype, program_.operand_dtype(step));
-    if (step.action == Step::Action::Call) return call_loop(step.function, program_.operand_dtype(step));
-    return nullptr;
-  }
-
-  void load(Slot& slot, const LoopOperand& input, const Tile& tile) {
+  void load(size_t step, const LoopOperand& input, const Tile& tile) {
     const Patch patch = tiling_.patch(input, tile);
-    if (tile.is_dense(patch)) {
-      slot.value = patch.data;
-      return;
-    }
-    slot.value = slot.buffer;
-    const std::tuple<const std::byte*, int64_t, int64_t> wanted{patch.data, tile.columns, tile.rows};
-    if (slot.buffered == wanted) return;
-    patch_copy(input.element_size)({slot.buffer, 1, tile.columns}, patch, tile.columns, tile.rows);
+    Slot& slot = slots_[step];
+    slot.value = tile.is_dense(patch) ? patch.data : place_of(step);
+    const PatchIdentity wanted{patch.data, tile.columns, tile.rows};
+    if (tile.is_dense(patch) || slot.buffered == wanted) return;
+    patch_copy(input.element_size)({slot.value, 1, tile.columns}, patch, tile.columns, tile.rows);
     slot.buffered = wanted;
   }
 
   const Program& program_;
+  const Schedule& schedule_;
   const Tiling& tiling_;
-  std::unique_ptr<Line[]> buffers_;
+  TileBuffer buffer_;
   std::vector<Slot> slots_;
 };
 
@@ -100,8 +126,9 @@ class Evaluator {
 
 void pointwise(const Program& program, Loop loop) {
   const Tiling tiling(std::move(loop));
+  const Schedule schedule(program, tiling.largest_tile());
   parallel_for(tiling.count(), tiling.largest_tile(), [&](int64_t begin, int64_t end) {
-    Evaluator evaluator(program, tiling);
+    Evaluator evaluator(program, schedule, tiling);
     for (int64_t index = begin; index < end; ++index) evaluator.run(tiling.tile(index));
   });
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 
 #include "backend/loop.h"
 #include "block_loops.h"
@@ -21,6 +22,23 @@ struct Tile {
   bool is_dense(const Patch& patch) const {
     return (columns == 1 || patch.column_stride == 1) && (rows == 1 || patch.row_stride == columns);
   }
+};
+
+/// Room for a tile's elements, on a cache line's boundary.
+class TileBuffer {
+ public:
+  explicit TileBuffer(int64_t bytes) : lines_(std::make_unique_for_overwrite<Line[]>(ceil_div(bytes, line_bytes))) {}
+
+  static constexpr int64_t line_bytes = 64;
+
+  std::byte* data() const { return reinterpret_cast<std::byte*>(lines_.get()); }
+
+ private:
+  struct alignas(line_bytes) Line {
+    std::array<std::byte, line_bytes> bytes;
+  };
+
+  std::unique_ptr<Line[]> lines_;
 };
 
 class Tiling {
@@ -64,7 +82,7 @@ class Tiling {
   }
 
  private:
-  static constexpr int64_t line_elements = 2048;
+  static constexpr int64_t line_elements = 1024;
   static constexpr int64_t square_side = 128;     ///< of a tile with a transposed operand
   static constexpr int64_t smallest_plane = 256;  ///< below this, setting up a tile costs more than running it
 

@@ -26,7 +26,7 @@ class Literal {
  public:
   template <Number T>
   Literal(T number) : number_(number), is_list_(false) {}
-  Literal(std::initializer_list<Literal> items) : items_(items.begin()), count_(items.size()) {}
+  Literal(std::initializer_list<Literal> items) : items_(std::data(items)), count_(items.size()) {}
 
   bool is_list() const { return is_list_; }
   const Scalar& number() const { return number_; }

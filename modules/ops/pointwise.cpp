@@ -2,7 +2,6 @@
 module;
 
 #include <format>
-#include <span>
 #include <variant>
 
 #include "backend/array.h"
@@ -13,32 +12,20 @@ module wick;
 import :program_builder;
 
 namespace wick::detail {
-namespace {
-
-Value add_call(ProgramBuilder& builder, FunctionId function, std::initializer_list<Argument> arguments) {
-  std::array<Term, 3> terms;
-  size_t count = 0;
-  for (const Argument& argument : arguments) {
-    const auto* array = std::get_if<const Array*>(&argument.value());
-    terms.at(count++) = array != nullptr ? Term(builder.input(**array)) : Term(std::get<Scalar>(argument.value()));
-  }
-  return builder.call(function, std::span(terms).first(count));
-}
-
-}  // namespace
 
 Argument::Argument(const Array& array) : value_(&array) {}
+Argument::Argument(const Expression& expression) : value_(&expression) {}
 Argument::Argument(const Scalar& scalar) : value_(scalar) {}
 
 Array pointwise(FunctionId function, std::initializer_list<Argument> arguments) {
   ProgramBuilder builder(signature_of(function).name);
-  return builder.evaluate(add_call(builder, function, arguments));
+  return builder.evaluate(Lowering(builder).add_call(function, arguments));
 }
 
 void pointwise_into(const Array& target, FunctionId function, std::initializer_list<Argument> arguments) {
   const std::string_view operation = signature_of(function).name;
   ProgramBuilder builder(operation);
-  const Value value = add_call(builder, function, arguments);
+  const Value value = Lowering(builder).add_call(function, arguments);
   if (kind_of(value.dtype) > kind_of(target.dtype)) {
     throw DTypeError(
         std::format("{}: a result of type {} does not fit a target of type {}", operation, value.dtype, target.dtype));

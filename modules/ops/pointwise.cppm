@@ -1,7 +1,11 @@
-// Arithmetic and comparisons, element by element, with broadcasting and promotion.
+// How a typed pointwise call reaches the engine, and expressions, which put calls off so that they run as one.
 module;
 
+#include <array>
 #include <initializer_list>
+#include <span>
+#include <tuple>
+#include <utility>
 #include <variant>
 
 #include "../backend/array.h"
@@ -11,30 +15,39 @@ export module wick:pointwise;
 
 import :types;
 import :scalar;
+import :device;
+import :expression;
 import :tensor;
 import :any_tensor;
 import :typing;
 
 namespace wick::detail {
 
-/// An operand with its type erased. It refers to the array, which must outlive it.
+/// An operand with its type erased. It refers to the array or the expression, which must outlive it.
 class Argument {
  public:
+  using Value = std::variant<const Array*, const Expression*, Scalar>;
+
   Argument(const Array& array);
+  Argument(const Expression& expression);
   Argument(const Scalar& scalar);
   template <Number T>
   Argument(T number) : Argument(Scalar(number)) {}
-  template <TensorLike X>
-  Argument(const X& tensor) : Argument(tensor.erased()) {}
+  template <class X>
+    requires TensorLike<X> || Lazy<X>
+  Argument(const X& x) : Argument(x.erased()) {}
 
-  const std::variant<const Array*, Scalar>& value() const { return value_; }
+  const Value& value() const { return value_; }
 
  private:
-  std::variant<const Array*, Scalar> value_;
+  Value value_;
 };
 
 Array pointwise(FunctionId function, std::initializer_list<Argument> arguments);
 void pointwise_into(const Array& target, FunctionId function, std::initializer_list<Argument> arguments);
+
+/// Makes the checks of `pointwise`, but computes nothing.
+Expression defer(FunctionId function, std::initializer_list<Argument> arguments);
 
 template <class Function, class... Xs>
 Array compute(const Xs&... operands) {
@@ -46,9 +59,20 @@ void compute_into(const Array& target, const Xs&... operands) {
   pointwise_into(target, id_of<Function>, {Argument(operands)...});
 }
 
+/// A call on Xs, which `arguments` may follow with the function's options.
+template <class Function, class... Xs>
+auto call_on(std::initializer_list<Argument> arguments) {
+  using Result = Call<Function, Xs...>::Result;
+  if constexpr (Lazy<Result>) {
+    return Result(defer(id_of<Function>, arguments));
+  } else {
+    return Result(pointwise(id_of<Function>, arguments));
+  }
+}
+
 template <class Function, class... Xs>
 auto call(const Xs&... operands) {
-  return typename Call<Function, Xs...>::Result(compute<Function>(operands...));
+  return call_on<Function, Xs...>({Argument(operands)...});
 }
 
 template <class Function, class Target, class B>
@@ -57,101 +81,70 @@ Target update(const Target& target, const B& operand) {
   return target;
 }
 
+template <Lazy E>
+using Evaluated = Result<static_dtype<E>, E>;
+
 }  // namespace wick::detail
 
 export namespace wick {
 
-template <TensorLike X>
-  requires DefinedFor<detail::fn::Negate, X>
-auto operator-(const X& x) {
-  return detail::call<detail::fn::Negate>(x);
+/// Pointwise functions of an Expr give an Expr, and compute nothing until it is evaluated, converted or assigned.
+/// It keeps its tensors alive, and reads them only then. Errors of shape and type are thrown as it is built.
+template <class T, Device D>
+class Expr {
+ public:
+  using value_type = T;
+  using device_type = D;
+
+  Shape shape() const { return expression_.description().shape; }
+  DType dtype() const { return expression_.description().dtype; }
+
+  template <class Target>
+    requires std::same_as<Target, detail::Evaluated<Expr>> || std::same_as<Target, AnyTensor<D>>
+  operator Target() const {
+    return Target(detail::evaluate(expression_));
+  }
+
+  /// For wick's own use: to and from the form that operations work on.
+  explicit Expr(const detail::Expression& expression) : expression_(expression) {}
+  const detail::Expression& erased() const { return expression_; }
+
+ private:
+  detail::Expression expression_;
+};
+
+template <Device D = Cpu>
+using AnyExpr = Expr<AnyElement, D>;
+
+template <class T, class D>
+Expr<T, D> lazy(const Tensor<T, D>& x) {
+  return Expr<T, D>(detail::Expression(x.erased()));
 }
 
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::Add, A, B>
-auto operator+(const A& a, const B& b) {
-  return detail::call<detail::fn::Add>(a, b);
+template <class D>
+AnyExpr<D> lazy(const AnyTensor<D>& x) {
+  return AnyExpr<D>(detail::Expression(x.erased()));
 }
 
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::Subtract, A, B>
-auto operator-(const A& a, const B& b) {
-  return detail::call<detail::fn::Subtract>(a, b);
+template <Element To, class T, class D>
+Expr<To, D> cast(const Expr<T, D>& x) {
+  return Expr<To, D>(detail::cast(x.erased(), dtype_of<To>));
 }
 
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::Multiply, A, B>
-auto operator*(const A& a, const B& b) {
-  return detail::call<detail::fn::Multiply>(a, b);
+/// Computes an expression in one pass, into a new tensor.
+template <Lazy E>
+auto eval(const E& expression) {
+  return detail::Evaluated<E>(detail::evaluate(expression.erased()));
 }
 
-/// True division: integers give float.
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::Divide, A, B>
-auto operator/(const A& a, const B& b) {
-  return detail::call<detail::fn::Divide>(a, b);
-}
-
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::Equal, A, B>
-auto operator==(const A& a, const B& b) {
-  return detail::call<detail::fn::Equal>(a, b);
-}
-
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::NotEqual, A, B>
-auto operator!=(const A& a, const B& b) {
-  return detail::call<detail::fn::NotEqual>(a, b);
-}
-
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::Less, A, B>
-auto operator<(const A& a, const B& b) {
-  return detail::call<detail::fn::Less>(a, b);
-}
-
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::LessEqual, A, B>
-auto operator<=(const A& a, const B& b) {
-  return detail::call<detail::fn::LessEqual>(a, b);
-}
-
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::Greater, A, B>
-auto operator>(const A& a, const B& b) {
-  return detail::call<detail::fn::Greater>(a, b);
-}
-
-template <Operand A, Operand B>
-  requires BinaryOperands<detail::fn::GreaterEqual, A, B>
-auto operator>=(const A& a, const B& b) {
-  return detail::call<detail::fn::GreaterEqual>(a, b);
-}
-
-// These write through the target, which may be a temporary view: `x[0] += 1`.
-
-template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Add, Target, B>
-Target operator+=(const Target& target, const B& b) {
-  return detail::update<detail::fn::Add>(target, b);
-}
-
-template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Subtract, Target, B>
-Target operator-=(const Target& target, const B& b) {
-  return detail::update<detail::fn::Subtract>(target, b);
-}
-
-template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Multiply, Target, B>
-Target operator*=(const Target& target, const B& b) {
-  return detail::update<detail::fn::Multiply>(target, b);
-}
-
-template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Divide, Target, B>
-Target operator/=(const Target& target, const B& b) {
-  return detail::update<detail::fn::Divide>(target, b);
+/// A tuple of tensors. Expressions of one shape are computed in one pass, and what they share only once.
+template <Lazy... Es>
+  requires(sizeof...(Es) > 1) && SameDevice<Es...>
+auto eval(const Es&... expressions) {
+  std::array<detail::Array, sizeof...(Es)> results;
+  detail::evaluate(std::array{&expressions.erased()...}, results);
+  size_t next = 0;
+  return std::tuple<detail::Evaluated<Es>...>{detail::Evaluated<Es>(std::move(results[next++]))...};
 }
 
 }  // namespace wick

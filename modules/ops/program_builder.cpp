@@ -4,7 +4,6 @@ module;
 #include <cmath>
 #include <format>
 #include <list>
-#include <numeric>
 #include <span>
 #include <variant>
 
@@ -22,42 +21,6 @@ OperandType type_of(const Term& term) {
   return scalar_type(kind_of(std::get<Scalar>(term)));
 }
 
-/// The dimensions of `array` from the slowest to the fastest.
-Dims order_in_memory(const Array& array) {
-  Dims order = Dims::filled(array.ndim(), 0);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, {}, [&](int64_t dim) { return std::pair(-std::abs(array.strides[dim]), dim); });
-  return order;
-}
-
-void check_writable(std::string_view operation, const Array& target) {
-  if (is_contiguous(target)) return;
-  const Dims order = order_in_memory(target);
-  int64_t reach = 0;
-  for (int position = order.size() - 1; position >= 0; --position) {
-    const int64_t size = target.shape[order[position]];
-    const int64_t stride = std::abs(target.strides[order[position]]);
-    if (size > 1 && stride <= reach) {
-      throw ValueError(std::format(
-          "{}: cannot write to a view whose elements may share memory, such as an expanded one (shape {}, strides {}); "
-          "clone() it first",
-          operation, target.shape, target.strides));
-    }
-    reach += (size - 1) * stride;
-  }
-}
-
-/// Whether writing to `target` could change an element of `input` that is yet to be read.
-bool interferes(const Array& target, const Array& input) {
-  const Extent written = extent_of("assign", target);
-  const Extent read = extent_of("assign", input);
-  if (target.data + written.end <= input.data + read.begin || input.data + read.end <= target.data + written.begin) {
-    return false;
-  }
-  return target.data != input.data || target.element_size() != input.element_size() ||
-         LoopOperand(target, target.shape).strides != LoopOperand(input, target.shape).strides;
-}
-
 }  // namespace
 
 ProgramBuilder::ProgramBuilder(std::string_view operation) : operation_(operation) {
@@ -66,6 +29,8 @@ ProgramBuilder::ProgramBuilder(std::string_view operation) : operation_(operatio
 }
 
 StepIndex ProgramBuilder::add(const Step& step) {
+  const auto same = std::ranges::find(program_.steps, step);
+  if (same != program_.steps.end()) return static_cast<StepIndex>(same - program_.steps.begin());
   program_.steps.push_back(step);
   return static_cast<StepIndex>(program_.steps.size() - 1);
 }
@@ -81,6 +46,15 @@ Value ProgramBuilder::input(const Array& array) {
   return {add({Step::Action::Input, array.dtype, {static_cast<StepIndex>(inputs_.size() - 1)}}), array.dtype};
 }
 
+Value ProgramBuilder::shared_input(const Array& array) {
+  const auto same = std::ranges::find_if(inputs_, [&](const Array* other) {
+    return other->data == array.data && other->dtype == array.dtype && other->shape == array.shape &&
+           other->strides == array.strides;
+  });
+  if (same == inputs_.end()) return input(array);
+  return {add({Step::Action::Input, array.dtype, {static_cast<StepIndex>(same - inputs_.begin())}}), array.dtype};
+}
+
 Value ProgramBuilder::constant(const Scalar& scalar, DType dtype) {
   program_.constants.push_back(to_constant(operation_, scalar, dtype));
   return {add({Step::Action::Constant, dtype, {static_cast<StepIndex>(program_.constants.size() - 1)}}), dtype};
@@ -94,7 +68,10 @@ StepIndex ProgramBuilder::argument(const Term& term, DType dtype, const Signatur
   const DType computed = computed_dtype(dtype);
   if (const auto* value = std::get_if<Value>(&term)) return step_as(cast(*value, dtype).step, computed);
   const auto& scalar = std::get<Scalar>(term);
-  if (is_short_real(dtype) && signature.typing == Typing::Comparison) {
+  if (signature.input == Input::Truth) {
+    return constant(std::visit([](auto number) { return convert<bool>(number); }, scalar.value()), dtype).step;
+  }
+  if (is_short_real(dtype) && signature.input == Input::Compared) {
     // Arithmetic keeps a scalar's precision, but `halves == 0.1` means the nearest Half, if there is one.
     const Constant nearest = to_constant(operation_, scalar, dtype);
     const float rounded = dtype == DType::Float16 ? float{nearest.as<Half>()} : float{nearest.as<BFloat16>()};
@@ -108,7 +85,7 @@ Value ProgramBuilder::emit(FunctionId function, std::span<const Term> terms, DTy
   const DType result = result_dtype(signature, dtype);
   Step step{.action = Step::Action::Call, .dtype = computed_dtype(result), .function = function};
   for (size_t position = 0; position < terms.size(); ++position) {
-    const bool is_condition = signature.typing == Typing::Selection && position == 0;
+    const bool is_condition = signature.input == Input::Selection && position == 0;
     step.arguments.at(position) = argument(terms[position], is_condition ? DType::Bool : dtype, signature);
   }
   return {add(step), result};
@@ -136,16 +113,20 @@ Value ProgramBuilder::compare(FunctionId function, std::span<const Term> terms, 
 
 Value ProgramBuilder::call(FunctionId function, std::span<const Term> terms) {
   const Signature& signature = signature_of(function);
-  std::array<OperandType, 3> types{};
+  std::array<OperandType, most_arguments> types{};
   std::ranges::transform(terms, types.begin(), type_of);
-  const DType dtype = argument_dtype(signature, std::span(types).first(terms.size()));
+  const DType dtype = argument_dtype(signature, std::span(types).first(terms.size() - signature.options));
   if (!takes(signature, dtype)) throw DTypeError(std::format("{}: not defined for {}", signature.name, dtype));
-  return signature.typing == Typing::Comparison ? compare(function, terms, dtype) : emit(function, terms, dtype);
+  for (const Term& option : terms.last(signature.options))
+    check_option(signature.name, std::get<Scalar>(option), dtype);
+  if (signature.input == Input::Selection && types[0].dtype != DType::Bool) {
+    throw DTypeError(std::format("{}: the condition must be bool, got {}", signature.name, types[0].dtype));
+  }
+  return signature.input == Input::Compared ? compare(function, terms, dtype) : emit(function, terms, dtype);
 }
 
-Array ProgramBuilder::evaluate(Value value) {
-  Array output = allocate(operation_, shape_, value.dtype, inputs_.front()->device);
-  if (output.numel() == 0) return output;
+Array ProgramBuilder::allocate_output(DType dtype) const {
+  Array output = allocate(operation_, shape_, dtype, inputs_.front()->device);
   const auto model = std::ranges::find_if(inputs_, [&](const Array* input) {
     return input->shape == shape_ && (is_contiguous(*input) || unexpanded(*input).shape == shape_);
   });
@@ -154,7 +135,12 @@ Array ProgramBuilder::evaluate(Value value) {
     const Strides strides = contiguous_strides(permute(output, order).shape);
     for (int position = 0; position < order.size(); ++position) output.strides[order[position]] = strides[position];
   }
-  run(output, value);
+  return output;
+}
+
+Array ProgramBuilder::evaluate(Value value) {
+  Array output = allocate_output(value.dtype);
+  run({&output, 1}, {&value, 1});
   return output;
 }
 
@@ -164,22 +150,26 @@ void ProgramBuilder::store(const Array& target, Value value) {
     throw ShapeError(
         std::format("{}: a result of shape {} does not fit the target's shape {}", operation_, shape_, target.shape));
   }
-  check_writable(operation_, target);
+  check_writable(operation_, target, "a view");
   if (target.numel() == 0) return;
   std::list<Array> copies;
   for (const Array*& input : inputs_) {
     if (interferes(target, *input)) input = &copies.emplace_back(clone(unexpanded(*input)));
   }
-  run(target, value);
+  run({&target, 1}, {&value, 1});
 }
 
-void ProgramBuilder::run(const Array& output, Value value) {
-  program_.results = {step_as(value.step, output.dtype)};
+void ProgramBuilder::run(std::span<const Array> outputs, std::span<const Value> values) {
+  const Shape& shape = outputs.front().shape;
+  if (shape.numel() == 0) return;
   std::vector<LoopOperand> operands;
-  operands.reserve(1 + inputs_.size());
-  operands.emplace_back(output, output.shape);
-  for (const Array* input : inputs_) operands.emplace_back(*input, output.shape);
-  backend_of(output.device).pointwise(program_, Loop(output.shape, std::move(operands)));
+  operands.reserve(outputs.size() + inputs_.size());
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    program_.results.push_back(step_as(values[index].step, outputs[index].dtype));
+    operands.emplace_back(outputs[index], shape);
+  }
+  for (const Array* input : inputs_) operands.emplace_back(*input, shape);
+  backend_of(outputs.front().device).pointwise(program_, Loop(shape, std::move(operands)));
 }
 
 }  // namespace wick::detail

@@ -12,6 +12,8 @@ module;
 module wick:program_builder;
 
 import :scalar;
+import :expression;
+import :pointwise;
 
 namespace wick::detail {
 
@@ -30,11 +32,21 @@ class ProgramBuilder {
 
   /// The array must outlive this builder.
   Value input(const Array& array);
+
+  /// As `input`, but a view that is already an input is read only once.
+  Value shared_input(const Array& array);
   Value constant(const Scalar& scalar, DType dtype);
   Value cast(Value value, DType dtype);
   Value call(FunctionId function, std::span<const Term> terms);
 
-  /// Computes the value into a new array, laid out as the first input that needs no broadcasting.
+  const Shape& shape() const { return shape_; }
+  size_t input_count() const { return inputs_.size(); }
+
+  /// Laid out as the first input that needs no broadcasting.
+  Array allocate_output(DType dtype) const;
+
+  /// Computes the values into outputs that overlap no input.
+  void run(std::span<const Array> outputs, std::span<const Value> values);
   Array evaluate(Value value);
 
   /// Computes the value into `target`, as if from copies of the inputs.
@@ -46,12 +58,25 @@ class ProgramBuilder {
   StepIndex argument(const Term& term, DType dtype, const Signature& signature);
   Value emit(FunctionId function, std::span<const Term> terms, DType dtype);
   Value compare(FunctionId function, std::span<const Term> terms, DType dtype);
-  void run(const Array& output, Value value);
 
   std::string_view operation_;
   Program program_;
   std::vector<const Array*> inputs_;
   Shape shape_;
+};
+
+/// Adds the operands of a call to a builder, with each node of their expressions once.
+class Lowering {
+ public:
+  explicit Lowering(ProgramBuilder& builder) : builder_(builder) {}
+
+  Value add(const Expression& expression);
+  Value add_call(FunctionId function, std::initializer_list<Argument> arguments);
+
+ private:
+  ProgramBuilder& builder_;
+  std::vector<std::pair<const ExpressionNode*, Value>> added_;
+  int operations_ = 0;
 };
 
 }  // namespace wick::detail

@@ -8,6 +8,7 @@ export module wick:reduce;
 import :types;
 import :tensor;
 import :any_tensor;
+import :pointwise;
 
 export namespace wick {
 
@@ -47,6 +48,16 @@ auto sum(const X& x, const ReduceOptions& options = {}) {
 template <TensorLike X>
 auto mean(const X& x, const ReduceOptions& options = {}) {
   return detail::Result<detail::mean_dtype(detail::static_dtype<X>), X>(detail::mean(x.erased(), options));
+}
+
+template <Lazy E>
+auto sum(const E& expression, const ReduceOptions& options = {}) {
+  return sum(eval(expression), options);
+}
+
+template <Lazy E>
+auto mean(const E& expression, const ReduceOptions& options = {}) {
+  return mean(eval(expression), options);
 }
 
 }  // namespace wick

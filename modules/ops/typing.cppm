@@ -38,15 +38,18 @@ constexpr DType common_dtype(std::span<const OperandType> operands) {
   return kind_of(of_tensors) == Kind::Real ? promote(of_tensors, of_scalars) : of_scalars;
 }
 
-/// The dtype that the operands are converted to.
+/// The dtype that the arguments are converted to. `operands` leaves out the function's options.
 constexpr DType argument_dtype(const Signature& signature, std::span<const OperandType> operands) {
-  const DType common = common_dtype(operands.subspan(signature.typing == Typing::Selection ? 1 : 0));
-  return signature.typing == Typing::Fractional && kind_of(common) < Kind::Real ? DType::Float32 : common;
+  if (signature.input == Input::Truth) return DType::Bool;
+  const DType common = common_dtype(operands.subspan(signature.input == Input::Selection ? 1 : 0));
+  if (kind_of(common) >= Kind::Real) return common;
+  if (signature.input == Input::Precise) return DType::Float64;
+  return signature.input == Input::Fractional ? DType::Float32 : common;
 }
 
 constexpr DType result_dtype(const Signature& signature, DType argument) {
-  if (signature.typing == Typing::Comparison) return DType::Bool;
-  return signature.typing == Typing::Magnitude ? real_dtype(argument) : argument;
+  if (signature.output == Output::Bool) return DType::Bool;
+  return signature.output == Output::Real ? real_dtype(argument) : argument;
 }
 
 template <class X>
@@ -72,21 +75,23 @@ struct Call {
   static constexpr std::array<OperandType, sizeof...(Xs)> operands{operand_type<Xs>()...};
   static constexpr DType argument = argument_dtype(Function::signature, operands);
   static constexpr DType dtype = result_dtype(Function::signature, argument);
-  static constexpr bool is_dynamic = (is_any_tensor<Xs> || ...);
-  static constexpr bool is_defined = is_dynamic || takes(Function::signature, argument);
+  static constexpr bool has_dynamic = (is_dynamic<Xs> || ...);
+  static constexpr bool is_lazy = (Lazy<Xs> || ...);
+  static constexpr bool is_defined = has_dynamic || takes(Function::signature, argument);
+  static constexpr bool is_typed = !has_dynamic || Function::signature.output == Output::Bool;
 
   using Device = FirstTensor<Xs...>::Type::device_type;
-  using Result = If<is_dynamic && Function::signature.typing != Typing::Comparison, AnyTensor<Device>,
-                    Tensor<element_of<dtype>, Device>>;
+  using Result = If<is_lazy, Expr<If<is_typed, element_of<dtype>, AnyElement>, Device>,
+                    If<is_typed, Tensor<element_of<dtype>, Device>, AnyTensor<Device>>>;
 };
 
 }  // namespace wick::detail
 
 export namespace wick {
 
-/// What pointwise functions take: a tensor or a number.
+/// What pointwise functions take: a tensor, an expression or a number.
 template <class X>
-concept Operand = TensorLike<X> || Number<X>;
+concept Operand = TensorLike<X> || Lazy<X> || Number<X>;
 
 template <class... Xs>
 concept NotAllNumbers = (!Number<Xs> || ...);
@@ -95,16 +100,20 @@ concept NotAllNumbers = (!Number<Xs> || ...);
 template <class Function, class... Xs>
 concept DefinedFor = detail::Call<Function, Xs...>::is_defined;
 
-template <class Function, class A, class B>
-concept BinaryOperands = NotAllNumbers<A, B> && SameDevice<A, B> && DefinedFor<Function, A, B>;
+template <class Function, class... Xs>
+concept OperandsOf = NotAllNumbers<Xs...> && SameDevice<Xs...> && DefinedFor<Function, Xs...>;
 
 /// The result is of no higher kind than the target: no `integers += 0.5`, for one.
 template <class Function, class Target, class B>
 concept ResultFitsTarget =
-    detail::Call<Function, Target, B>::is_dynamic ||
+    detail::Call<Function, Target, B>::has_dynamic ||
     (detail::kind_of(detail::Call<Function, Target, B>::dtype) <= detail::kind_of(detail::static_dtype<Target>));
 
 template <class Function, class Target, class B>
-concept UpdateOperands = BinaryOperands<Function, Target, B> && ResultFitsTarget<Function, Target, B>;
+concept UpdateOperands = OperandsOf<Function, Target, B> && ResultFitsTarget<Function, Target, B>;
+
+/// A tensor or an expression of bools.
+template <class X>
+concept Mask = !Number<X> && Operand<X> && (detail::is_dynamic<X> || detail::static_dtype<X> == DType::Bool);
 
 }  // namespace wick

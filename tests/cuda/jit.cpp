@@ -4,7 +4,9 @@
 #include "backend/dispatch.h"
 #include "jit/disk_cache.h"
 #include "jit/jit.h"
-#include "pointwise/kernels.h"
+#include "jit/memory_cache.h"
+#include "jit/ptx.h"
+#include "pointwise/source.h"
 //
 #include "support/testing.h"
 
@@ -14,23 +16,26 @@ using cuda::DiskCache;
 
 namespace {
 
-bool is_machine_code(const std::string& image) { return image.starts_with("\177ELF"); }
+bool compiles(const std::string& source, int architecture) {
+  return cuda::compile({source, architecture, {}}).machine_code.starts_with("\177ELF");
+}
 
-/// One program that calls every function defined for `dtype`.
+/// One program whose outputs are all the functions defined for `dtype`. A wide input keeps its packs short.
 Program every_function(DType dtype) {
-  Program program{.steps = {{Step::Action::Input, dtype, {0}}, {Step::Action::Input, DType::Bool, {1}}},
-                  .results = {},
-                  .constants = {}};
+  Program program;
+  program.steps = {{Step::Action::Input, dtype, {0}},
+                   {Step::Action::Input, DType::Bool, {1}},
+                   {Step::Action::Input, DType::Complex128, {2}}};
   for (size_t index = 0; index < signatures.size(); ++index) {
     const Signature& signature = signatures.at(index);
     if (!takes(signature, dtype)) continue;
     Step call{Step::Action::Call, dtype, {}, static_cast<FunctionId>(index)};
-    if (signature.typing == Typing::Selection) call.arguments[0] = 1;
-    if (signature.typing == Typing::Comparison) call.dtype = DType::Bool;
-    if (signature.typing == Typing::Magnitude) call.dtype = real_dtype(dtype);
+    if (signature.input == Input::Selection) call.arguments[0] = 1;
+    if (signature.output == Output::Bool) call.dtype = DType::Bool;
+    if (signature.output == Output::Real) call.dtype = real_dtype(dtype);
+    program.results.push_back(program.steps.size());
     program.steps.push_back(call);
   }
-  program.results = {static_cast<StepIndex>(program.steps.size() - 1)};
   return program;
 }
 
@@ -39,18 +44,57 @@ Program every_function(DType dtype) {
 HOST_TEST("the generated source of every function and dtype compiles") {
   for (const DType dtype : all_dtypes) {
     INFO(dtype);
-    const Program cast{.steps = {{Step::Action::Input, dtype, {0}}, {Step::Action::Cast, DType::BFloat16, {0}}},
-                       .results = {1},
-                       .constants = {}};
-    CHECK(is_machine_code(cuda::compile(generate_source(cast, cuda::Traversal::Tiled), 75)));
-    if (is_short_real(dtype)) continue;
-    CHECK(is_machine_code(cuda::compile(generate_source(every_function(dtype), cuda::Traversal::Linear), 90)));
+    Program cast;
+    cast.steps = {{Step::Action::Input, dtype, {0}}, {Step::Action::Cast, DType::BFloat16, {0}}};
+    cast.results = {1};
+    CHECK(compiles(generate_source(cast, cuda::Traversal::Tiled), cuda::oldest_architecture));
+    if (!is_short_real(dtype)) CHECK(compiles(generate_source(every_function(dtype), cuda::Traversal::Linear), 90));
   }
 }
 
-HOST_TEST("a GPU newer than NVRTC gets PTX, and bad code the compiler's message") {
-  CHECK(cuda::compile("__global__ void k() {}", 990).find(".entry") != std::string::npos);
-  CHECK_FAILS(cuda::compile("__global__ void k() { oops; }", 90), CompileError, "\"oops\" is undefined");
+HOST_TEST("statements compile for every dtype, and the compiler tells which operands they assign") {
+  for (const DType dtype : all_dtypes) {
+    INFO(dtype);
+    const ElementCode code{.operation = "apply3", .statements = "y = x * z", .operands = {dtype, dtype, dtype}};
+    CHECK(cuda::probe_assignments(code, 90) == OperandSet(0b010));
+    CHECK(compiles(generate_source(code, 0b010, cuda::Traversal::Linear), 90));
+  }
+  const auto assigned = [](std::string_view statements) {
+    return cuda::probe_assignments(
+        {.operation = "apply3", .statements = statements, .operands = std::vector(3, DType::Float32)}, 90);
+  };
+  CHECK(assigned("if (y == z) { float y = 2; x = y; } /* z = 1 */") == OperandSet(0b001));
+  CHECK(assigned("sincosf(x, &y, &z)") == OperandSet(0b110));
+  CHECK(assigned("for (int i = 0; i < x; ++i) { float& alias = z; alias += y; }") == OperandSet(0b100));
+  CHECK(assigned("").none());
+}
+
+HOST_TEST("a GPU newer than NVRTC gets PTX") {
+  CHECK(cuda::compile({"__global__ void k() {}", 990, {}}).image().find(".entry") != std::string::npos);
+}
+
+HOST_TEST("the parameters of PTX written by hand") {
+  const cuda::PtxEntry entry = cuda::find_entry(
+      "// .entry k(.param .u8 no)\r\n.visible .entry k(.param.u64 .ptr.global.align 16 f32,/* .param .u8 x, */\r\n"
+      ".param .f32 b, .param .align 4 .b8 s[12]) { ret; }",
+      "k");
+  std::string found;
+  for (const cuda::PtxParameter& parameter : entry.parameters)
+    found += std::format("{}{} ", parameter.type, parameter.size);
+  CHECK(found == "u8 f4 b12 ");
+  CHECK_FAILS(cuda::find_entry(".entry _Z1ki() {} .entry _Z1kf() {}", "k"), CompileError, "more than one kernel");
+  CHECK_FAILS(cuda::find_entry("/* .entry k", "k"), CompileError, "its entries are: none");
+}
+
+HOST_TEST("the memory cache drops what has gone unused the longest") {
+  cuda::MemoryCache<int> cache(2);
+  int made = 0;
+  const auto fetch = [&](char key) {
+    return *cache.get(cuda::Key().add(key), [&] { return std::make_shared<int>(++made); });
+  };
+  std::vector<int> seen;
+  for (const char key : std::string_view("abacab")) seen.push_back(fetch(key));
+  CHECK(seen == std::vector{1, 2, 1, 3, 1, 4});
 }
 
 HOST_TEST("the disk cache finds what was stored, and nothing that is damaged") {

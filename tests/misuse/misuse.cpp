@@ -24,4 +24,8 @@ void misuse() {
   zeros<Unless<9, int, char>>({2});
   Tensor<float> name;
   static_cast<Unless<10, Tensor<float>&, Tensor<float>&&>>(name) = x;
+  Tensor<Unless<11, int, float>>{} << 1;
+  where(Tensor<Unless<12, bool, int>>{}, x, x);
+  launch_ptx("", "", {}, Tensor<float, Unless<13, Cuda, Cpu>>{});
+  apply1(x, [](Unless<14, float, double>& element) { element = 0; });
 }

@@ -10,10 +10,13 @@ bool works(D device) {
   const auto [values, indices] = sort(solve(a, ones<double>({2}, device)) * 4 + randn<double>({2}, device) * 0);
   const AnyTensor<D> any = matmul(a, values);
   any(Slice{.start = 1}) += 1;
+  const auto [doubled, is_small] = eval(lazy(a) * 2, sigmoid(lazy(a)) < 0.6);
+  apply1(doubled.to(Cpu{}), [](double& x) { x += 1; });
   const auto fit = lstsq(a, any);
-  return indices.to_vector()[0] == 1 && get<double>(sum(any)).item() == 11 && eigh(a).values.at({1}) == 4 &&
-         fit.rank.item() == 2 && any.visit([](const auto& typed) { return typed.numel(); }) == 2 &&
-         from_pointer(a.data(), {1}, {1}, device, [] {}).item() == 2 && tensor<Half>(a.to_vector()).numel() == 4 &&
+  return sum(is_small).item() == 2 && clamp(a, {.max = 3}).at({1, 1}) == 3 && indices.to_vector()[0] == 1 &&
+         get<double>(sum(any)).item() == 11 && eigh(a).values.at({1}) == 4 && fit.rank.item() == 2 &&
+         any.visit([](const auto& typed) { return typed.numel(); }) == 2 &&
+         from_pointer(a.data(), {1}, {1}, device, [] {}).item() == 2 && tensor<Half>({1, 2}).numel() == 2 &&
          !to_string(any.to(Cpu{})).empty();
 }
 

@@ -29,18 +29,18 @@ using namespace wick;
 #define HOST_TEST(name) TEST_CASE(name* doctest::test_suite("cpu"))
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define DEVICE_TEST_AS(function, name, suffix, can_run) \
-  template <class D> \
-  static void function(); \
-  namespace on_cpu { \
-  TEST_CASE(name " (cpu)" * doctest::test_suite("cpu" suffix) * doctest::skip(!(can_run))) { function<Cpu>(); } \
-  } \
-  namespace on_cuda { \
+#define DEVICE_TEST_AS(function, name, suffix, can_run)                                                              \
+  template <class D>                                                                                                 \
+  static void function();                                                                                            \
+  namespace on_cpu {                                                                                                 \
+  TEST_CASE(name " (cpu)" * doctest::test_suite("cpu" suffix) * doctest::skip(!(can_run))) { function<Cpu>(); }      \
+  }                                                                                                                  \
+  namespace on_cuda {                                                                                                \
   TEST_CASE(name " (cuda)" * doctest::test_suite("cuda" suffix) * doctest::skip(!(can_run) || !Cuda::available())) { \
-    function<Cuda>(); \
-  } \
-  } \
-  template <class D> \
+    function<Cuda>();                                                                                                \
+  }                                                                                                                  \
+  }                                                                                                                  \
+  template <class D>                                                                                                 \
   static void function()
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -38,7 +38,8 @@ find_program(WICK_CCACHE ccache)
 function(wick_compile_options target)
   target_compile_features(${target} PRIVATE cxx_std_20)
   target_compile_options(${target} PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow>
+    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra>
+    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wshadow>
     $<$<CONFIG:>:-O3>)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${WICK_WERROR})
 endfunction()

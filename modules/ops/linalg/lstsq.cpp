@@ -134,13 +134,13 @@ class LeastSquares {
     const Array of_columns = largest_magnitude(a, each_column);
     const Array of_matrix = expand(largest_magnitude(of_columns, each_matrix), of_columns.shape);
     if (!scales_columns_) return compute<fn::Binade>(of_matrix);
-    return compute<fn::Binade>(compute<fn::Where>(of_columns, of_columns, of_matrix));
+    return compute<fn::Binade>(compute<fn::Where>(cast(of_columns, DType::Bool), of_columns, of_matrix));
   }
 
   /// Gives the columns unit length in place, if they are to be scaled, and returns what they were divided by.
   Array normalise(const Array& matrices) const {
     const Array lengths = compute<fn::Sqrt>(squared_norms(matrices, each_column));
-    Array divisors = scales_columns_ ? compute<fn::Where>(lengths, lengths, 1)
+    Array divisors = scales_columns_ ? compute<fn::Where>(cast(lengths, DType::Bool), lengths, 1)
                                      : full(operation, lengths.shape, 1, lengths.dtype, lengths.device);
     compute_into<fn::Divide>(matrices, matrices, divisors);
     return divisors;

@@ -8,12 +8,20 @@ module;
 #include <vector>
 
 #include "backend/array.h"
+#include "backend/function_id.h"
 
 module wick;
 
 import :matrices;
 
 namespace wick::detail {
+namespace {
+
+double to_number(const Array& single) {
+  return to_vector<double>(cast(to_device(single, DeviceId::Cpu), DType::Float64)).front();
+}
+
+}  // namespace
 
 void check_blas_size(std::string_view operation, int64_t size) {
   constexpr int limit = std::numeric_limits<int>::max();
@@ -72,26 +80,16 @@ Array triangle_mask(Triangle triangle, int64_t order, DeviceId device) {
 }
 
 Array Screen::require_finite(const Array& matrices, std::string_view name) {
+  if (check_ && std::isfinite(to_number(largest_magnitude(matrices, {})))) return matrices;
   const Array largest = largest_magnitude(matrices, {.dims = {-2, -1}, .keepdim = true});
-  if (check_) {
-    const std::vector<double> values = to_vector<double>(cast(to_device(largest, DeviceId::Cpu), DType::Float64));
-    const auto bad = std::ranges::find_if(values, [](double value) { return !std::isfinite(value); });
-    if (bad != values.end()) fail(bad - values.begin(), batch_shape(matrices), name, "contains NaN or infinity");
-    return matrices;
-  }
-  const Array is_finite = compute<fn::Less>(largest, std::numeric_limits<double>::infinity());
-  keep_only(is_finite);
+  const Array is_finite = compute<fn::Isfinite>(largest);
+  keep_only(is_finite, batch_shape(matrices), name, "contains NaN or infinity");
   return compute<fn::Where>(is_finite, matrices, 0);
 }
 
 void Screen::require_success(const Array& status, std::string_view name, std::string_view failure) {
-  if (check_) {
-    const std::vector<int32_t> codes = to_vector<int32_t>(status);
-    const auto bad = std::ranges::find_if(codes, [](int32_t code) { return code != 0; });
-    if (bad != codes.end()) fail(bad - codes.begin(), status.shape, name, failure);
-  } else {
-    keep_only(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0));
-  }
+  if (check_ && to_number(sum(status, {})) == 0) return;
+  keep_only(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0), status.shape, name, failure);
 }
 
 Array Screen::finish(const Array& result, DType dtype) const {
@@ -105,12 +103,15 @@ Array Screen::finish(const Array& result, DType dtype) const {
   return finished;
 }
 
-void Screen::fail(int64_t index, const Shape& batch, std::string_view name, std::string_view failure) const {
-  const std::string subject = batch.empty() ? std::string(name) : std::format("matrix {} of {}", index, name);
-  throw LinalgError(std::format("{}: {} {}", operation_, subject, failure), index);
+void Screen::keep_only(const Array& passed, const Shape& batch, std::string_view name, std::string_view failure) {
+  if (check_) {
+    const std::vector<bool> verdicts = to_vector<bool>(passed);
+    const int64_t index = std::ranges::find(verdicts, false) - verdicts.begin();
+    const std::string subject = batch.empty() ? std::string(name) : std::format("matrix {} of {}", index, name);
+    throw LinalgError(std::format("{}: {} {}", operation_, subject, failure), index);
+  }
+  passed_ = passed_ ? compute<fn::LogicalAnd>(*passed_, passed) : passed;
 }
-
-void Screen::keep_only(const Array& passed) { passed_ = passed_ ? compute<fn::Multiply>(*passed_, passed) : passed; }
 
 Systems::Systems(std::string_view operation, const Array& a, const Array& b)
     : operation_(operation),

@@ -49,8 +49,8 @@ class Screen {
   Array finish(const Array& result, DType dtype) const;
 
  private:
-  [[noreturn]] void fail(int64_t index, const Shape& batch, std::string_view name, std::string_view failure) const;
-  void keep_only(const Array& passed);
+  /// When checking, this is called only if some matrix did not pass.
+  void keep_only(const Array& passed, const Shape& batch, std::string_view name, std::string_view failure);
 
   std::string_view operation_;
   bool check_;

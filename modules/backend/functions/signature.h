@@ -1,0 +1,43 @@
+// What a pointwise function declares about its types.
+#pragma once
+
+#include "../element.h"
+
+namespace wick::detail {
+
+/// The kinds of element, in the order of promotion.
+enum class Kind : uint8_t { Boolean, Integer, Real, Complex };
+
+inline constexpr int most_arguments = 5;
+
+/// What the operands are converted to.
+enum class Input : uint8_t {
+  Promoted,    ///< their common type
+  Fractional,  ///< that, or float for integers
+  Precise,     ///< that, or double for integers
+  Compared,    ///< as Promoted, but integers keep their true values
+  Truth,       ///< bool
+  Selection,   ///< bool for the first, and the common type of the others
+};
+
+/// The result's type, given what the operands are converted to.
+enum class Output : uint8_t { Same, Bool, Real };
+
+struct Signature {
+  const char* name;  ///< the function's type name in snake case
+  int arity;
+  Kind lowest_kind;
+  Kind highest_kind;
+  Input input = Input::Promoted;
+  Output output = Output::Same;
+  int options = 0;  ///< so many of the last arguments are numbers that take no part in promotion
+};
+
+inline constexpr double pi = 3.141592653589793;
+
+template <NativeReal T>
+WICK_HOST_DEVICE T infinity() {
+  return bit_cast<float>(0x7f800000U);
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,66 @@
+// Running users' own code: statements and kernels in CUDA C++ on a GPU, and callables on the CPU.
+#pragma once
+
+#include <bitset>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "loop.h"
+
+namespace wick::detail {
+
+inline constexpr std::string_view operand_names = "xyz";
+using OperandSet = std::bitset<operand_names.size()>;
+
+/// Statements that may assign the operands x, y and z, and read named constants.
+struct ElementCode {
+  std::string_view operation;  ///< the file name in the compiler's messages
+  std::string_view statements;
+  std::vector<DType> operands{};
+  std::vector<std::pair<std::string_view, DType>> names{};
+  std::vector<Constant> constants{};
+};
+
+/// Those that the compiler cannot prove to be left alone. Throws CompileError.
+OperandSet assigned_operands(int gpu_index, const ElementCode& code);
+
+/// The loop's operands are the assigned ones, and then all of them to read from.
+void run_element_code(int gpu_index, const ElementCode& code, OperandSet assigned, Loop loop);
+
+struct BlockCallable {
+  /// Takes `count` contiguous elements of each operand.
+  void (*run)(void* callable, void* const* blocks, int64_t count);
+  void* callable;
+  bool is_parallel;
+};
+
+/// The loop's operands are where each operand is written, and then where each is read.
+/// `before_write` is told the operand, and may throw; with one, the callable sees only copies.
+void run_callable(const BlockCallable& callable, Loop loop, const std::function<void(size_t)>& before_write);
+
+struct KernelArgument {
+  enum class Sort : uint8_t { Integer, Real, Pointer, Other };
+
+  const void* bytes;
+  size_t size;
+  Sort sort;
+  const Array* tensor = nullptr;  ///< what the pointer is to, if it is known
+};
+
+class UserKernel {
+ public:
+  virtual ~UserKernel() = default;
+
+  /// Checks the arguments and the sizes, of which there are three each, against the kernel and the GPU.
+  virtual void launch(int gpu_index, const Shape& grid, const Shape& block, int64_t shared_bytes,
+                      std::span<const KernelArgument> arguments) = 0;
+};
+
+// These need no GPU, and throw CompileError.
+std::string ptx_from_source(std::string_view source);
+std::shared_ptr<UserKernel> kernel_from_source(std::string_view source, std::string_view name);
+std::shared_ptr<UserKernel> kernel_from_ptx(std::string_view ptx, std::string_view name);
+
+}  // namespace wick::detail

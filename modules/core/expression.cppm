@@ -1,0 +1,40 @@
+// An unevaluated pointwise graph with its types erased: what an Expr holds.
+module;
+
+#include <memory>
+#include <span>
+
+#include "../backend/array.h"
+
+export module wick:expression;
+
+namespace wick::detail {
+
+struct ExpressionNode;
+
+/// Immutable, and shares its operands with the expressions that it was built from.
+class Expression {
+ public:
+  explicit Expression(Array tensor);
+  explicit Expression(std::shared_ptr<const ExpressionNode> node) : node_(std::move(node)) {}
+
+  // Copying stands in for moving, so that no expression is ever empty.
+  Expression(const Expression&) = default;
+  Expression& operator=(const Expression&) = default;
+
+  /// The shape, dtype and device of its value.
+  const Array& description() const;
+  const ExpressionNode& node() const { return *node_; }
+
+ private:
+  std::shared_ptr<const ExpressionNode> node_;
+};
+
+Expression cast(const Expression& expression, DType dtype);
+Array evaluate(const Expression& expression);
+
+/// Those of one shape and device are computed in one pass.
+void evaluate(std::span<const Expression* const> expressions, std::span<Array> results);
+void assign(const Array& target, const Expression& source);
+
+}  // namespace wick::detail

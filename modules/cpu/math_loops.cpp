@@ -1,0 +1,146 @@
+// Transcendental functions on SLEEF's x86 vector routines, each good to one ulp.
+#include <algorithm>
+
+#include "block_loops.h"
+
+// Highway includes this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/math_loops.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#undef WICK_SLEEF
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+#include "sleef_all_widths.h"
+// SLEEF puts the lane count and the instruction set into each name, so only a macro can form them.
+#if HWY_TARGET == HWY_AVX2
+#define WICK_SLEEF(name, ulps) Sleef_##name##f8_##ulps##avx2, Sleef_##name##d4_##ulps##avx2
+#else
+#define WICK_SLEEF(name, ulps) Sleef_##name##f16_##ulps##avx512f, Sleef_##name##d8_##ulps##avx512f
+#endif
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+#ifdef WICK_SLEEF
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <class Scalar, auto for_floats, auto for_doubles>
+struct Sleef {
+  using Function = Scalar;
+
+  template <class V, class... Others>
+  static V apply(V first, Others... others) {
+    if constexpr (is_same<hn::TFromV<V>, float>) {
+      return V{for_floats(first.raw, others.raw...)};
+    } else {
+      return V{for_doubles(first.raw, others.raw...)};
+    }
+  }
+};
+
+using Exp = Sleef<fn::Exp, WICK_SLEEF(exp, u10)>;
+
+struct Sigmoid {
+  using Function = fn::Sigmoid;
+
+  template <class V>
+  static V apply(V x) {
+    const V one = hn::Set(hn::DFromV<V>{}, 1);
+    const V small = Exp::apply(hn::Neg(hn::Abs(x)));
+    return hn::Div(hn::IfNegativeThenElse(x, small, one), hn::Add(one, small));
+  }
+};
+
+struct Pow {
+  using Function = fn::Pow;
+
+  template <class V>
+  static V apply(V base, V exponent) {
+    const hn::DFromV<V> tag;
+    const auto squares = hn::Eq(exponent, hn::Set(tag, 2));
+    const V square = hn::Mul(base, base);
+    if (hn::AllTrue(tag, squares)) return square;
+    return hn::IfThenElse(squares, square, Sleef<fn::Pow, WICK_SLEEF(pow, u10)>::apply(base, exponent));
+  }
+};
+
+using Routines = Types<Exp, Sigmoid, Pow, Sleef<fn::Expm1, WICK_SLEEF(expm1, u10)>,
+                       Sleef<fn::Log, WICK_SLEEF(log, u10)>, Sleef<fn::Log1p, WICK_SLEEF(log1p, u10)>,
+                       Sleef<fn::Log2, WICK_SLEEF(log2, u10)>, Sleef<fn::Log10, WICK_SLEEF(log10, u10)>,
+                       Sleef<fn::Sin, WICK_SLEEF(sin, u10)>, Sleef<fn::Cos, WICK_SLEEF(cos, u10)>,
+                       Sleef<fn::Tan, WICK_SLEEF(tan, u10)>, Sleef<fn::Asin, WICK_SLEEF(asin, u10)>,
+                       Sleef<fn::Acos, WICK_SLEEF(acos, u10)>, Sleef<fn::Atan, WICK_SLEEF(atan, u10)>,
+                       Sleef<fn::Sinh, WICK_SLEEF(sinh, u10)>, Sleef<fn::Cosh, WICK_SLEEF(cosh, u10)>,
+                       Sleef<fn::Tanh, WICK_SLEEF(tanh, u10)>, Sleef<fn::Asinh, WICK_SLEEF(asinh, u10)>,
+                       Sleef<fn::Acosh, WICK_SLEEF(acosh, u10)>, Sleef<fn::Atanh, WICK_SLEEF(atanh, u10)>,
+                       Sleef<fn::Erf, WICK_SLEEF(erf, u10)>, Sleef<fn::Lgamma, WICK_SLEEF(lgamma, u10)>,
+                       Sleef<fn::Atan2, WICK_SLEEF(atan2, u10)>, Sleef<fn::Hypot, WICK_SLEEF(hypot, u05)>>;
+
+template <class Routine, class T, class... Pointers>
+HWY_INLINE void apply_to_vector(T* results, size_t count, Pointers... arguments) {
+  const hn::ScalableTag<T> tag;
+  const bool is_whole = count == hn::Lanes(tag);
+  auto values = Routine::apply((is_whole ? hn::LoadU(tag, arguments) : hn::LoadN(tag, arguments, count))...);
+  // Near the top of the range some routines overflow early, so the scalar function has the last word on infinity.
+  if (!hn::AllFalse(tag, hn::IsInf(values))) [[unlikely]] {
+    std::array<T, hn::MaxLanes(tag)> lanes;
+    hn::StoreU(values, tag, lanes.data());
+    for (size_t lane = 0; lane < count; ++lane) {
+      if (fn::Isinf::apply(lanes[lane])) lanes[lane] = Routine::Function::apply(arguments[lane]...);
+    }
+    values = hn::LoadU(tag, lanes.data());
+  }
+  if (is_whole) {
+    hn::StoreU(values, tag, results);
+  } else {
+    hn::StoreN(values, tag, results, count);
+  }
+}
+
+template <class Routine, class T>
+void math_block(void* result, const void* const* arguments, int64_t count) {
+  const auto lanes = static_cast<int64_t>(hn::Lanes(hn::ScalableTag<T>{}));
+  T* results = static_cast<T*>(result);
+  const T* first = static_cast<const T*>(arguments[0]);
+  for (int64_t done = 0; done < count; done += lanes) {
+    const size_t part = std::min(lanes, count - done);
+    if constexpr (Routine::Function::signature.arity == 1) {
+      apply_to_vector<Routine>(results + done, part, first + done);
+    } else {
+      apply_to_vector<Routine>(results + done, part, first + done, static_cast<const T*>(arguments[1]) + done);
+    }
+  }
+}
+
+template <class T, class... All>
+constexpr auto loops_of(Types<All...> /*routines*/) {
+  std::array<BlockLoop, Functions::size> loops{};
+  ((loops[static_cast<size_t>(id_of<typename All::Function>)] = math_block<All, T>), ...);
+  return loops;
+}
+
+BlockLoop find_math(FunctionId function, DType dtype) {
+  static constexpr std::array tables{loops_of<float>(Routines{}), loops_of<double>(Routines{})};
+  if (dtype != DType::Float32 && dtype != DType::Float64) return nullptr;
+  return tables.at(dtype == DType::Float32 ? 0 : 1).at(static_cast<size_t>(function));
+}
+#else
+BlockLoop find_math(FunctionId /*function*/, DType /*dtype*/) { return nullptr; }
+#endif
+
+}  // namespace
+}  // namespace wick::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::detail::cpu {
+
+HWY_EXPORT(find_math);
+
+BlockLoop math_loop(FunctionId function, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_math)(function, dtype); }
+
+}  // namespace wick::detail::cpu
+#endif

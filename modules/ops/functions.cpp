@@ -1,0 +1,49 @@
+// The defaults and checks of pointwise functions' options.
+module;
+
+#include <cmath>
+#include <format>
+#include <limits>
+#include <optional>
+
+#include "backend/dispatch.h"
+
+module wick;
+
+namespace wick::detail {
+
+std::pair<Scalar, Scalar> finite_range(DType dtype) {
+  return visit_dtype(dtype, []<class T>(Tag<T>) -> std::pair<Scalar, Scalar> {
+    if constexpr (ShortReal<T>) {
+      const float most = bit_cast<T>(static_cast<uint16_t>(T(infinity<float>()).bits - 1));
+      return {-most, most};
+    } else {
+      return {std::numeric_limits<RealPart<T>>::lowest(), std::numeric_limits<RealPart<T>>::max()};
+    }
+  });
+}
+
+std::pair<Scalar, Scalar> clamp_bounds(DType dtype, const std::optional<Scalar>& low,
+                                       const std::optional<Scalar>& high) {
+  if (!low && !high) throw ValueError("clamp: give min, max or both");
+  // As an element of the dtype, a bound cannot promote the result.
+  const auto as_element = [&](const Scalar& bound) {
+    check_option("clamp", bound, dtype);
+    const Constant element = to_constant("clamp", bound, computed_dtype(real_dtype(dtype)));
+    return visit_dtype(computed_dtype(real_dtype(dtype)),
+                       [&]<class T>(Tag<T>) { return Scalar(element.as<RealPart<T>>()); });
+  };
+  return {as_element(low.value_or(dtype == DType::Bool ? 0 : -infinity<double>())),
+          as_element(high.value_or(infinity<double>()))};
+}
+
+double decimal_scale(DType dtype, int decimals) {
+  const int most = dtype == DType::Float64 ? std::numeric_limits<double>::max_exponent10
+                                           : std::numeric_limits<float>::max_exponent10;
+  if (decimals < -most || decimals > most) {
+    throw ValueError(std::format("round: decimals must be from {} to {} for {}, got {}", -most, most, dtype, decimals));
+  }
+  return std::pow(10.0, std::abs(decimals));
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,256 @@
+// Pointwise functions that divide, choose, round and test.
+module;
+
+#include <optional>
+#include <utility>
+
+#include "../backend/function_id.h"
+
+export module wick:functions;
+
+import :types;
+import :scalar;
+import :tensor;
+import :typing;
+import :pointwise;
+
+namespace wick::detail {
+
+/// The lowest and the largest finite value of the dtype, or of its parts.
+std::pair<Scalar, Scalar> finite_range(DType dtype);
+
+/// Checks the bounds, and fills in one that is missing.
+std::pair<Scalar, Scalar> clamp_bounds(DType dtype, const std::optional<Scalar>& low,
+                                       const std::optional<Scalar>& high);
+
+/// 10 to the power |decimals|. Throws ValueError if that overflows in the dtype's arithmetic.
+double decimal_scale(DType dtype, int decimals);
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+struct ClampOptions {
+  std::optional<Scalar> min{};
+  std::optional<Scalar> max{};
+};
+
+struct ScaleOptions {
+  Scalar value = 1;
+};
+
+struct RoundOptions {
+  int decimals = 0;  ///< negative for tens, hundreds and so on
+};
+
+struct CloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;
+};
+
+struct NanToNumOptions {
+  Scalar nan = false;              ///< zero
+  std::optional<Scalar> posinf{};  ///< by default the largest finite value
+  std::optional<Scalar> neginf{};  ///< by default the lowest
+};
+
+/// Rounds the quotient down. For integers, a divisor of 0 gives 0, here and in the next two.
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::FloorDivide, A, B>
+auto floor_divide(const A& a, const B& b) {
+  return detail::call<detail::fn::FloorDivide>(a, b);
+}
+
+/// With the sign of b.
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::Remainder, A, B>
+auto remainder(const A& a, const B& b) {
+  return detail::call<detail::fn::Remainder>(a, b);
+}
+
+/// With the sign of a.
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::Fmod, A, B>
+auto fmod(const A& a, const B& b) {
+  return detail::call<detail::fn::Fmod>(a, b);
+}
+
+/// An integer to a negative power is 0, unless it is 1 or -1.
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::Pow, A, B>
+auto pow(const A& a, const B& b) {
+  return detail::call<detail::fn::Pow>(a, b);
+}
+
+/// NaN if either is.
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::Minimum, A, B>
+auto minimum(const A& a, const B& b) {
+  return detail::call<detail::fn::Minimum>(a, b);
+}
+
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::Maximum, A, B>
+auto maximum(const A& a, const B& b) {
+  return detail::call<detail::fn::Maximum>(a, b);
+}
+
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::LogicalAnd, A, B>
+auto logical_and(const A& a, const B& b) {
+  return detail::call<detail::fn::LogicalAnd>(a, b);
+}
+
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::LogicalOr, A, B>
+auto logical_or(const A& a, const B& b) {
+  return detail::call<detail::fn::LogicalOr>(a, b);
+}
+
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::LogicalXor, A, B>
+auto logical_xor(const A& a, const B& b) {
+  return detail::call<detail::fn::LogicalXor>(a, b);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::LogicalNot, X>
+auto logical_not(const X& x) {
+  return detail::call<detail::fn::LogicalNot>(x);
+}
+
+template <Mask A, Operand B, Operand C>
+  requires OperandsOf<detail::fn::Where, A, B, C>
+auto where(const A& condition, const B& a, const C& b) {
+  return detail::call<detail::fn::Where>(condition, a, b);
+}
+
+/// `high` wins where it is below `low`.
+template <Operand A, Operand B, Operand C>
+  requires OperandsOf<detail::fn::Clamp, A, B, C>
+auto clamp(const A& x, const B& low, const C& high) {
+  return detail::call<detail::fn::Clamp>(x, low, high);
+}
+
+/// start + weight (end - start).
+template <Operand A, Operand B, Operand C>
+  requires OperandsOf<detail::fn::Lerp, A, B, C>
+auto lerp(const A& start, const B& end, const C& weight) {
+  return detail::call<detail::fn::Lerp>(start, end, weight);
+}
+
+/// Keeps the dtype of x, which the bounds must fit.
+template <Operand X>
+  requires OperandsOf<detail::fn::Clamp, X>
+auto clamp(const X& x, const ClampOptions& options) {
+  const auto [low, high] = detail::clamp_bounds(x.dtype(), options.min, options.max);
+  return detail::call_on<detail::fn::Clamp, X>({x, low, high});
+}
+
+/// x + value a b.
+template <Operand A, Operand B, Operand C>
+  requires OperandsOf<detail::fn::Addcmul, A, B, C>
+auto addcmul(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
+  return detail::call_on<detail::fn::Addcmul, A, B, C>({x, a, b, options.value});
+}
+
+/// x + value a / b.
+template <Operand A, Operand B, Operand C>
+  requires OperandsOf<detail::fn::Addcdiv, A, B, C>
+auto addcdiv(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
+  return detail::call_on<detail::fn::Addcdiv, A, B, C>({x, a, b, options.value});
+}
+
+/// Whether |a - b| <= atol + rtol |b|. An infinity is close only to itself.
+template <Operand A, Operand B>
+  requires OperandsOf<detail::fn::Isclose, A, B>
+auto isclose(const A& a, const B& b, const CloseOptions& options = {}) {
+  return detail::call_on<detail::fn::Isclose, A, B>({a, b, options.rtol, options.atol, options.equal_nan});
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::NanToNum, X>
+auto nan_to_num(const X& x, const NanToNumOptions& options = {}) {
+  const auto [least, most] = detail::finite_range(x.dtype());
+  return detail::call_on<detail::fn::NanToNum, X>(
+      {x, options.nan, options.posinf.value_or(most), options.neginf.value_or(least)});
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Abs, X>
+auto abs(const X& x) {
+  return detail::call<detail::fn::Abs>(x);
+}
+
+/// -1, 0 or 1, with 0 for NaN; x / |x| for complex numbers.
+template <Operand X>
+  requires OperandsOf<detail::fn::Sign, X>
+auto sign(const X& x) {
+  return detail::call<detail::fn::Sign>(x);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Reciprocal, X>
+auto reciprocal(const X& x) {
+  return detail::call<detail::fn::Reciprocal>(x);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Floor, X>
+auto floor(const X& x) {
+  return detail::call<detail::fn::Floor>(x);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Ceil, X>
+auto ceil(const X& x) {
+  return detail::call<detail::fn::Ceil>(x);
+}
+
+/// Halves go to the even neighbour.
+template <Operand X>
+  requires OperandsOf<detail::fn::Round, X>
+auto round(const X& x) {
+  return detail::call<detail::fn::Round>(x);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::RoundDecimals, X>
+auto round(const X& x, const RoundOptions& options) {
+  return detail::call_on<detail::fn::RoundDecimals, X>(
+      {x, detail::decimal_scale(x.dtype(), options.decimals), options.decimals < 0});
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Trunc, X>
+auto trunc(const X& x) {
+  return detail::call<detail::fn::Trunc>(x);
+}
+
+/// x - trunc(x).
+template <Operand X>
+  requires OperandsOf<detail::fn::Frac, X>
+auto frac(const X& x) {
+  return detail::call<detail::fn::Frac>(x);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Isnan, X>
+auto isnan(const X& x) {
+  return detail::call<detail::fn::Isnan>(x);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Isinf, X>
+auto isinf(const X& x) {
+  return detail::call<detail::fn::Isinf>(x);
+}
+
+template <Operand X>
+  requires OperandsOf<detail::fn::Isfinite, X>
+auto isfinite(const X& x) {
+  return detail::call<detail::fn::Isfinite>(x);
+}
+
+}  // namespace wick
