@@ -33,10 +33,11 @@ struct Geometry {
 
 /// How a kernel reaches an operand.
 enum class Access : uint8_t {
-  Scattered,   ///< element by element; always right
   Dense,       ///< aligned packs, at the iteration's own number
+  Misaligned,  ///< as Dense, but at any address
   Packed,      ///< aligned packs, at computed offsets
   Repeated,    ///< one element for the whole pack
+  Scattered,   ///< element by element; always right
   Transposed,  ///< tiled kernel: along the second dimension, and turned in shared memory
 };
 

@@ -21,7 +21,7 @@ const void* cast_kernel(DType to, DType from, Traversal traversal) {
   return visit_dtype(to, [&]<class To>(Tag<To>) {
     return visit_dtype(from, [&]<class From>(Tag<From>) -> const void* {
       if constexpr (Common<To> && Common<From> && !is_same<To, From>) {
-        return linear_kernel<CastBody<To, From>>(traversal);
+        return untiled_kernel<CastBody<To, From>>(traversal);
       } else {
         return nullptr;
       }

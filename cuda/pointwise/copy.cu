@@ -26,11 +26,11 @@ struct FillBody {
 }  // namespace
 
 const void* copy_kernel(int64_t element_size, Traversal traversal) {
-  return visit_width(element_size, [&]<class T>(Tag<T>) { return either_kernel<CopyBody<T>>(traversal); });
+  return visit_width(element_size, [&]<class T>(Tag<T>) { return any_kernel<CopyBody<T>>(traversal); });
 }
 
 const void* fill_kernel(int64_t element_size, Traversal traversal) {
-  return visit_width(element_size, [&]<class T>(Tag<T>) { return linear_kernel<FillBody<T>>(traversal); });
+  return visit_width(element_size, [&]<class T>(Tag<T>) { return untiled_kernel<FillBody<T>>(traversal); });
 }
 
 }  // namespace wick::detail::cuda

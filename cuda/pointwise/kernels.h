@@ -9,7 +9,8 @@
 
 namespace wick::detail::cuda {
 
-enum class Traversal : uint8_t { Linear, Tiled };
+/// Which of the skeleton's kernels walks the loop.
+enum class Traversal : uint8_t { Packed, Scattered, Tiled };
 
 /// What cudaLaunchKernel takes. It keeps a generated kernel loaded.
 using KernelHandle = std::shared_ptr<const void>;

@@ -53,6 +53,19 @@ __device__ __forceinline__ T load_element(const T* address) {
   return pack[0];
 }
 
+/// Shifts a pack of narrow elements out of the aligned words that cover it, which reach up to 4 bytes beyond it.
+template <class T, int width>
+__device__ __forceinline__ Pack<T, width> load_misaligned(const T* address) {
+  const auto excess = static_cast<uint32_t>(reinterpret_cast<uint64_t>(address) % 4);
+  const auto* words = reinterpret_cast<const uint32_t*>(reinterpret_cast<const char*>(address) - excess);
+  Pack<T, width> pack;
+#pragma unroll
+  for (int word = 0; word < Pack<T, width>::bytes / 4; ++word) {
+    pack.words[word] = __funnelshift_r(words[word], words[word + 1], 8 * excess);
+  }
+  return pack;
+}
+
 template <class T>
 __device__ __forceinline__ void store_element(T* address, T value) {
   *reinterpret_cast<Pack<T, 1>*>(address) = Pack<T, 1>::of({value});

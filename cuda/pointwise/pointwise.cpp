@@ -39,14 +39,15 @@ std::optional<int> oversized_dim(const Loop& loop) {
   return std::nullopt;
 }
 
-Access linear_access(const Loop& loop, const LoopOperand& operand, int width) {
+Access access_to(const Loop& loop, const LoopOperand& operand, int width) {
   const bool packs_stay_in_rows = loop.ndim() == 1 || loop.sizes[0] % width == 0;
   if (packs_stay_in_rows && operand.strides[0] == 0) return Access::Repeated;
-  if (reinterpret_cast<uintptr_t>(operand.data) % (width * operand.element_size) != 0) return Access::Scattered;
-  if (loop.is_dense(operand)) return Access::Dense;
+  const bool is_aligned = reinterpret_cast<uintptr_t>(operand.data) % (width * operand.element_size) == 0;
+  if (loop.is_dense(operand)) return is_aligned ? Access::Dense : Access::Misaligned;
   const bool rows_are_aligned = std::all_of(operand.strides.begin() + 1, operand.strides.end(),
                                             [&](int64_t stride) { return stride % width == 0; });
-  return packs_stay_in_rows && rows_are_aligned && operand.strides[0] == 1 ? Access::Packed : Access::Scattered;
+  return is_aligned && packs_stay_in_rows && rows_are_aligned && operand.strides[0] == 1 ? Access::Packed
+                                                                                         : Access::Scattered;
 }
 
 /// What to run over a loop.
@@ -85,8 +86,7 @@ class Launch {
     // The launch only reads its arguments.
     void* constants = task_.constants.empty() ? &none : const_cast<Constant*>(task_.constants.data());
     std::array<void*, 3> arguments{&geometry_, operands_.data(), constants};
-    context.launch(task_.kernel(transposed ? Traversal::Tiled : Traversal::Linear).get(), blocks, block_threads, 0,
-                   arguments.data());
+    context.launch(task_.kernel(traversal_).get(), blocks, block_threads, 0, arguments.data());
   }
 
  private:
@@ -94,9 +94,14 @@ class Launch {
 
   int64_t plan_packs() {
     const int width = tuning_.pack_width();
-    geometry_.interleaved = linear_access(loop_, loop_.operands.front(), width) == Access::Scattered;
+    traversal_ = Traversal::Packed;
     for (size_t index = 0; index < operands_.size() && !geometry_.interleaved; ++index) {
-      operands_[index].access = linear_access(loop_, loop_.operands[index], width);
+      Access& access = operands_[index].access;
+      access = access_to(loop_, loop_.operands[index], width);
+      if (access == Access::Misaligned && !is_input(index)) access = Access::Scattered;
+      if (access != Access::Scattered) continue;
+      traversal_ = Traversal::Scattered;
+      geometry_.interleaved = index == 0;
     }
     return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width);
   }
@@ -113,6 +118,7 @@ class Launch {
 
   const Task& task_;
   Loop loop_;
+  Traversal traversal_ = Traversal::Tiled;
   Tuning tuning_{1, 0};
   Geometry geometry_{};
   std::vector<Operand> operands_;

@@ -7,24 +7,46 @@
 
 namespace wick::detail::cuda {
 
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+inline constexpr int resident_threads = 2048;
+#else
+inline constexpr int resident_threads = 1024;
+#endif
+
+/// Simple bodies need every thread that a multiprocessor can hold, to keep enough loads in flight.
 template <class Body, class Share>
-__global__ void __launch_bounds__(block_threads)
+inline constexpr int wanted_blocks =
+    is_same<Share, typename Skeleton<Body>::Packed> ? resident_threads / block_threads : 4;
+
+template <class Body, class Share>
+__global__ void __launch_bounds__(block_threads, wanted_blocks<Body, Share>)
     pointwise_kernel(const __grid_constant__ Geometry geometry,
                      const __grid_constant__ typename Skeleton<Body>::Operands operands,
                      const __grid_constant__ typename Skeleton<Body>::Constants constants) {
   Skeleton<Body>::template run<Share>(geometry, operands, constants);
 }
 
-template <class Body>
-const void* linear_kernel(Traversal traversal) {
-  if (traversal != Traversal::Linear) return nullptr;
-  return reinterpret_cast<const void*>(pointwise_kernel<Body, typename Skeleton<Body>::Linear>);
+/// Launching by handle saves a lookup each time.
+template <class Body, class Share>
+const void* handle_of() {
+  static const cudaKernel_t handle = [] {
+    cudaKernel_t found = nullptr;
+    check(cudaGetKernel(&found, reinterpret_cast<const void*>(pointwise_kernel<Body, Share>)), "find a kernel");
+    return found;
+  }();
+  return handle;
 }
 
 template <class Body>
-const void* either_kernel(Traversal traversal) {
-  if (traversal == Traversal::Linear) return linear_kernel<Body>(traversal);
-  return reinterpret_cast<const void*>(pointwise_kernel<Body, typename Skeleton<Body>::Tiled>);
+const void* untiled_kernel(Traversal traversal) {
+  if (traversal == Traversal::Packed) return handle_of<Body, typename Skeleton<Body>::Packed>();
+  return traversal == Traversal::Scattered ? handle_of<Body, typename Skeleton<Body>::Scattered>() : nullptr;
+}
+
+template <class Body>
+const void* any_kernel(Traversal traversal) {
+  return traversal == Traversal::Tiled ? handle_of<Body, typename Skeleton<Body>::Tiled>()
+                                       : untiled_kernel<Body>(traversal);
 }
 
 template <class T>
@@ -54,9 +76,9 @@ const void* arithmetic_kernel(DType dtype, Form form, Traversal traversal) {
     if constexpr (Common<T> && takes(Function::signature, kernel_dtype<T>)) {
       // For a commutative function, the constant's side makes no difference.
       constexpr Form right = OneOf<Function, fn::Add, fn::Multiply> ? Form::Left : Form::Right;
-      if (form == Form::Left) return linear_kernel<ArithmeticBody<Function, T, Form::Left>>(traversal);
-      if (form == Form::Right) return linear_kernel<ArithmeticBody<Function, T, right>>(traversal);
-      return either_kernel<ArithmeticBody<Function, T, Form::Both>>(traversal);
+      if (form == Form::Left) return untiled_kernel<ArithmeticBody<Function, T, Form::Left>>(traversal);
+      if (form == Form::Right) return untiled_kernel<ArithmeticBody<Function, T, right>>(traversal);
+      return any_kernel<ArithmeticBody<Function, T, Form::Both>>(traversal);
     } else {
       return nullptr;
     }

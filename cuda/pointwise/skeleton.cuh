@@ -1,4 +1,4 @@
-// The two pointwise kernels. nvcc and NVRTC both compile this text, around a Body with
+// The three pointwise kernels. nvcc and NVRTC both compile this text, around a Body with
 //   Outputs and Inputs, which list the element types;
 //   constants, a count;
 //   is_pure, if it may also be run on the zeros that stand for elements past the end;
@@ -47,16 +47,79 @@ __device__ __forceinline__ int32_t locate(const Geometry& geometry, const Operan
   return offsets[0];
 }
 
-/// A thread's share of any layout: one pack of iterations.
+/// A thread's share where each operand is a pack of neighbours, or one element repeated.
 template <int width>
-class LinearShare {
+class PackedShare {
  public:
   static constexpr int items = width;
 
   template <class T>
   using Fragment = Pack<T, width>;
 
-  __device__ __forceinline__ explicit LinearShare(const Geometry& geometry)
+  __device__ __forceinline__ explicit PackedShare(const Geometry& geometry)
+      : geometry_(geometry), first_((blockIdx.x * block_threads + threadIdx.x) * width) {}
+
+  __device__ __forceinline__ bool has(int item) const { return first_ + item < geometry_.count; }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> load(const Operand& operand) const {
+    const T* data = static_cast<const T*>(operand.data) + offset_in(operand);
+    Fragment<T> fragment{};
+    if (operand.access == Access::Repeated) {
+      const T value = load_element(data);
+#pragma unroll
+      for (int item = 0; item < items; ++item) fragment.set(item, value);
+      return fragment;
+    }
+    if (operand.access != Access::Misaligned && has(width - 1)) return *reinterpret_cast<const Fragment<T>*>(data);
+    if constexpr (sizeof(T) < 4 && sizeof(Fragment<T>) >= 4) {
+      // The words around the pack must lie within the operand.
+      if (first_ > 0 && has(2 * width - 1)) return load_misaligned<T, width>(data);
+    }
+#pragma unroll
+    for (int item = 0; item < items; ++item) {
+      if (has(item)) fragment.set(item, load_element(data + item));
+    }
+    return fragment;
+  }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> arrange(const Operand& /*operand*/, const Fragment<T>& loaded) const {
+    return loaded;
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store(const Operand& operand, const Fragment<T>& fragment) const {
+    T* data = static_cast<T*>(operand.data) + offset_in(operand);
+    if (has(width - 1)) {
+      *reinterpret_cast<Fragment<T>*>(data) = fragment;
+      return;
+    }
+#pragma unroll
+    for (int item = 0; item < items - 1; ++item) {
+      if (has(item)) store_element(data + item, fragment[item]);
+    }
+  }
+
+ private:
+  __device__ __forceinline__ int32_t offset_in(const Operand& operand) const {
+    return operand.access <= Access::Misaligned ? first_ : locate(geometry_, operand, 0, first_);
+  }
+
+  const Geometry& geometry_;
+  uint32_t first_;
+};
+
+/// A thread's share of any layout. Operands that are not dense are reached element by element.
+template <int width>
+class ScatteredShare {
+ public:
+  static constexpr int items = width;
+
+  template <class T>
+  using Fragment = Pack<T, width>;
+
+  __device__ __forceinline__ explicit ScatteredShare(const Geometry& geometry)
       : geometry_(geometry),
         first_(blockIdx.x * block_threads * width + threadIdx.x * (geometry.interleaved ? 1 : width)),
         step_(geometry.interleaved ? block_threads : 1) {}
@@ -66,16 +129,9 @@ class LinearShare {
   template <class T>
   __device__ __forceinline__ Fragment<T> load(const Operand& operand) const {
     const T* data = static_cast<const T*>(operand.data);
+    if (takes_pack(operand)) return *reinterpret_cast<const Fragment<T>*>(data + first_);
     Fragment<T> fragment{};
-    if (is_scattered(operand)) {
-      for_each_element(operand, [&](int item, int32_t offset) { fragment.set(item, load_element(data + offset)); });
-      return fragment;
-    }
-    data += pack_offset(operand);
-    if (operand.access != Access::Repeated) return *reinterpret_cast<const Fragment<T>*>(data);
-    const T value = load_element(data);
-#pragma unroll
-    for (int item = 0; item < items; ++item) fragment.set(item, value);
+    for_each_element(operand, [&](int item, int32_t offset) { fragment.set(item, load_element(data + offset)); });
     return fragment;
   }
 
@@ -87,36 +143,35 @@ class LinearShare {
   template <class T>
   __device__ __forceinline__ void store(const Operand& operand, const Fragment<T>& fragment) const {
     T* data = static_cast<T*>(operand.data);
-    if (is_scattered(operand)) {
-      for_each_element(operand, [&](int item, int32_t offset) { store_element(data + offset, fragment[item]); });
+    if (takes_pack(operand)) {
+      *reinterpret_cast<Fragment<T>*>(data + first_) = fragment;
     } else {
-      *reinterpret_cast<Fragment<T>*>(data + pack_offset(operand)) = fragment;
+      for_each_element(operand, [&](int item, int32_t offset) {
+        if (has(item)) store_element(data + offset, fragment[item]);
+      });
     }
   }
 
  private:
-  __device__ __forceinline__ bool is_scattered(const Operand& operand) const {
-    return operand.access == Access::Scattered || first_ + width > geometry_.count;
+  __device__ __forceinline__ bool takes_pack(const Operand& operand) const {
+    return operand.access == Access::Dense && has(width - 1);
   }
 
-  __device__ __forceinline__ int32_t pack_offset(const Operand& operand) const {
-    return operand.access == Access::Dense ? first_ : locate(geometry_, operand, 0, first_);
-  }
-
+  /// Items past the end get the last element's offset, so loads need no test.
   template <class Visit>
   __device__ __forceinline__ void for_each_element(const Operand& operand, const Visit& visit) const {
-    constexpr int group = items < 8 ? items : 8;  // more at once would cost registers
+    constexpr int group = items < 4 ? items : 4;  // more at once would cost registers
 #pragma unroll
     for (int start = 0; start < items; start += group) {
       uint32_t iterations[group];
       int32_t offsets[group] = {};
 #pragma unroll
-      for (int member = 0; member < group; ++member) iterations[member] = first_ + (start + member) * step_;
+      for (int member = 0; member < group; ++member) {
+        iterations[member] = min(first_ + (start + member) * step_, geometry_.count - 1);
+      }
       locate(geometry_, operand, 0, iterations, offsets);
 #pragma unroll
-      for (int member = 0; member < group; ++member) {
-        if (has(start + member)) visit(start + member, offsets[member]);
-      }
+      for (int member = 0; member < group; ++member) visit(start + member, offsets[member]);
     }
   }
 
@@ -230,13 +285,15 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
                                                 : 1,
                                  (0 + ... + static_cast<int>(sizeof(Inputs)))};
 
-  using Linear = LinearShare<tuning.pack_width()>;
+  using Packed = PackedShare<tuning.pack_width()>;
+  using Scattered = ScatteredShare<tuning.pack_width()>;
   using Tiled = TileShare<tuning.tile_side(), tuning.widest>;
 
   template <class Share>
   __device__ __forceinline__ static void run(const Geometry& geometry, const Operands& operands,
                                              const Constants& constants) {
     const Share share(geometry);
+    if (!is_same<Share, Tiled> && !share.has(0)) return;  // a tile's threads all take part in turning it
     arrange(share, operands, constants, share.template load<Inputs>(operands.items[input])...);
   }
 

@@ -78,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_cons
 }}
 )",
                        output_types_, input_types_, constants, is_pure, parameters_, statements, generated_kernel_name,
-                       traversal == Traversal::Linear ? "Linear" : "Tiled");
+                       std::array{"Packed", "Scattered", "Tiled"}.at(static_cast<size_t>(traversal)));
   }
 
  private:

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "backend/gpu.h"
 #include "status.h"
 
 namespace wick::detail::cuda {
@@ -57,6 +58,7 @@ class ForEachGpu {
 class DeviceScope {
  public:
   explicit DeviceScope(int index) noexcept {
+    if (gpu_count() == 1) return;
     ignore(cudaGetDevice(&previous_));
     if (previous_ == index) {
       previous_ = -1;

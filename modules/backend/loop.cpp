@@ -14,6 +14,10 @@ LoopOperand::LoopOperand(const Array& array, const Shape& shape)
 
 Loop::Loop(const Shape& shape, std::vector<LoopOperand> operands_of_shape) : operands(std::move(operands_of_shape)) {
   const Strides& lead = operands.front().strides;
+  if (shape.size() == 1 && shape[0] > 1 && lead[0] > 0) {
+    sizes = shape;
+    return;
+  }
   Dims order;
   for (int dim = shape.size() - 1; dim >= 0; --dim) {
     if (shape[dim] == 1) continue;

@@ -1,5 +1,6 @@
 // Transcendental functions on SLEEF's x86 vector routines, each good to one ulp.
 #include <algorithm>
+#include <numbers>
 
 #include "block_loops.h"
 
@@ -41,13 +42,42 @@ struct Sleef {
   }
 };
 
-using Exp = Sleef<fn::Exp, WICK_SLEEF(exp, u10)>;
+/// For floats this is written out, as inlining makes it over twice as fast as SLEEF's call.
+struct Exp {
+  using Function = fn::Exp;
+
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    if constexpr (is_same<hn::TFromV<V>, double>) {
+      return Sleef<fn::Exp, WICK_SLEEF(exp, u10)>::apply(x);
+    } else {
+      const hn::DFromV<V> tag;
+      const hn::RebindToSigned<decltype(tag)> integers;
+      const auto all = [&](float value) HWY_ATTR { return hn::Set(tag, value); };
+      // x = twos ln 2 + rest, with ln 2 in two parts. Beyond the clamp the result is 0 or infinite, and NaN stays.
+      const V clamped = hn::IfThenElse(hn::Gt(hn::Abs(x), all(105)), hn::CopySign(all(105), x), x);
+      const V twos = hn::Round(hn::Mul(clamped, all(std::numbers::log2e_v<float>)));
+      const V rest = hn::NegMulAdd(twos, all(-0x1.05c610p-29F), hn::NegMulAdd(twos, all(0x1.62e430p-1F), clamped));
+      V series = all(1.0F / 5040);
+      for (const float factorial : {720.0F, 120.0F, 24.0F, 6.0F, 2.0F, 1.0F, 1.0F}) {
+        series = hn::MulAdd(series, rest, all(1 / factorial));
+      }
+      // Scaling in two halves reaches subnormal results and overflow with one rounding.
+      const auto power = [&](auto exponent) HWY_ATTR {
+        return hn::BitCast(tag, hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(integers, 127))));
+      };
+      const auto whole = hn::ConvertInRangeTo(integers, twos);
+      const auto half = hn::ShiftRight<1>(whole);
+      return hn::Mul(hn::Mul(series, power(half)), power(hn::Sub(whole, half)));
+    }
+  }
+};
 
 struct Sigmoid {
   using Function = fn::Sigmoid;
 
   template <class V>
-  static V apply(V x) {
+  static HWY_INLINE V apply(V x) {
     const V one = hn::Set(hn::DFromV<V>{}, 1);
     const V small = Exp::apply(hn::Neg(hn::Abs(x)));
     return hn::Div(hn::IfNegativeThenElse(x, small, one), hn::Add(one, small));
@@ -105,14 +135,16 @@ void math_block(void* result, const void* const* arguments, int64_t count) {
   const auto lanes = static_cast<int64_t>(hn::Lanes(hn::ScalableTag<T>{}));
   T* results = static_cast<T*>(result);
   const T* first = static_cast<const T*>(arguments[0]);
-  for (int64_t done = 0; done < count; done += lanes) {
-    const size_t part = std::min(lanes, count - done);
+  const auto apply = [&](int64_t start, size_t part) HWY_ATTR __attribute__((always_inline)) {
     if constexpr (Routine::Function::signature.arity == 1) {
-      apply_to_vector<Routine>(results + done, part, first + done);
+      apply_to_vector<Routine>(results + start, part, first + start);
     } else {
-      apply_to_vector<Routine>(results + done, part, first + done, static_cast<const T*>(arguments[1]) + done);
+      apply_to_vector<Routine>(results + start, part, first + start, static_cast<const T*>(arguments[1]) + start);
     }
-  }
+  };
+  int64_t done = 0;
+  for (; done + lanes <= count; done += lanes) apply(done, lanes);
+  if (done < count) apply(done, count - done);
 }
 
 template <class T, class... All>

@@ -19,6 +19,8 @@ struct Schedule {
 
   std::vector<Entry> entries;
   int64_t buffer_bytes = 0;
+  size_t loops = 0;
+  std::vector<size_t> inputs;
 
   Schedule(const Program& program, int64_t tile_size) : entries(program.steps.size()) {
     const auto operands_of = [](const Step& step) { return std::span(step.arguments).first(step.operand_count()); };
@@ -33,6 +35,8 @@ struct Schedule {
       Entry& entry = entries[index];
       if (step.action == Step::Action::Cast) entry.loop = cast_loop(step.dtype, program.operand_dtype(step));
       if (step.action == Step::Action::Call) entry.loop = call_loop(step.function, program.operand_dtype(step));
+      if (entry.loop != nullptr) ++loops;
+      if (step.action == Step::Action::Input) inputs.push_back(index);
       const auto reusable = entry.loop != nullptr ? free_by_width.find(size_of(step.dtype)) : free_by_width.end();
       if (reusable != free_by_width.end()) {
         entry.place = free_by_width.extract(reusable).mapped();
@@ -75,11 +79,13 @@ class Evaluator {
     // With a single output, nothing reads an input after the last step, which can therefore write in place.
     const bool writes_directly = program_.results.size() == 1 && program_.results.front() == last &&
                                  schedule_.entries[last].loop != nullptr && tile.is_dense(first_output);
+    size_t loops_run = 0;
     for (size_t index = 0; index <= last; ++index) {
       const Step& step = program_.steps[index];
       if (step.action == Step::Action::Input) {
         load(index, tiling_.operands()[program_.results.size() + step.arguments[0]], tile);
       } else if (const BlockLoop loop = schedule_.entries[index].loop) {
+        if (schedule_.loops > 1) prefetch_next_tile(loops_run++, tile);
         std::array<const void*, most_arguments> arguments{};
         std::ranges::transform(step.arguments, arguments.begin(),
                                [&](StepIndex operand) { return slots_[operand].value; });
@@ -104,6 +110,19 @@ class Evaluator {
   };
 
   std::byte* place_of(size_t step) const { return buffer_.data() + schedule_.entries[step].place; }
+
+  /// Asks for part of what follows each input's tile, so that memory is busy while the steps compute.
+  void prefetch_next_tile(size_t part, const Tile& tile) const {
+    for (const size_t index : schedule_.inputs) {
+      if (slots_[index].value == place_of(index)) continue;
+      const int64_t bytes = tile.size() * size_of(program_.steps[index].dtype);
+      const int64_t share = ceil_div(bytes, static_cast<int64_t>(schedule_.loops));
+      const auto start = reinterpret_cast<uintptr_t>(slots_[index].value) + bytes + part * share;
+      for (int64_t offset = 0; offset < share; offset += TileBuffer::line_bytes) {
+        __builtin_prefetch(reinterpret_cast<const void*>(start + offset), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+      }
+    }
+  }
 
   void load(size_t step, const LoopOperand& input, const Tile& tile) {
     const Patch patch = tiling_.patch(input, tile);

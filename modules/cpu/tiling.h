@@ -82,7 +82,7 @@ class Tiling {
   }
 
  private:
-  static constexpr int64_t line_elements = 1024;
+  static constexpr int64_t line_elements = 512;
   static constexpr int64_t square_side = 128;     ///< of a tile with a transposed operand
   static constexpr int64_t smallest_plane = 256;  ///< below this, setting up a tile costs more than running it
 

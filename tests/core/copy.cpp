@@ -93,7 +93,7 @@ DEVICE_TEST("writing over an input gives what copying it first would") {
 
 DEVICE_TEST("a view whose elements share memory cannot be written") {
   const auto one = zeros<float>({1}, D{});
-  CHECK_FAILS(one.expand({3}) += 1, ValueError, "add: cannot write to a view whose elements may share memory");
+  CHECK_FAILS(one.expand({3}) += 1, ValueError, "add: cannot write to a view, whose elements may share memory");
   CHECK_FAILS(zeros<float>({4}, D{}).unfold(0, 2, 1).assign(1), ValueError, "assign: cannot write");
   CHECK(one.item() == 0);
   one.expand({1, 1}) += 1;

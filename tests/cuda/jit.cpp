@@ -48,7 +48,7 @@ HOST_TEST("the generated source of every function and dtype compiles") {
     cast.steps = {{Step::Action::Input, dtype, {0}}, {Step::Action::Cast, DType::BFloat16, {0}}};
     cast.results = {1};
     CHECK(compiles(generate_source(cast, cuda::Traversal::Tiled), cuda::oldest_architecture));
-    if (!is_short_real(dtype)) CHECK(compiles(generate_source(every_function(dtype), cuda::Traversal::Linear), 90));
+    if (!is_short_real(dtype)) CHECK(compiles(generate_source(every_function(dtype), cuda::Traversal::Scattered), 90));
   }
 }
 
@@ -57,7 +57,7 @@ HOST_TEST("statements compile for every dtype, and the compiler tells which oper
     INFO(dtype);
     const ElementCode code{.operation = "apply3", .statements = "y = x * z", .operands = {dtype, dtype, dtype}};
     CHECK(cuda::probe_assignments(code, 90) == OperandSet(0b010));
-    CHECK(compiles(generate_source(code, 0b010, cuda::Traversal::Linear), 90));
+    CHECK(compiles(generate_source(code, 0b010, cuda::Traversal::Packed), 90));
   }
   const auto assigned = [](std::string_view statements) {
     return cuda::probe_assignments(

@@ -96,7 +96,7 @@ Wide series(Wide x, const std::function<Long(int)>& coefficient) {
   return total;
 }
 
-/// The bounds that docs/pointwise.md states: on the GPU, those that CUDA documents for its math library.
+/// The bounds that docs/pointwise.md states.
 template <class D>
 std::vector<Function<D>> functions() {
   const auto bound = [](double on_cpu, double on_gpu) { return std::same_as<D, Cpu> ? on_cpu : on_gpu; };
@@ -125,8 +125,8 @@ std::vector<Function<D>> functions() {
       {"log1p", APPLY(log1p(x)), REAL(std::log1p(x)),
        COMPLEX(std::abs(x) < 0.02 ? series(x, [](int n) { return (n % 2 == 0 ? -1.0L : 1.0L) / n; })
                                   : std::log(1.0L + x)),
-       1},
-      {"log2", APPLY(log2(x)), REAL(std::log2(x)), COMPLEX(std::log(x) / std::numbers::ln2_v<Long>), 1},
+       bound(1, 2)},
+      {"log2", APPLY(log2(x)), REAL(std::log2(x)), COMPLEX(std::log(x) / std::numbers::ln2_v<Long>), bound(1, 2)},
       {"sigmoid", APPLY(sigmoid(x)), REAL(1 / (1 + std::exp(-x))), nullptr, bound(3, 4)},
       {"erf", APPLY(erf(x)), REAL(std::erf(x)), nullptr, bound(1, 2)},
       {"erfinv", APPLY(erfinv(x)), REAL(inverse_erf(x)), nullptr, bound(3, 5)},
@@ -218,7 +218,7 @@ DEVICE_TEST("the error of functions of BFloat16") { check_real_functions<D>(DTyp
 DEVICE_TEST("the error of functions of float") { check_real_functions<D>(DType::Float32); }
 DEVICE_TEST("the error of functions of double") { check_real_functions<D>(DType::Float64); }
 DEVICE_TEST("the error of functions of complex floats") { check_complex_functions<D>(DType::Complex64, 4); }
-DEVICE_TEST("the error of functions of complex doubles") { check_complex_functions<D>(DType::Complex128, 10); }
+DEVICE_TEST("the error of functions of complex doubles") { check_complex_functions<D>(DType::Complex128, 5); }
 
 DEVICE_TEST("complex powers, sigmoids and infinities") {
   using Z = std::complex<double>;

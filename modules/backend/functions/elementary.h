@@ -5,9 +5,11 @@
 
 namespace wick::detail::fn {
 
+using InDouble = ComplexMath<ComplexOf<double>>;
+
 template <ComplexNumber T>
-WICK_HOST_DEVICE complex_math::Z widen(T z) {
-  return convert<complex_math::Z>(z);
+WICK_HOST_DEVICE ComplexOf<double> widen(T z) {
+  return convert<ComplexOf<double>>(z);
 }
 
 /// A function of one real or complex number.
@@ -20,7 +22,7 @@ struct Sqrt {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::sqrt(widen(x)));
+      return convert<T>(InDouble::sqrt(widen(x)));
     else
       return ::sqrt(x);
   }
@@ -31,7 +33,7 @@ struct Exp {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::exp(widen(x)));
+      return convert<T>(InDouble::exp(widen(x)));
     else
       return ::exp(x);
   }
@@ -42,7 +44,7 @@ struct Expm1 {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::expm1(widen(x)));
+      return convert<T>(InDouble::expm1(widen(x)));
     else
       return ::expm1(x);
   }
@@ -53,7 +55,7 @@ struct Log {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::log(widen(x)));
+      return convert<T>(InDouble::log(widen(x)));
     else
       return ::log(x);
   }
@@ -64,7 +66,7 @@ struct Log1p {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::log1p(widen(x)));
+      return convert<T>(InDouble::log1p(widen(x)));
     else
       return ::log1p(x);
   }
@@ -75,7 +77,7 @@ struct Log2 {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::log2(widen(x)));
+      return convert<T>(InDouble::log2(widen(x)));
     else
       return ::log2(x);
   }
@@ -86,7 +88,7 @@ struct Log10 {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::log10(widen(x)));
+      return convert<T>(InDouble::log10(widen(x)));
     else
       return ::log10(x);
   }
@@ -97,7 +99,7 @@ struct Sin {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::sin(widen(x)));
+      return convert<T>(InDouble::sin(widen(x)));
     else
       return ::sin(x);
   }
@@ -108,7 +110,7 @@ struct Cos {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::cos(widen(x)));
+      return convert<T>(InDouble::cos(widen(x)));
     else
       return ::cos(x);
   }
@@ -119,7 +121,7 @@ struct Tan {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::tan(widen(x)));
+      return convert<T>(InDouble::tan(widen(x)));
     else
       return ::tan(x);
   }
@@ -130,7 +132,7 @@ struct Asin {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::asin(widen(x)));
+      return convert<T>(InDouble::asin(widen(x)));
     else
       return ::asin(x);
   }
@@ -141,7 +143,7 @@ struct Acos {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::acos(widen(x)));
+      return convert<T>(InDouble::acos(widen(x)));
     else
       return ::acos(x);
   }
@@ -152,7 +154,7 @@ struct Atan {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::atan(widen(x)));
+      return convert<T>(InDouble::atan(widen(x)));
     else
       return ::atan(x);
   }
@@ -163,7 +165,7 @@ struct Sinh {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::sinh(widen(x)));
+      return convert<T>(InDouble::sinh(widen(x)));
     else
       return ::sinh(x);
   }
@@ -174,7 +176,7 @@ struct Cosh {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::cosh(widen(x)));
+      return convert<T>(InDouble::cosh(widen(x)));
     else
       return ::cosh(x);
   }
@@ -185,7 +187,7 @@ struct Tanh {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::tanh(widen(x)));
+      return convert<T>(InDouble::tanh(widen(x)));
     else
       return ::tanh(x);
   }
@@ -196,7 +198,7 @@ struct Asinh {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::asinh(widen(x)));
+      return convert<T>(InDouble::asinh(widen(x)));
     else
       return ::asinh(x);
   }
@@ -207,7 +209,7 @@ struct Acosh {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::acosh(widen(x)));
+      return convert<T>(InDouble::acosh(widen(x)));
     else
       return ::acosh(x);
   }
@@ -218,7 +220,7 @@ struct Atanh {
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
     if constexpr (ComplexNumber<T>)
-      return convert<T>(complex_math::atanh(widen(x)));
+      return convert<T>(InDouble::atanh(widen(x)));
     else
       return ::atanh(x);
   }
@@ -263,7 +265,7 @@ struct Pow {
   }
   template <ComplexNumber T>
   WICK_HOST_DEVICE static T apply(T base, T exponent) {
-    return convert<T>(complex_math::pow(widen(base), widen(exponent)));
+    return convert<T>(InDouble::pow(widen(base), widen(exponent)));
   }
 };
 
