@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <format>
+#include <functional>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -14,11 +15,11 @@ using namespace wick;
 
 namespace {
 
+/// On the host alone. The calls are too few to fill the queue of launches.
 double seconds(int calls, const auto& call) {
   Cuda{}.synchronize();
   const auto start = std::chrono::steady_clock::now();
   for (int done = 0; done < calls; ++done) call();
-  Cuda{}.synchronize();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
 }
 
@@ -26,11 +27,17 @@ void print_first(const char* title, const auto& call) {
   std::cout << std::format("  first call, {}: {:.2f} ms\n", title, 1e3 * seconds(1, call));
 }
 
-void print_steady(const char* title, const auto& call) {
-  std::vector<double> samples(31);
-  for (double& sample : samples) sample = seconds(1000, call);
-  std::ranges::sort(samples);
-  std::cout << std::format("  each call, {}: {:.2f} us\n", title, 1e6 * samples[samples.size() / 2]);
+/// The calls take turns, so that a drifting clock favours none.
+void print_steady(const std::vector<std::pair<const char*, std::function<void()>>>& calls) {
+  std::vector<std::array<double, 101>> samples(calls.size());
+  for (size_t round = 0; round < samples.front().size(); ++round) {
+    for (size_t index = 0; index < calls.size(); ++index) samples[index].at(round) = seconds(250, calls[index].second);
+  }
+  for (size_t index = 0; index < calls.size(); ++index) {
+    std::ranges::sort(samples[index]);
+    std::cout << std::format("  each call, {}: {:.2f} us\n", calls[index].first,
+                             1e6 * samples[index][samples[index].size() / 2]);
+  }
 }
 
 void check(cudaError_t status) {
@@ -57,14 +64,17 @@ int main() try {
   check(cudaLibraryLoadData(&library, ptx.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0));
   check(cudaLibraryGetKernel(&bare, library, "add"));
   float* pointer = b.data();
-  std::array<void*, 3> arguments{&pointer, &pointer, &pointer};
+  void* address = static_cast<void*>(&pointer);
+  std::array<void*, 3> arguments{address, address, address};
   const Kernel kernel = Kernel::from_ptx(ptx, "add");
-  print_steady("a bare cudaLaunchKernel", [&] { check(cudaLaunchKernel(bare, 1, 16, arguments.data(), 0, nullptr)); });
-  print_steady("a + b", [&] { a + b; });
-  print_steady("exp", [&] { exp(a); });
-  print_steady("a fused chain of five", fused);
-  print_steady("apply2", applied);
-  print_steady("Kernel::launch", [&] { kernel.launch({.block = {16}}, b, a, a); });
+  print_steady(
+      {{"a bare cudaLaunchKernel", [&] { check(cudaLaunchKernel(bare, 1, 16, arguments.data(), 0, nullptr)); }},
+       {"a + b", [&] { a + b; }},
+       {"a * 2", [&] { a * 2; }},
+       {"maximum(a, b)", [&] { maximum(a, b); }},
+       {"a fused chain of five", fused},
+       {"apply2", applied},
+       {"Kernel::launch", [&] { kernel.launch({.block = {16}}, b, a, a); }}});
   check(cudaLibraryUnload(library));
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -154,7 +154,7 @@ class Jax(Peer):
 
 class Torch(Peer):
     module = "torch"
-    devices = ("cpu", "cuda")
+    devices: tuple[str, ...] = ("cpu", "cuda")
 
     def random(self, shape: tuple[int, ...], uniform: bool) -> Any:
         return (self.xp.rand if uniform else self.xp.randn)(shape, device=self.device)

@@ -18,11 +18,12 @@ endfunction()
 set(embedded "")
 set(backend ../modules/backend)
 embed(prelude ${backend}/portable.h ${backend}/half.h)
-embed(functions ${backend}/element.h ${backend}/functions/signature.h ${backend}/functions/arithmetic.h
+embed(element ${backend}/element.h)
+embed(functions ${backend}/functions/signature.h ${backend}/functions/arithmetic.h
       ${backend}/functions/comparison.h ${backend}/functions/complex_math.h ${backend}/functions/elementary.h)
 embed(skeleton pointwise/pack.cuh pointwise/arguments.h pointwise/skeleton.cuh)
 embed(user_prelude jit/user_prelude.cuh)
-embed(user_types pointwise/user_types.cuh)
+embed(user_complex pointwise/user_complex.cuh)
 file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")
 
 set(sort_units "")

@@ -73,7 +73,6 @@ wick_add_part(wick_cpu
   cpu/cast_loops.cpp
   cpu/generate.cpp
   cpu/linalg.cpp
-  cpu/math_loops.cpp
   cpu/memory.cpp
   cpu/parallel.cpp
   cpu/patch_copy.cpp
@@ -82,13 +81,12 @@ wick_add_part(wick_cpu
   cpu/sort.cpp)
 
 find_package(hwy 1.2 REQUIRED)
-find_package(sleef REQUIRED)
 find_package(TBB REQUIRED)
 find_library(WICK_OPENBLAS openblas REQUIRED)
 find_library(WICK_LAPACKE NAMES lapacke openblas REQUIRED)
 find_path(WICK_LAPACKE_INCLUDE lapacke.h PATH_SUFFIXES openblas REQUIRED)
 target_include_directories(wick_cpu SYSTEM PRIVATE ${WICK_LAPACKE_INCLUDE})
-target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib sleef::sleef TBB::tbb ${WICK_LAPACKE} ${WICK_OPENBLAS})
+target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb ${WICK_LAPACKE} ${WICK_OPENBLAS})
 
 # No contraction, so that each instruction set gives the same bits. The rest lets loops vectorise and changes no value.
 target_compile_options(wick_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
@@ -96,3 +94,16 @@ target_compile_options(wick_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno-t
 # On x86, SSE2, AVX2 and AVX-512 are enough; each further target costs compile time.
 target_compile_definitions(wick_cpu PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+
+# These follow the baseline code, so that the linker prefers its copy of an inline function.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_package(sleef REQUIRED)
+  set(instruction_sets avx2 avx512)
+  set(processors haswell skylake-avx512)
+  foreach(isa processor IN ZIP_LISTS instruction_sets processors)
+    wick_add_part(wick_${isa} cpu/math_loops.cpp)
+    target_compile_options(wick_${isa} PRIVATE -march=${processor} -maes -ffp-contract=off)
+    target_compile_definitions(wick_${isa} PRIVATE WICK_ISA=${isa} HWY_COMPILE_ONLY_STATIC)
+    target_link_libraries(wick_${isa} PRIVATE hwy::hwy sleef::sleef)
+  endforeach()
+endif()

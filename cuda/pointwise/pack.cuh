@@ -19,10 +19,11 @@ struct alignas(sizeof(T) * width) Pack {
       return bit_cast<T>(*this);
     } else {
       const auto bits = static_cast<Unsigned<sizeof(T)>>(words[lane / lanes_in_word] >> shift_of(lane));
-      if constexpr (is_same<T, bool>)
+      if constexpr (is_same<T, bool>) {
         return bits != 0;
-      else
+      } else {
         return bit_cast<T>(bits);
+      }
     }
   }
 

@@ -1,7 +1,9 @@
 #include "source.h"
 
+#include <algorithm>
 #include <cctype>
 #include <format>
+#include <ranges>
 
 #include "embedded_headers.h"
 #include "jit/jit.h"
@@ -101,10 +103,14 @@ std::string user_function(const ElementCode& code) {
   }
   for (const auto& [name, dtype] : code.names)
     append_item(parameters, std::format("const {} {}", user_type_name(dtype), name));
+  // What is left out need not be parsed.
+  const auto is_complex = [](DType dtype) { return kind_of(dtype) == Kind::Complex; };
+  const bool has_complex = std::ranges::any_of(code.operands, is_complex) ||
+                           std::ranges::any_of(code.names | std::views::values, is_complex);
   return std::format(
-      "{}{}{}{}__device__ __forceinline__ void wick_statements({}) {{\n#line 1 \"{}\"\n{}\n\n;}}\n#line 1 \"wick\"\n",
-      embedded::prelude, embedded::user_prelude, embedded::functions, embedded::user_types, parameters, code.operation,
-      code.statements);
+      "{}{}{}{}{}__device__ __forceinline__ void wick_statements({}) {{\n#line 1 \"{}\"\n{}\n\n;}}\n#line 1 \"wick\"\n",
+      embedded::prelude, embedded::user_prelude, embedded::element, has_complex ? embedded::functions : "",
+      has_complex ? embedded::user_complex : "", parameters, code.operation, code.statements);
 }
 
 /// Runs the user's function on x, y and z, which start as `x_before` and so on.
@@ -142,7 +148,7 @@ std::string generate_source(const Program& program, Traversal traversal) {
     }
   }
   body.statements += assignments;
-  return std::format("{}{}{}{}", embedded::prelude, embedded::functions, embedded::skeleton,
+  return std::format("{}{}{}{}{}", embedded::prelude, embedded::element, embedded::functions, embedded::skeleton,
                      body.kernel(program.constants.size(), true, traversal));
 }
 
@@ -166,12 +172,19 @@ OperandSet probe_assignments(const ElementCode& code, int architecture) {
   std::string marks;
   for (size_t operand = 0; operand < code.operands.size(); ++operand) {
     parameters += std::format(", {} {}_before", user_type_name(code.operands[operand]), operand_names[operand]);
-    marks += std::format("    if (!same_bits({0}, {0}_before)) asm volatile(\"{1}\");\n", operand_names[operand],
-                         assignment_mark(operand));
+    marks += std::format("    if (differ(Constant::of({0}), Constant::of({0}_before))) asm volatile(\"{1}\");\n",
+                         operand_names[operand], assignment_mark(operand));
   }
-  const std::string source =
-      std::format("{}namespace wick::detail {{\n__global__ void probe(const Constant* constant{}) {{\n{}{}}}\n}}\n",
-                  user_function(code), parameters, user_call(code), marks);
+  const std::string source = std::format(R"({}
+namespace wick::detail {{
+__device__ __forceinline__ bool differ(Constant a, Constant b) {{
+  return a.storage.words[0] != b.storage.words[0] || a.storage.words[1] != b.storage.words[1];
+}}
+__global__ void probe(const Constant* constant{}) {{
+{}{}}}
+}}
+)",
+                                         user_function(code), parameters, user_call(code), marks);
   const std::string ptx =
       compile_cached({.source = source, .architecture = architecture, .kernel_name = {}, .wants_machine_code = false})
           .ptx;

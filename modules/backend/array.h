@@ -10,7 +10,7 @@
 namespace wick::detail {
 
 /// The CPU, or the index of a GPU.
-enum class DeviceId : int16_t { Cpu = -1, FirstGpu = 0 };
+enum class DeviceId : int8_t { Cpu = -1, FirstGpu = 0 };
 
 /// Bytes on a device, released with this object.
 class Memory {

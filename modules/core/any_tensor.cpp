@@ -45,7 +45,7 @@ void check_dtype(std::string_view operation, DType dtype, bool satisfies, std::s
   throw DTypeError(std::format("{}: the elements must be {}, and {} is not", operation, concept_name, dtype));
 }
 
-const Array& with_dtype(const Array& array, DType expected) {
+Array with_dtype(Array array, DType expected) {
   if (array.dtype == expected) return array;
   throw DTypeError(std::format("get: the tensor holds {}, not {}; cast converts it", array.dtype, expected));
 }

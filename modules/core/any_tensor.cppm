@@ -47,7 +47,7 @@ using Indices = Tensor<int64_t, typename X::device_type>;
 /// Throws DTypeError, naming the concept that the dtype had to satisfy, unless it `satisfies` it.
 void check_dtype(std::string_view operation, DType dtype, bool satisfies, std::string_view concept_name);
 
-const Array& with_dtype(const Array& array, DType expected);
+Array with_dtype(Array array, DType expected);
 
 }  // namespace wick::detail
 

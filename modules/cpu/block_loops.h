@@ -11,8 +11,13 @@ using BlockLoop = void (*)(void* result, const void* const* arguments, int64_t c
 BlockLoop cast_loop(DType to, DType from);
 BlockLoop call_loop(FunctionId function, DType dtype);
 
-/// For the functions of floats and doubles that a compiler cannot vectorise; null for the rest.
+// For the functions of floats and doubles that a compiler cannot vectorise; null for the rest.
+namespace avx2 {
 BlockLoop math_loop(FunctionId function, DType dtype);
+}
+namespace avx512 {
+BlockLoop math_loop(FunctionId function, DType dtype);
+}
 
 /// A rectangle of elements, with its strides in elements.
 struct Patch {

@@ -45,6 +45,10 @@ constexpr std::array<BlockLoop, dtype_count> calls_of(Types<Ts...> /*list*/) {
 }
 
 BlockLoop find_call(FunctionId function, DType dtype) {
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  constexpr auto math_loop = HWY_TARGET == HWY_AVX2 ? avx2::math_loop : avx512::math_loop;
+  if (const BlockLoop vectorised = math_loop(function, dtype)) return vectorised;
+#endif
   static constexpr auto table = []<class... Fs>(Types<Fs...>) {
     return std::array{calls_of<Fs>(KernelElements{})...};
   }(Functions{});
@@ -60,10 +64,7 @@ namespace wick::detail::cpu {
 
 HWY_EXPORT(find_call);
 
-BlockLoop call_loop(FunctionId function, DType dtype) {
-  if (const BlockLoop vectorised = math_loop(function, dtype)) return vectorised;
-  return HWY_DYNAMIC_DISPATCH(find_call)(function, dtype);
-}
+BlockLoop call_loop(FunctionId function, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_call)(function, dtype); }
 
 }  // namespace wick::detail::cpu
 #endif

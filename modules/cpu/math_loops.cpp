@@ -1,31 +1,24 @@
 // Transcendental functions on SLEEF's x86 vector routines, each good to one ulp.
+// The build compiles this file whole for each instruction set, WICK_ISA. Target attributes on functions would not do:
+// under them Clang passes wide vectors on the stack, where SLEEF expects them in registers.
+#include <hwy/highway.h>
+#include <sleef.h>
+
 #include <algorithm>
 #include <numbers>
 
 #include "block_loops.h"
 
-// Highway includes this file once for each instruction set.
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/math_loops.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-#undef WICK_SLEEF
-#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
-#include "sleef_all_widths.h"
 // SLEEF puts the lane count and the instruction set into each name, so only a macro can form them.
-#if HWY_TARGET == HWY_AVX2
-#define WICK_SLEEF(name, ulps) Sleef_##name##f8_##ulps##avx2, Sleef_##name##d4_##ulps##avx2
-#else
+#ifdef __AVX512F__
 #define WICK_SLEEF(name, ulps) Sleef_##name##f16_##ulps##avx512f, Sleef_##name##d8_##ulps##avx512f
-#endif
+#else
+#define WICK_SLEEF(name, ulps) Sleef_##name##f8_##ulps##avx2, Sleef_##name##d4_##ulps##avx2
 #endif
 
-HWY_BEFORE_NAMESPACE();
-namespace wick::detail::cpu::HWY_NAMESPACE {
+namespace wick::detail::cpu::WICK_ISA {
 namespace {
 
-#ifdef WICK_SLEEF
 namespace hn = hwy::HWY_NAMESPACE;
 
 template <class Scalar, auto for_floats, auto for_doubles>
@@ -53,17 +46,21 @@ struct Exp {
     } else {
       const hn::DFromV<V> tag;
       const hn::RebindToSigned<decltype(tag)> integers;
-      const auto all = [&](float value) HWY_ATTR { return hn::Set(tag, value); };
-      // x = twos ln 2 + rest, with ln 2 in two parts. Beyond the clamp the result is 0 or infinite, and NaN stays.
-      const V clamped = hn::IfThenElse(hn::Gt(hn::Abs(x), all(105)), hn::CopySign(all(105), x), x);
+      const auto all = [&](float value) { return hn::Set(tag, value); };
+      // x = twos ln 2 + rest, with ln 2 in two parts. Beyond the clamp the result is 0 or infinite.
+      // Given a NaN, x86's minimum and maximum return their second operand.
+      const V clamped = hn::Max(all(-105), hn::Min(all(105), x));
       const V twos = hn::Round(hn::Mul(clamped, all(std::numbers::log2e_v<float>)));
       const V rest = hn::NegMulAdd(twos, all(-0x1.05c610p-29F), hn::NegMulAdd(twos, all(0x1.62e430p-1F), clamped));
-      V series = all(1.0F / 5040);
-      for (const float factorial : {720.0F, 120.0F, 24.0F, 6.0F, 2.0F, 1.0F, 1.0F}) {
-        series = hn::MulAdd(series, rest, all(1 / factorial));
-      }
+      // Taylor's series, in pairs of terms so that fewer operations wait for each other.
+      const V square = hn::Mul(rest, rest);
+      const auto pair = [&](float factorial, float next) {
+        return hn::MulAdd(rest, all(1 / next), all(1 / factorial));
+      };
+      const V tail = hn::MulAdd(hn::MulAdd(pair(720, 5040), square, pair(24, 120)), square, pair(2, 6));
+      const V series = hn::Add(hn::MulAdd(tail, square, rest), all(1));
       // Scaling in two halves reaches subnormal results and overflow with one rounding.
-      const auto power = [&](auto exponent) HWY_ATTR {
+      const auto power = [&](auto exponent) {
         return hn::BitCast(tag, hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(integers, 127))));
       };
       const auto whole = hn::ConvertInRangeTo(integers, twos);
@@ -115,7 +112,7 @@ HWY_INLINE void apply_to_vector(T* results, size_t count, Pointers... arguments)
   const bool is_whole = count == hn::Lanes(tag);
   auto values = Routine::apply((is_whole ? hn::LoadU(tag, arguments) : hn::LoadN(tag, arguments, count))...);
   // Near the top of the range some routines overflow early, so the scalar function has the last word on infinity.
-  if (!hn::AllFalse(tag, hn::IsInf(values))) [[unlikely]] {
+  if (!OneOf<Routine, Exp, Sigmoid> && !hn::AllFalse(tag, hn::IsInf(values))) [[unlikely]] {
     std::array<T, hn::MaxLanes(tag)> lanes;
     hn::StoreU(values, tag, lanes.data());
     for (size_t lane = 0; lane < count; ++lane) {
@@ -135,7 +132,7 @@ void math_block(void* result, const void* const* arguments, int64_t count) {
   const auto lanes = static_cast<int64_t>(hn::Lanes(hn::ScalableTag<T>{}));
   T* results = static_cast<T*>(result);
   const T* first = static_cast<const T*>(arguments[0]);
-  const auto apply = [&](int64_t start, size_t part) HWY_ATTR __attribute__((always_inline)) {
+  const auto apply = [&](int64_t start, size_t part) __attribute__((always_inline)) {
     if constexpr (Routine::Function::signature.arity == 1) {
       apply_to_vector<Routine>(results + start, part, first + start);
     } else {
@@ -154,25 +151,12 @@ constexpr auto loops_of(Types<All...> /*routines*/) {
   return loops;
 }
 
-BlockLoop find_math(FunctionId function, DType dtype) {
+}  // namespace
+
+BlockLoop math_loop(FunctionId function, DType dtype) {
   static constexpr std::array tables{loops_of<float>(Routines{}), loops_of<double>(Routines{})};
   if (dtype != DType::Float32 && dtype != DType::Float64) return nullptr;
   return tables.at(dtype == DType::Float32 ? 0 : 1).at(static_cast<size_t>(function));
 }
-#else
-BlockLoop find_math(FunctionId /*function*/, DType /*dtype*/) { return nullptr; }
-#endif
 
-}  // namespace
-}  // namespace wick::detail::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace wick::detail::cpu {
-
-HWY_EXPORT(find_math);
-
-BlockLoop math_loop(FunctionId function, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_math)(function, dtype); }
-
-}  // namespace wick::detail::cpu
-#endif
+}  // namespace wick::detail::cpu::WICK_ISA

@@ -13,6 +13,7 @@ void run_in_parallel(int64_t count, int64_t grain, const std::function<void(int6
 
 /// Calls `body(begin, end)` on ranges that cover [0, count), where each index stands for `cost` elements.
 template <class Body>
+// NOLINTNEXTLINE(misc-no-recursion): bodies may nest
 void parallel_for(int64_t count, int64_t cost, const Body& body) {
   const int64_t grain = cost >= parallel_grain ? 1 : parallel_grain / cost;
   if (count < 2 * grain) {

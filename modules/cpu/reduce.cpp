@@ -81,7 +81,7 @@ class PairwiseReduction {
     for (int64_t lane = 0; lane < lanes; ++lane) totals[lane] = Reducer::combine(totals[lane], others[lane]);
   }
 
-  // NOLINTNEXTLINE(misc-no-recursion): each level halves the range
+  // NOLINTBEGIN(misc-no-recursion): each level halves the range
   void reduce_items(Total* totals, int64_t lanes, const T* data, int64_t begin, int64_t end) const {
     const int64_t leaf_items = spreads_ ? leaf_rows * spread_lanes : leaf_rows;
     if (end - begin <= leaf_items) {
@@ -96,6 +96,7 @@ class PairwiseReduction {
     });
     merge(totals, others.data(), lanes);
   }
+  // NOLINTEND(misc-no-recursion)
 
   void reduce_leaf(Total* totals, int64_t lanes, const T* data, int64_t begin, int64_t end) const {
     const Loop& reduced = reduction_.reduced;

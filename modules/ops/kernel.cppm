@@ -60,7 +60,7 @@ class Kernel {
   static detail::KernelArgument erase(const T& argument) {
     using Sort = detail::KernelArgument::Sort;
     if constexpr (TensorLike<T>) {
-      return {&argument.erased().data, sizeof(void*), Sort::Pointer, &argument.erased()};
+      return {static_cast<const void*>(&argument.erased().data), sizeof(void*), Sort::Pointer, &argument.erased()};
     } else if constexpr (std::is_pointer_v<T>) {
       return {static_cast<const void*>(&argument), sizeof(void*), Sort::Pointer};
     } else if constexpr (std::is_arithmetic_v<T>) {

@@ -80,6 +80,7 @@ GPU_TEST("PTX from nvcc runs") {
   const auto x = ones<double>({3}, Cuda{});
   launch_ptx(ptx, "add_to_each", {.block = {3}}, x, 0.5);
   CHECK(values(x) == Values{1.5, 1.5, 1.5});
+  if (under_compute_sanitizer()) return;  // it counts the refusal below as an error
   std::string broken = ptx;
   broken.insert(broken.rfind("ret;"), "nonsense;");
   CHECK_FAILS(Kernel::from_ptx(broken, "add_to_each"), CompileError, "the PTX does not load");

@@ -29,12 +29,12 @@ class Gate {
 };
 
 /// Calls that block until the GPU is idle would wait at a Gate.
-bool launches_block() {
-  return environment("CUDA_LAUNCH_BLOCKING") == "1" || !environment("NV_SANITIZER_INJECTION_PORT_BASE").empty();
-}
+bool launches_block() { return environment("CUDA_LAUNCH_BLOCKING") == "1" || under_compute_sanitizer(); }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define GATED_TEST(name) \
   TEST_CASE(name* doctest::test_suite("cuda") * doctest::skip(!Cuda::available() || launches_block()))
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace
 

@@ -142,10 +142,10 @@ DEVICE_TEST("extreme values") {
   CHECK(values(signed_ones < unsigned_ones) == Values{1, 1, 0});
   CHECK(values(unsigned_ones == signed_ones) == Values{0, 0, 1});
   const auto special = tensor<float>({not_a_number, inf, -0.0}, D{});
-  CHECK(values(special == special) == Values{0, 1, 1});  // NOLINT(misc-redundant-expression)
+  CHECK(values(special == special) == Values{0, 1, 1});
   CHECK(values(1 / special) == Values{not_a_number, 0, -inf});
   const auto huge = tensor<std::complex<float>>(std::complex(1e30, 1e30), D{});
-  CHECK(values(huge / huge) == Values{1});  // NOLINT(misc-redundant-expression)
+  CHECK(values(huge / huge) == Values{1});
   CHECK((tensor<float>(0x1p-140, D{}) * 0.5).item() == 0x1p-141F);
 }
 

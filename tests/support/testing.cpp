@@ -199,6 +199,8 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool under_compute_sanitizer() { return !environment("NV_SANITIZER_INJECTION_PORT_BASE").empty(); }
+
 bool has_data() { return !environment("WICK_TEST_DATA").empty(); }
 
 std::filesystem::path data_file(const std::string& name) {

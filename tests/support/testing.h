@@ -25,10 +25,10 @@ using namespace wick;
 /// As DEVICE_TEST, for the files in $WICK_TEST_DATA, in the suites "cpu-data" and "cuda-data".
 #define DATA_TEST(name) DEVICE_TEST_AS(DOCTEST_ANONYMOUS(data_test_), name, "-data", has_data())
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define GPU_TEST(name) TEST_CASE(name* doctest::test_suite("cuda") * doctest::skip(!Cuda::available()))
 #define HOST_TEST(name) TEST_CASE(name* doctest::test_suite("cpu"))
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define DEVICE_TEST_AS(function, name, suffix, can_run)                                                              \
   template <class D>                                                                                                 \
   static void function();                                                                                            \
@@ -135,6 +135,7 @@ AnyTensor<D> mirror(const AnyTensor<>& x) {
 }
 
 std::string environment(const char* name);
+bool under_compute_sanitizer();
 bool has_data();
 std::filesystem::path data_file(const std::string& name);
 

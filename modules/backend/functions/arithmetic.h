@@ -14,10 +14,11 @@ concept Whole = Integer<T> || is_same<T, bool>;
 
 template <class T>
 WICK_HOST_DEVICE bool is_negative(T x) {
-  if constexpr (NativeReal<T> || OneOf<T, int8_t, int16_t, int32_t, int64_t>)
+  if constexpr (NativeReal<T> || OneOf<T, int8_t, int16_t, int32_t, int64_t>) {
     return x < 0;
-  else
+  } else {
     return false;
+  }
 }
 
 struct Add {
@@ -225,10 +226,11 @@ struct Floor {
   static constexpr Signature signature{"floor", 1, Kind::Boolean, Kind::Real};
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (Whole<T>)
+    if constexpr (Whole<T>) {
       return x;
-    else
+    } else {
       return ::floor(x);
+    }
   }
 };
 
@@ -236,10 +238,11 @@ struct Ceil {
   static constexpr Signature signature{"ceil", 1, Kind::Boolean, Kind::Real};
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (Whole<T>)
+    if constexpr (Whole<T>) {
       return x;
-    else
+    } else {
       return ::ceil(x);
+    }
   }
 };
 
@@ -248,10 +251,11 @@ struct Round {
   static constexpr Signature signature{"round", 1, Kind::Boolean, Kind::Real};
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (Whole<T>)
+    if constexpr (Whole<T>) {
       return x;
-    else
+    } else {
       return ::nearbyint(x);
+    }
   }
 };
 
@@ -259,10 +263,11 @@ struct Trunc {
   static constexpr Signature signature{"trunc", 1, Kind::Boolean, Kind::Real};
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (Whole<T>)
+    if constexpr (Whole<T>) {
       return x;
-    else
+    } else {
       return ::trunc(x);
+    }
   }
 };
 

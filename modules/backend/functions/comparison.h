@@ -97,12 +97,13 @@ struct Isinf {
   static constexpr Signature signature{"isinf", 1, Kind::Boolean, Kind::Complex, Input::Promoted, Output::Bool};
   template <class T>
   WICK_HOST_DEVICE static bool apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return apply(x.real) || apply(x.imag);
-    else if constexpr (NativeReal<T>)
+    } else if constexpr (NativeReal<T>) {
       return ::fabs(x) == infinity<T>();
-    else
+    } else {
       return false;
+    }
   }
 };
 
@@ -157,10 +158,11 @@ struct Abs {
   static constexpr Signature signature{"abs", 1, Kind::Boolean, Kind::Complex, Input::Promoted, Output::Real};
   template <Whole T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (Integer<T>)
+    if constexpr (Integer<T>) {
       return is_negative(x) ? Negate::apply(x) : x;
-    else
+    } else {
       return x;
+    }
   }
   template <NativeReal T>
   WICK_HOST_DEVICE static T apply(T x) {

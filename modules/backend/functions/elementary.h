@@ -21,10 +21,11 @@ struct Sqrt {
   static constexpr Signature signature = analytic("sqrt");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::sqrt(widen(x)));
-    else
+    } else {
       return ::sqrt(x);
+    }
   }
 };
 
@@ -32,10 +33,11 @@ struct Exp {
   static constexpr Signature signature = analytic("exp");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::exp(widen(x)));
-    else
+    } else {
       return ::exp(x);
+    }
   }
 };
 
@@ -43,10 +45,11 @@ struct Expm1 {
   static constexpr Signature signature = analytic("expm1");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::expm1(widen(x)));
-    else
+    } else {
       return ::expm1(x);
+    }
   }
 };
 
@@ -54,10 +57,11 @@ struct Log {
   static constexpr Signature signature = analytic("log");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::log(widen(x)));
-    else
+    } else {
       return ::log(x);
+    }
   }
 };
 
@@ -65,10 +69,11 @@ struct Log1p {
   static constexpr Signature signature = analytic("log1p");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::log1p(widen(x)));
-    else
+    } else {
       return ::log1p(x);
+    }
   }
 };
 
@@ -76,10 +81,11 @@ struct Log2 {
   static constexpr Signature signature = analytic("log2");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::log2(widen(x)));
-    else
+    } else {
       return ::log2(x);
+    }
   }
 };
 
@@ -87,10 +93,11 @@ struct Log10 {
   static constexpr Signature signature = analytic("log10");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::log10(widen(x)));
-    else
+    } else {
       return ::log10(x);
+    }
   }
 };
 
@@ -98,10 +105,11 @@ struct Sin {
   static constexpr Signature signature = analytic("sin");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::sin(widen(x)));
-    else
+    } else {
       return ::sin(x);
+    }
   }
 };
 
@@ -109,10 +117,11 @@ struct Cos {
   static constexpr Signature signature = analytic("cos");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::cos(widen(x)));
-    else
+    } else {
       return ::cos(x);
+    }
   }
 };
 
@@ -120,10 +129,11 @@ struct Tan {
   static constexpr Signature signature = analytic("tan");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::tan(widen(x)));
-    else
+    } else {
       return ::tan(x);
+    }
   }
 };
 
@@ -131,10 +141,11 @@ struct Asin {
   static constexpr Signature signature = analytic("asin");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::asin(widen(x)));
-    else
+    } else {
       return ::asin(x);
+    }
   }
 };
 
@@ -142,10 +153,11 @@ struct Acos {
   static constexpr Signature signature = analytic("acos");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::acos(widen(x)));
-    else
+    } else {
       return ::acos(x);
+    }
   }
 };
 
@@ -153,10 +165,11 @@ struct Atan {
   static constexpr Signature signature = analytic("atan");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::atan(widen(x)));
-    else
+    } else {
       return ::atan(x);
+    }
   }
 };
 
@@ -164,10 +177,11 @@ struct Sinh {
   static constexpr Signature signature = analytic("sinh");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::sinh(widen(x)));
-    else
+    } else {
       return ::sinh(x);
+    }
   }
 };
 
@@ -175,10 +189,11 @@ struct Cosh {
   static constexpr Signature signature = analytic("cosh");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::cosh(widen(x)));
-    else
+    } else {
       return ::cosh(x);
+    }
   }
 };
 
@@ -186,10 +201,11 @@ struct Tanh {
   static constexpr Signature signature = analytic("tanh");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::tanh(widen(x)));
-    else
+    } else {
       return ::tanh(x);
+    }
   }
 };
 
@@ -197,10 +213,11 @@ struct Asinh {
   static constexpr Signature signature = analytic("asinh");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::asinh(widen(x)));
-    else
+    } else {
       return ::asinh(x);
+    }
   }
 };
 
@@ -208,10 +225,11 @@ struct Acosh {
   static constexpr Signature signature = analytic("acosh");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::acosh(widen(x)));
-    else
+    } else {
       return ::acosh(x);
+    }
   }
 };
 
@@ -219,10 +237,11 @@ struct Atanh {
   static constexpr Signature signature = analytic("atanh");
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return convert<T>(InDouble::atanh(widen(x)));
-    else
+    } else {
       return ::atanh(x);
+    }
   }
 };
 
@@ -342,10 +361,11 @@ struct Imag {
   static constexpr Signature signature{"imag", 1, Kind::Boolean, Kind::Complex, Input::Promoted, Output::Real};
   template <class T>
   WICK_HOST_DEVICE static RealPart<T> apply([[maybe_unused]] T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return x.imag;
-    else
+    } else {
       return T{0};
+    }
   }
 };
 
@@ -362,10 +382,11 @@ struct Angle {
   static constexpr Signature signature{"angle", 1, Kind::Real, Kind::Complex, Input::Fractional, Output::Real};
   template <class T>
   WICK_HOST_DEVICE static RealPart<T> apply(T x) {
-    if constexpr (ComplexNumber<T>)
+    if constexpr (ComplexNumber<T>) {
       return ::atan2(x.imag, x.real);
-    else
+    } else {
       return Isnan::apply(x) ? x : static_cast<T>(x < 0 ? pi : 0);
+    }
   }
 };
 

@@ -1,4 +1,4 @@
-// What the statements of an apply work with.
+// Complex elements, as the statements of an apply see them.
 #pragma once
 
 #include "backend/functions/elementary.h"
@@ -47,19 +47,6 @@ class complex {
   Parts parts_;
 };
 
-namespace detail {
-
-template <class T>
-__device__ __forceinline__ bool same_bits(T a, T b) {
-  return bit_cast<Unsigned<sizeof(T)>>(a) == bit_cast<Unsigned<sizeof(T)>>(b);
-}
-
-template <class Real>
-__device__ __forceinline__ bool same_bits(complex<Real> a, complex<Real> b) {
-  return same_bits(a.real(), b.real()) && same_bits(a.imag(), b.imag());
-}
-
-}  // namespace detail
 }  // namespace wick
 
 using wick::complex;
