@@ -236,7 +236,8 @@ Array element_at(Array array, const Shape& index) {
 
 Array unfold(Array array, int64_t dim, int64_t size, int64_t step) {
   const int wrapped = wrap_dim("unfold", dim, array.ndim());
-  if (array.ndim() == 0) return select(unfold(unsqueeze(std::move(array), 0), 0, size, step), 0, 0);
+  const bool is_number = array.ndim() == 0;  // which unfolds as a vector of one
+  if (is_number) array = unsqueeze(std::move(array), 0);
   if (step < 1) throw ValueError(std::format("unfold: the step must be positive, got {}", step));
   if (size < 0 || size > array.shape[wrapped]) {
     throw ShapeError(std::format("unfold: a window of {} does not fit in dimension {} of size {}", size, wrapped,
@@ -246,6 +247,7 @@ Array unfold(Array array, int64_t dim, int64_t size, int64_t step) {
   array.strides.push_back(array.strides[wrapped]);
   keep_positions(array, wrapped, 0, (array.shape[wrapped] - size) / step + 1, step);
   check_shape("unfold", array.shape, array.dtype);
+  if (is_number) drop_dim(array, 0);
   return array;
 }
 

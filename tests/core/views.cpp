@@ -38,6 +38,7 @@ DEVICE_TEST("views that select") {
   CHECK(values(counting<D>({2, 2, 2}).diagonal(0, 2, 0)) == Values{0, 5, 2, 7});
   CHECK(values(counting<D>({7}).unfold(0, 3, 2)) == Values{0, 1, 2, 2, 3, 4, 4, 5, 6});
   CHECK(x.unfold(0, 2, 1).shape() == Shape{2, 4, 2});
+  CHECK(x(0, 0).unfold(0, 1, 1).shape() == Shape{1});
   CHECK_FAILS(x[3], IndexError, "select: index 3 is out of range for dimension 0 of size 3");
   CHECK_FAILS(x(0, 0, 0), IndexError, "3 subscripts are too many");
   CHECK_FAILS(x(0, 0)[0], IndexError, "a 0-d tensor has no dimension");
