@@ -2,7 +2,6 @@
 // modified. Results are contiguous.
 module;
 
-#include <array>
 #include <optional>
 #include <utility>
 
@@ -60,9 +59,15 @@ using Promoted = Result<promote(static_dtype<A>, static_dtype<B>), A, B>;
 template <class X>
 using RealOf = Result<real_dtype(static_dtype<X>), X>;
 
+struct LstsqArrays {
+  Array solution;
+  Array residuals;
+  Array rank;
+};
+
 Array matmul(const Array& a, const Array& b);
 Array solve(const Array& a, const Array& b, const SolveOptions& options);
-std::array<Array, 3> lstsq(const Array& a, const Array& b, const LstsqOptions& options);
+LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options);
 std::pair<Array, Array> eigh(const Array& a, const EighOptions& options);
 
 }  // namespace wick::detail

@@ -137,14 +137,15 @@ auto eval(const E& expression) {
   return detail::Evaluated<E>(detail::evaluate(expression.erased()));
 }
 
-/// A tuple of tensors. Expressions of one shape are computed in one pass, and what they share only once.
+/// A std::tuple of tensors. Expressions of one shape are computed in one pass, and what they share only once.
 template <Lazy... Es>
   requires(sizeof...(Es) > 1) && SameDevice<Es...>
 auto eval(const Es&... expressions) {
   std::array<detail::Array, sizeof...(Es)> results;
   detail::evaluate(std::array{&expressions.erased()...}, results);
-  size_t next = 0;
-  return std::tuple<detail::Evaluated<Es>...>{detail::Evaluated<Es>(std::move(results[next++]))...};
+  return [&]<size_t... position>(std::index_sequence<position...>) {
+    return std::tuple(detail::Evaluated<Es>(std::move(results[position]))...);
+  }(std::index_sequence_for<Es...>{});
 }
 
 }  // namespace wick

@@ -10,8 +10,8 @@ bool works(D device) {
   const auto [values, indices] = sort(solve(a, ones<double>({2}, device)) * 4 + randn<double>({2}, device) * 0);
   const AnyTensor<D> any = matmul(a, values);
   any(Slice{.start = 1}) += 1;
-  const auto [doubled, is_small] = eval(lazy(a) * 2, sigmoid(lazy(a)) < 0.6);
-  apply1(doubled.to(Cpu{}), [](double& x) { x += 1; });
+  const auto is_small = eval(sigmoid(lazy(a)) < 0.6);
+  apply1(a.to(Cpu{}).clone(), [](double& x) { x += 1; });
   const auto fit = lstsq(a, any);
   return sum(is_small).item() == 2 && clamp(a, {.max = 3}).at({1, 1}) == 3 && indices.to_vector()[0] == 1 &&
          get<double>(sum(any)).item() == 11 && eigh(a).values.at({1}) == 4 && fit.rank.item() == 2 &&

@@ -219,7 +219,7 @@ double default_cutoff(const Array& a) {
 
 }  // namespace
 
-std::array<Array, 3> lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
+LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   const Systems systems(operation, a, b);
   if (options.rcond && (std::isnan(*options.rcond) || *options.rcond < 0)) {
     throw ValueError(std::format("lstsq: rcond must be 0 or more, got {}", *options.rcond));
