@@ -4,6 +4,7 @@ module;
 #include <cstring>
 #include <format>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <variant>
 
@@ -140,8 +141,12 @@ Array from_elements(const void* elements, int64_t count, DType dtype, DeviceId d
   return device == DeviceId::Cpu ? clone(borrowed) : to_device(borrowed, device);
 }
 
+Release own_release(void* callable, void (*run)(void* callable, void* data), void (*destroy)(void* callable)) {
+  return [owned = std::shared_ptr<void>(callable, destroy), run](void* data) { run(owned.get(), data); };
+}
+
 Array from_pointer(void* data, const Shape& shape, const Strides& strides, DType dtype, DeviceId device,
-                   std::function<void()> on_release) {
+                   const Release& on_release) {
   Array array = with_layout("from_pointer", {.data = static_cast<std::byte*>(data), .dtype = dtype, .device = device},
                             shape, strides);
   Extent extent{0, 0};
@@ -154,7 +159,9 @@ Array from_pointer(void* data, const Shape& shape, const Strides& strides, DType
     }
     extent = extent_of("from_pointer", array);
   }
-  array.memory = backend_of(device).adopt(array.data + extent.begin, extent.end - extent.begin, std::move(on_release));
+  std::function<void()> release;
+  if (on_release) release = [on_release, data] { on_release(data); };
+  array.memory = backend_of(device).adopt(array.data + extent.begin, extent.end - extent.begin, std::move(release));
   return array;
 }
 

@@ -19,6 +19,15 @@ import :array;
 import :tensor;
 import :any_tensor;
 
+namespace wick::detail {
+
+using Release = std::function<void(void*)>;
+
+/// Takes ownership of the callable. Under GCC, a file that includes nothing cannot make a std::function itself.
+Release own_release(void* callable, void (*run)(void* callable, void* data), void (*destroy)(void* callable));
+
+}  // namespace wick::detail
+
 export namespace wick {
 
 /// A number, or a list of Literals in braces. It refers to the list, and so is meant only as a parameter.
@@ -44,18 +53,31 @@ template <class T>
 class OnRelease {
  public:
   OnRelease() = default;
-  template <std::invocable<T*> Callable>
-  OnRelease(Callable callable) : callable_(std::move(callable)) {}
-  template <std::invocable Callable>
-  OnRelease(Callable callable) : callable_([callable = std::move(callable)](T*) mutable { callable(); }) {}
 
-  std::function<void()> bound_to(T* data) && {
-    if (!callable_) return {};
-    return [callable = std::move(callable_), data] { callable(data); };
-  }
+  template <class Callable>
+    requires std::invocable<Callable&, T*> || std::invocable<Callable&>
+  OnRelease(Callable callable)
+      : erased_(detail::own_release(new Callable(std::move(callable)), run<Callable>, destroy<Callable>)) {}
+
+  /// For wick's own use.
+  const detail::Release& erased() const { return erased_; }
 
  private:
-  std::function<void(T*)> callable_;
+  template <class Callable>
+  static void run(void* callable, [[maybe_unused]] void* data) {
+    if constexpr (std::invocable<Callable&, T*>) {
+      (*static_cast<Callable*>(callable))(static_cast<T*>(data));
+    } else {
+      (*static_cast<Callable*>(callable))();
+    }
+  }
+
+  template <class Callable>
+  static void destroy(void* callable) {
+    delete static_cast<Callable*>(callable);
+  }
+
+  detail::Release erased_;
 };
 
 }  // namespace wick
@@ -70,7 +92,7 @@ Array logspace(double start, double stop, int64_t steps, double base, DType dtyp
 Array from_literal(const Literal& literal, DType dtype, DeviceId device);
 Array from_elements(const void* elements, int64_t count, DType dtype, DeviceId device);
 Array from_pointer(void* data, const Shape& shape, const Strides& strides, DType dtype, DeviceId device,
-                   std::function<void()> on_release);
+                   const Release& on_release);
 
 /// Converts a number to an element of `dtype`, with the checks of `to_constant`.
 void write_element(void* element, const Scalar& number, DType dtype);
@@ -192,9 +214,9 @@ Tensor<T, D> tensor(Range&& values, D device = {}) {
 /// finished with it. If this throws, `on_release` is not called.
 template <Element T, Device D = Cpu>
 Tensor<T, D> from_pointer(T* data, const Shape& shape, const Strides& strides, D device = {},
-                          std::type_identity_t<OnRelease<T>> on_release = {}) {
-  return Tensor<T, D>(detail::from_pointer(data, shape, strides, dtype_of<T>, detail::device_id(device),
-                                           std::move(on_release).bound_to(data)));
+                          const std::type_identity_t<OnRelease<T>>& on_release = {}) {
+  return Tensor<T, D>(
+      detail::from_pointer(data, shape, strides, dtype_of<T>, detail::device_id(device), on_release.erased()));
 }
 
 }  // namespace wick
