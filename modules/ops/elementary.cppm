@@ -131,13 +131,13 @@ auto atanh(const X& x) {
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Atan2, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Atan2, A, B>
 auto atan2(const A& y, const B& x) {
   return detail::call<detail::fn::Atan2>(y, x);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Hypot, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Hypot, A, B>
 auto hypot(const A& a, const B& b) {
   return detail::call<detail::fn::Hypot>(a, b);
 }

@@ -57,59 +57,59 @@ struct NanToNumOptions {
 
 /// Rounds the quotient down. For integers, a divisor of 0 gives 0, here and in the next two.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::FloorDivide, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::FloorDivide, A, B>
 auto floor_divide(const A& a, const B& b) {
   return detail::call<detail::fn::FloorDivide>(a, b);
 }
 
 /// With the sign of b.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Remainder, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Remainder, A, B>
 auto remainder(const A& a, const B& b) {
   return detail::call<detail::fn::Remainder>(a, b);
 }
 
 /// With the sign of a.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Fmod, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Fmod, A, B>
 auto fmod(const A& a, const B& b) {
   return detail::call<detail::fn::Fmod>(a, b);
 }
 
 /// An integer to a negative power is 0, unless it is 1 or -1.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Pow, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Pow, A, B>
 auto pow(const A& a, const B& b) {
   return detail::call<detail::fn::Pow>(a, b);
 }
 
 /// NaN if either is.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Minimum, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Minimum, A, B>
 auto minimum(const A& a, const B& b) {
   return detail::call<detail::fn::Minimum>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Maximum, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Maximum, A, B>
 auto maximum(const A& a, const B& b) {
   return detail::call<detail::fn::Maximum>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::LogicalAnd, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalAnd, A, B>
 auto logical_and(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalAnd>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::LogicalOr, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalOr, A, B>
 auto logical_or(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalOr>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::LogicalXor, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalXor, A, B>
 auto logical_xor(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalXor>(a, b);
 }
@@ -121,21 +121,21 @@ auto logical_not(const X& x) {
 }
 
 template <Mask A, Operand B, Operand C>
-  requires OperandsOf<detail::fn::Where, A, B, C>
+  requires SameDevice<A, B, C> && OperandsOf<detail::fn::Where, A, B, C>
 auto where(const A& condition, const B& a, const C& b) {
   return detail::call<detail::fn::Where>(condition, a, b);
 }
 
 /// `high` wins where it is below `low`.
 template <Operand A, Operand B, Operand C>
-  requires OperandsOf<detail::fn::Clamp, A, B, C>
+  requires SameDevice<A, B, C> && OperandsOf<detail::fn::Clamp, A, B, C>
 auto clamp(const A& x, const B& low, const C& high) {
   return detail::call<detail::fn::Clamp>(x, low, high);
 }
 
 /// start + weight (end - start).
 template <Operand A, Operand B, Operand C>
-  requires OperandsOf<detail::fn::Lerp, A, B, C>
+  requires SameDevice<A, B, C> && OperandsOf<detail::fn::Lerp, A, B, C>
 auto lerp(const A& start, const B& end, const C& weight) {
   return detail::call<detail::fn::Lerp>(start, end, weight);
 }
@@ -150,21 +150,21 @@ auto clamp(const X& x, const ClampOptions& options) {
 
 /// x + value a b.
 template <Operand A, Operand B, Operand C>
-  requires OperandsOf<detail::fn::Addcmul, A, B, C>
+  requires SameDevice<A, B, C> && OperandsOf<detail::fn::Addcmul, A, B, C>
 auto addcmul(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
   return detail::call_on<detail::fn::Addcmul, A, B, C>({x, a, b, options.value});
 }
 
 /// x + value a / b.
 template <Operand A, Operand B, Operand C>
-  requires OperandsOf<detail::fn::Addcdiv, A, B, C>
+  requires SameDevice<A, B, C> && OperandsOf<detail::fn::Addcdiv, A, B, C>
 auto addcdiv(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
   return detail::call_on<detail::fn::Addcdiv, A, B, C>({x, a, b, options.value});
 }
 
 /// Whether |a - b| <= atol + rtol |b|. An infinity is close only to itself.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Isclose, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Isclose, A, B>
 auto isclose(const A& a, const B& b, const CloseOptions& options = {}) {
   return detail::call_on<detail::fn::Isclose, A, B>({a, b, options.rtol, options.atol, options.equal_nan});
 }

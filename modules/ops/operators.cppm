@@ -32,112 +32,112 @@ auto operator!(const X& x) {
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Add, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Add, A, B>
 auto operator+(const A& a, const B& b) {
   return detail::call<detail::fn::Add>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Subtract, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Subtract, A, B>
 auto operator-(const A& a, const B& b) {
   return detail::call<detail::fn::Subtract>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Multiply, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Multiply, A, B>
 auto operator*(const A& a, const B& b) {
   return detail::call<detail::fn::Multiply>(a, b);
 }
 
 /// True division: integers give float.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Divide, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Divide, A, B>
 auto operator/(const A& a, const B& b) {
   return detail::call<detail::fn::Divide>(a, b);
 }
 
 /// `remainder`, as in Python: the result has the sign of b.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Remainder, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Remainder, A, B>
 auto operator%(const A& a, const B& b) {
   return detail::call<detail::fn::Remainder>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::BitwiseAnd, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::BitwiseAnd, A, B>
 auto operator&(const A& a, const B& b) {
   return detail::call<detail::fn::BitwiseAnd>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::BitwiseOr, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::BitwiseOr, A, B>
 auto operator|(const A& a, const B& b) {
   return detail::call<detail::fn::BitwiseOr>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::BitwiseXor, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::BitwiseXor, A, B>
 auto operator^(const A& a, const B& b) {
   return detail::call<detail::fn::BitwiseXor>(a, b);
 }
 
 /// A negative count, or one of the width or more, shifts everything out.
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::LeftShift, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::LeftShift, A, B>
 auto operator<<(const A& a, const B& b) {
   return detail::call<detail::fn::LeftShift>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::RightShift, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::RightShift, A, B>
 auto operator>>(const A& a, const B& b) {
   return detail::call<detail::fn::RightShift>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Equal, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Equal, A, B>
 auto operator==(const A& a, const B& b) {
   return detail::call<detail::fn::Equal>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::NotEqual, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::NotEqual, A, B>
 auto operator!=(const A& a, const B& b) {
   return detail::call<detail::fn::NotEqual>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Less, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Less, A, B>
 auto operator<(const A& a, const B& b) {
   return detail::call<detail::fn::Less>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::LessEqual, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::LessEqual, A, B>
 auto operator<=(const A& a, const B& b) {
   return detail::call<detail::fn::LessEqual>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::Greater, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::Greater, A, B>
 auto operator>(const A& a, const B& b) {
   return detail::call<detail::fn::Greater>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::GreaterEqual, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::GreaterEqual, A, B>
 auto operator>=(const A& a, const B& b) {
   return detail::call<detail::fn::GreaterEqual>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::LogicalAnd, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalAnd, A, B>
 auto operator&&(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalAnd>(a, b);
 }
 
 template <Operand A, Operand B>
-  requires OperandsOf<detail::fn::LogicalOr, A, B>
+  requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalOr, A, B>
 auto operator||(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalOr>(a, b);
 }
@@ -145,61 +145,61 @@ auto operator||(const A& a, const B& b) {
 // These write through the target, which may be a temporary view: `x[0] += 1`.
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Add, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::Add, Target, B>
 Target operator+=(const Target& target, const B& b) {
   return detail::update<detail::fn::Add>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Subtract, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::Subtract, Target, B>
 Target operator-=(const Target& target, const B& b) {
   return detail::update<detail::fn::Subtract>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Multiply, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::Multiply, Target, B>
 Target operator*=(const Target& target, const B& b) {
   return detail::update<detail::fn::Multiply>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Divide, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::Divide, Target, B>
 Target operator/=(const Target& target, const B& b) {
   return detail::update<detail::fn::Divide>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::Remainder, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::Remainder, Target, B>
 Target operator%=(const Target& target, const B& b) {
   return detail::update<detail::fn::Remainder>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::BitwiseAnd, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::BitwiseAnd, Target, B>
 Target operator&=(const Target& target, const B& b) {
   return detail::update<detail::fn::BitwiseAnd>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::BitwiseOr, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::BitwiseOr, Target, B>
 Target operator|=(const Target& target, const B& b) {
   return detail::update<detail::fn::BitwiseOr>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::BitwiseXor, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::BitwiseXor, Target, B>
 Target operator^=(const Target& target, const B& b) {
   return detail::update<detail::fn::BitwiseXor>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::LeftShift, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::LeftShift, Target, B>
 Target operator<<=(const Target& target, const B& b) {
   return detail::update<detail::fn::LeftShift>(target, b);
 }
 
 template <TensorLike Target, Operand B>
-  requires UpdateOperands<detail::fn::RightShift, Target, B>
+  requires SameDevice<Target, B> && UpdateOperands<detail::fn::RightShift, Target, B>
 Target operator>>=(const Target& target, const B& b) {
   return detail::update<detail::fn::RightShift>(target, b);
 }

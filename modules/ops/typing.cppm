@@ -100,8 +100,9 @@ concept NotAllNumbers = (!Number<Xs> || ...);
 template <class Function, class... Xs>
 concept DefinedFor = detail::Call<Function, Xs...>::is_defined;
 
+/// Functions require SameDevice beside this. Nested here, Clang would leave it out of its message.
 template <class Function, class... Xs>
-concept OperandsOf = NotAllNumbers<Xs...> && SameDevice<Xs...> && DefinedFor<Function, Xs...>;
+concept OperandsOf = NotAllNumbers<Xs...> && DefinedFor<Function, Xs...>;
 
 /// The result is of no higher kind than the target: no `integers += 0.5`, for one.
 template <class Function, class Target, class B>
