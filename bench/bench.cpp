@@ -1,14 +1,8 @@
-// wick's side of bench/run. Reads one case a line, as "operation input...", and answers each with its milliseconds.
-// An input is dtype:sizes:values, such as float32:65536x1024:normal.
-#include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <functional>
-#include <iostream>
+// wick's side of bench/run. The argument is the device.
+#include <limits>
 #include <map>
-#include <sstream>
-#include <string>
-#include <vector>
+
+#include "measure.h"
 
 import wick;
 using namespace wick;
@@ -27,7 +21,7 @@ void apply_chain(const Tensor<float>& a, const Tensor<float>& b, const Tensor<fl
 }
 
 template <Device D>
-std::map<std::string, std::function<void(const Inputs<D>&)>> operations() {
+std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t k) {
   using X = const Inputs<D>&;
   return {
       {"copy", [](X x) { x[0].clone(); }},
@@ -46,6 +40,18 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations() {
       {"sum_last", [](X x) { sum(x[0], {.dims = {-1}}); }},
       {"sort", [](X x) { sort(x[0]); }},
       {"sort_first", [](X x) { sort(x[0], {.dim = 0}); }},
+      {"sort_middle", [](X x) { sort(x[0], {.dim = 1}); }},
+      {"sort_descending", [](X x) { sort(x[0], {.descending = true}); }},
+      {"sort_by_key", [](X x) { sort_by_key(x[0], x[1]); }},
+      {"ragged", [](X x) { segmented_sort(x[0], x[1]); }},
+      {"topk", [k](X x) { topk(x[0], k); }},
+      {"topk_first", [k](X x) { topk(x[0], k, {.dim = 0}); }},
+      {"median", [](X x) { median(x[0], {.dim = -1}); }},
+      {"median_first", [](X x) { median(x[0], {.dim = 0}); }},
+      {"quantile", [](X x) { quantile(x[0], 0.3, {.dim = -1}); }},
+      {"mode", [](X x) { mode(x[0]); }},
+      {"unique", [](X x) { unique(x[0]); }},
+      {"searchsorted", [](X x) { searchsorted(x[0], x[1]); }},
       {"sorted", [](X x) { sorted(x[0]); }},
       {"argsort", [](X x) { argsort(x[0]); }},
       {"matmul", [](X x) { matmul(x[0], x[1]); }},
@@ -55,13 +61,6 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations() {
   };
 }
 
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
-
 DType dtype_named(const std::string& name) {
   for (int index = 0; index <= static_cast<int>(DType::Complex128); ++index) {
     if (name_of(static_cast<DType>(index)) == name) return static_cast<DType>(index);
@@ -69,57 +68,45 @@ DType dtype_named(const std::string& name) {
   throw ValueError("no dtype is called " + name);
 }
 
-/// The same kinds of values as `make_input` in peers.py.
+/// The same as `shape_values` in peers.py.
+template <Device D>
+Tensor<float, D> shape_values(const Tensor<float, D>& normal, const std::string& kind) {
+  if (kind == "symmetric") return normal + normal.transpose(-2, -1);
+  if (kind == "wide") return normal * (1 << 28);
+  if (kind == "rising") return sorted(normal);
+  if (kind == "falling") return -sorted(normal);
+  if (kind == "constant") return normal * 0 + 1;
+  if (kind == "few") return floor(normal * 2);
+  if (kind == "masked") return where(normal < 0, -std::numeric_limits<float>::infinity(), normal);
+  if (kind == "clustered") return where(abs(normal) > 2.5, normal * 1e30, normal * 1e-4 + 1);
+  return normal;
+}
+
 template <Device D>
 AnyTensor<D> make_input(const std::string& description) {
   const std::vector<std::string> fields = split(description, ':');
   Shape shape;
   for (const std::string& size : split(fields.at(1), 'x')) shape.push_back(std::stoll(size));
   const std::string& kind = fields.at(2);
-  Tensor<float, D> values = kind == "uniform" ? rand<float>(shape, D{}) * 100 : randn<float>(shape, D{});
-  if (kind == "symmetric") values = values + values.transpose(-2, -1);
+  const auto values = kind == "uniform" ? rand<float>(shape, D{}) * 100 : shape_values(randn<float>(shape, D{}), kind);
   return cast(values.contiguous(), dtype_named(fields.at(0)));
 }
 
-/// The same method as `measure` in peers.py.
 template <Device D>
-double median_milliseconds(const std::function<void()>& call) {
-  const auto time = [&](int calls) {
-    D{}.synchronize();
-    const auto start = std::chrono::steady_clock::now();
-    for (int done = 0; done < calls; ++done) call();
-    D{}.synchronize();
-    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count() / calls;
-  };
-  time(1);
-  const double estimate = time(1);
-  const int calls = std::clamp(static_cast<int>(10 / estimate), 1, 1000);
-  std::vector<double> samples(estimate > 100 ? 3 : 7);
-  for (double& sample : samples) sample = time(calls);
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
-}
-
-template <Device D>
-void serve() {
-  const auto table = operations<D>();
-  for (std::string line; std::getline(std::cin, line);) {
-    const std::vector<std::string> words = split(line, ' ');
-    Inputs<D> inputs;
-    for (size_t word = 1; word < words.size(); ++word) inputs.push_back(make_input<D>(words[word]));
-    const auto& operation = table.at(words.at(0));
-    std::cout << median_milliseconds<D>([&] { operation(inputs); }) << '\n' << std::flush;
+double time_case(const Case& given) {
+  Inputs<D> inputs;
+  for (const std::string& description : given.inputs) inputs.push_back(make_input<D>(description));
+  if (given.operation == "ragged") {
+    inputs.emplace_back(tensor<int64_t>(power_law_offsets(inputs[0].numel(), given.parameter), D{}));
   }
+  const auto operation = operations<D>(given.parameter).at(given.operation);
+  return median_milliseconds([&] { operation(inputs); }, [] { D{}.synchronize(); });
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc == 2 && std::string(argv[1]) == "cuda") {
-    serve<Cuda>();
-  } else {
-    serve<Cpu>();
-  }
+  serve(argc == 2 && std::string(argv[1]) == "cuda" ? time_case<Cuda> : time_case<Cpu>);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -10,7 +10,7 @@ ITEM_BYTES = {"uint8": 1, "float16": 2, "bfloat16": 2, "int32": 4, "float32": 4,
 class Input:
     shape: tuple[int, ...]
     dtype: str = "float32"
-    symmetric: bool = False
+    values: str = "normal"  # "uniform", or a kind in `shape_values`
 
     @property
     def count(self) -> int:
@@ -24,23 +24,27 @@ class Input:
     def sizes(self) -> str:
         return "x".join(map(str, self.shape))
 
-    @property
-    def values(self) -> str:
-        if self.symmetric:
-            return "symmetric"
-        return "uniform" if "int" in self.dtype else "normal"
-
 
 @dataclass(frozen=True)
 class Case:
     operation: str
     inputs: tuple[Input, ...]
     result_bytes: int
+    parameter: int = 0  # k, or the shortest ragged segment
 
     @property
     def name(self) -> str:
         shapes = dict.fromkeys(given.sizes for given in self.inputs)
-        return f"{self.operation} {self.inputs[0].dtype} {' '.join(shapes)}"
+        first = self.inputs[0]
+        operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
+        values = [] if first.values in ("normal", "uniform", "symmetric") else [first.values]
+        return " ".join([operation, first.dtype, *shapes, *values])
+
+    @property
+    def line(self) -> str:
+        """As measure.h reads it."""
+        inputs = (f"{given.dtype}:{given.sizes}:{given.values}" for given in self.inputs)
+        return " ".join([self.operation, str(self.parameter), *inputs])
 
     @property
     def least_bytes(self) -> int:
@@ -49,15 +53,23 @@ class Case:
 
 
 def pointwise(operation: str, *shapes: tuple[int, ...], dtype: str = "float32") -> Case:
-    inputs = tuple(Input(shape, dtype) for shape in shapes)
+    inputs = tuple(Input(shape, dtype, "uniform" if "int" in dtype else "normal") for shape in shapes)
     return Case(operation, inputs, inputs[0].bytes)
 
 
-def sort(operation: str, length: int, total: int, dtype: str = "float32") -> Case:
-    rows = Input((max(total // length, 1), length), dtype)
-    values = 0 if operation == "argsort" else rows.bytes
-    indices = 0 if operation == "sorted" else 8 * rows.count
-    return Case(operation, (rows,), values + indices)
+def rows(length: int, total: int = 1 << 26, dtype: str = "float32", values: str = "normal") -> Input:
+    return Input((max(total // length, 1), length), dtype, values)
+
+
+def sort(given: Input, operation: str = "sort", parameter: int = 0) -> Case:
+    values = 0 if operation == "argsort" else given.bytes
+    indices = 0 if operation == "sorted" else 8 * given.count
+    return Case(operation, (given,), values + indices, parameter)
+
+
+def select(operation: str, given: Input, k: int = 0) -> Case:
+    chosen = given.count // given.shape[0 if operation.endswith("first") else -1] * max(k, 1)
+    return Case(operation, (given,), chosen * (ITEM_BYTES[given.dtype] + 8), k)
 
 
 def system(operation: str, a: tuple[int, ...], columns: int, dtype: str = "float32") -> Case:
@@ -66,7 +78,7 @@ def system(operation: str, a: tuple[int, ...], columns: int, dtype: str = "float
 
 
 def eigh(shape: tuple[int, ...], dtype: str = "float32") -> Case:
-    matrices = Input(shape, dtype, symmetric=True)
+    matrices = Input(shape, dtype, "symmetric")
     return Case("eigh", (matrices,), matrices.bytes)
 
 
@@ -111,16 +123,70 @@ def memory_bound_cases(side: int) -> list[Case]:
     ]
 
 
-def gpu_cases() -> list[Case]:
+def ordering_cases() -> list[Case]:
     total = 1 << 26
-    lengths = (8, 32, 128, 256, 512, 1000, 1024, 1025, 4096, 8192, 8193, 32768, 65536, 1 << 20, total)
+    lengths = (2, 8, 32, 128, 512, 1000, 1024, 4096, 8192, 16384, 65536, 1 << 20, total)
+    past_powers = (9, 33, 129, 1025, 4097, 16385)
+    line = Input((total,))
+    return [
+        *(sort(rows(length)) for length in sorted(lengths + past_powers)),
+        sort(Input((1024, 65536)), "sort_first"),
+        *(sort(rows(length, count * length)) for count, length in ((1, 1000), (32, 150000))),
+        *(sort(line, "ragged", shortest) for shortest in (2, 16, 256)),
+        *(select("topk", rows(length), k) for k, length in ((8, 1024), (50, 131072), (100, total), (10000, total))),
+        *(select("median", rows(length)) for length in (8192, total)),
+        select("quantile", rows(8192)),
+        select("mode", rows(1024, dtype="int32", values="uniform")),
+        Case("sort_by_key", (line, line), 2 * line.bytes),
+        Case("unique", (Input((total,), "int64", "uniform"),), 8 * total),
+        Case("searchsorted", (Input((1 << 20,), values="rising"), line), 8 * total),
+    ]
+
+
+def cliff_cases() -> list[Case]:
+    """Both sides of each cut-over, and other dtypes, dimensions, totals and spreads of values."""
+    total = 1 << 26
+    regimes = (17, 1024, 4096, 16384, 65536, total)
+    lengths = (3, 4, 5, 16, 17, 64, 65, 256, 257, 513, 2048, 2049, 3073, 8193, 24577, 65537, 1 << 23, total - 1)
+    dtypes = (("uint8", "uniform"), ("float16", "normal"), ("int32", "wide"), ("int64", "wide"), ("float64", "normal"))
+    spreads = ("rising", "falling", "constant", "few", "masked", "clustered")
+    small = ((1, 32), (1, 4096), (1, 16384), (1, 16385), (1, 100000), (64, 1000), (64, 20000), (1, 1 << 20))
+    firsts = ((3, total // 3), (32, 1 << 21), (4096, 16384), (16384, 4096), (65536, 1024), (total // 3, 3))
+    tops = {
+        **{8: (2,), 64: (1, 8), 128: (8, 9), 512: (32, 33), 513: (33,), 1024: (1, 32, 33, 128, 129)},
+        **{4097: (8,), 16384: (100, 2048, 2049), 16385: (8, 128, 129), 131072: (1000, 65536), total: (1, total // 2)},
+    }
+    return [
+        *(sort(rows(length)) for length in lengths),
+        *(sort(rows(length, total, *dtype)) for dtype in dtypes for length in regimes),
+        *(sort(rows(length, values=spread)) for spread in spreads for length in regimes),
+        *(sort(rows(length, total, "float64", "clustered")) for length in (1025, 4096, 8193)),
+        *(sort(rows(length), operation) for operation in ("sort_descending", "sorted") for length in regimes),
+        *(sort(Input(shape)) for shape in small),
+        *(sort(Input(shape), "sort_first") for shape in firsts),
+        *(sort(Input(shape), "sort_middle") for shape in ((1024, 256, 256), (22000, 1000, 3))),
+        *(select("topk", rows(length), k) for length, counts in tops.items() for k in counts),
+        *(
+            select("topk", given, k)
+            for k, length in ((8, 1024), (50, 131072), (1000, 131072))
+            for given in (
+                *(rows(length, total, *dtype) for dtype in dtypes),
+                *(rows(length, values=spread) for spread in spreads),
+            )
+        ),
+        *(select("topk", Input(shape), k) for shape in (*small[1:], (64, 150000)) for k in (10, 200)),
+        select("topk_first", Input((1024, 65536)), 8),
+        *(select("median", rows(length)) for length in (3, 33, 512, 513, 1025, 16384, 16385, 1 << 20)),
+        *(select("median", Input(shape)) for shape in small),
+        select("median_first", Input((9, total // 9))),
+    ]
+
+
+def gpu_cases() -> list[Case]:
     batches = ((100000, 3, 3), (100000, 8, 8), (16384, 32, 32))
     return [
         *memory_bound_cases(8192),
-        *(sort("sort", length, total) for length in lengths),
-        *(sort("sort", length, total, dtype) for dtype in ("float16", "float64") for length in (1024, 65536)),
-        sort("sort", 150000, 32 * 150000),
-        sort("sort_first", 65536, total),
+        *ordering_cases(),
         *(pointwise("matmul", (4096, 4096), (4096, 4096), dtype=dtype) for dtype in ("float32", "float16")),
         *(system("solve", shape, 1) for shape in batches),
         system("solve", (4096, 4096), 16),
@@ -133,7 +199,9 @@ def cpu_cases() -> list[Case]:
     total = 1 << 24
     return [
         *memory_bound_cases(4096),
-        *(sort(operation, length, total) for operation in ("sorted", "argsort") for length in (32, 1024, total)),
+        *(sort(rows(length, total), operation) for operation in ("sorted", "argsort") for length in (32, 1024, total)),
+        *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),
+        select("median", rows(8192, total)),
         pointwise("matmul", (1024, 1024), (1024, 1024)),
         *(system("solve", shape, 1, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
         system("lstsq", (16384, 128), 1, "float64"),

@@ -1,6 +1,7 @@
 """The other libraries' side of the benchmark."""
 
 import importlib
+import math
 import os
 import statistics
 import time
@@ -61,13 +62,29 @@ class Peer:
         indices = self.argsort(x, axis)
         return self.xp.take_along_axis(x, indices, axis), indices
 
+    def sort_descending(self, x: Any) -> Any:
+        indices = self.argsort(-x, -1)
+        return self.xp.take_along_axis(x, indices, -1), indices
+
+    def sorted(self, x: Any) -> Any:
+        return self.xp.sort(x)
+
+    def sort_by_key(self, keys: Any, values: Any) -> Any:
+        ordered, indices = self.sort(keys, -1)
+        return ordered, values[indices]
+
+    def topk(self, x: Any, k: int, axis: int) -> Any:
+        """The k largest, in any order."""
+        indices = self.xp.argpartition(x, -k, axis).take(self.xp.arange(-k, 0), axis)
+        return self.xp.take_along_axis(x, indices, axis), indices
+
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function
 
     def wait(self, result: Any) -> None:
         pass
 
-    def operations(self) -> Operations:
+    def operations(self, k: int) -> Operations:
         xp = self.xp
 
         def chain(a: Any, b: Any, c: Any) -> Any:
@@ -90,7 +107,17 @@ class Peer:
             "sum_last": lambda a: a.sum(-1),
             "sort": lambda a: self.sort(a, -1),
             "sort_first": lambda a: self.sort(a, 0),
-            "sorted": lambda a: xp.sort(a),
+            "sort_middle": lambda a: self.sort(a, 1),
+            "sort_descending": self.sort_descending,
+            "sort_by_key": self.sort_by_key,
+            "topk": lambda a: self.topk(a, k, -1),
+            "topk_first": lambda a: self.topk(a, k, 0),
+            "median": lambda a: xp.median(a, -1),
+            "median_first": lambda a: xp.median(a, 0),
+            "quantile": lambda a: xp.quantile(a, 0.3, -1),
+            "unique": lambda a: xp.unique(a, return_inverse=True, return_counts=True),
+            "searchsorted": lambda a, b: xp.searchsorted(a, b),
+            "sorted": self.sorted,
             "argsort": lambda a: self.argsort(a, -1),
             "matmul": lambda a, b: a @ b,
             "solve": lambda a, b: xp.linalg.solve(a, b),
@@ -98,17 +125,33 @@ class Peer:
             "eigh": lambda a: xp.linalg.eigh(a),
         }
 
+    def shape_values(self, normal: Any, kind: str) -> Any:
+        xp = self.xp
+        kinds: dict[str, Callable[[], Any]] = {
+            "normal": lambda: normal,
+            "symmetric": lambda: normal + normal.swapaxes(-2, -1),
+            "wide": lambda: normal * (1 << 28),
+            "rising": lambda: self.sorted(normal),
+            "falling": lambda: -self.sorted(normal),
+            "constant": lambda: normal * 0 + 1,
+            "few": lambda: xp.floor(normal * 2),
+            "masked": lambda: xp.where(normal < 0, -math.inf, normal),
+            "clustered": lambda: xp.where(abs(normal) > 2.5, normal * 1e30, normal * 1e-4 + 1),
+        }
+        return kinds[kind]()
+
     def make_input(self, given: Input) -> Any:
-        values = self.random(given.shape, given.values == "uniform")
-        if given.values == "uniform":
-            values = values * 100
-        if given.values == "symmetric":
-            values = values + values.swapaxes(-2, -1)
-        return self.cast(values, given.dtype)
+        uniform = given.values == "uniform"
+        values = self.random(given.shape, uniform)
+        return self.cast(values * 100 if uniform else self.shape_values(values, given.values), given.dtype)
 
     def time(self, case: Case) -> float:
+        """Infinite if the library has no such operation."""
+        operation = self.operations(case.parameter).get(case.operation)
+        if operation is None:
+            return math.inf
         inputs = [self.make_input(given) for given in case.inputs]
-        function = self.prepare(self.operations()[case.operation])
+        function = self.prepare(operation)
         return measure(lambda: function(*inputs), self.wait)
 
 
@@ -144,6 +187,12 @@ class Jax(Peer):
     def sort(self, x: Any, axis: int) -> Any:
         return self.jax.lax.sort_key_val(x, self.jax.lax.broadcasted_iota("int64", x.shape, axis % x.ndim), axis)
 
+    def sort_by_key(self, keys: Any, values: Any) -> Any:
+        return self.jax.lax.sort_key_val(keys, values)
+
+    def topk(self, x: Any, k: int, axis: int) -> Any:
+        return self.jax.lax.top_k(x.swapaxes(axis, -1), k)
+
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
         compiled: Callable[..., Any] = self.jax.jit(function)
         return compiled
@@ -174,12 +223,21 @@ class Torch(Peer):
     def sort(self, x: Any, axis: int) -> Any:
         return self.xp.sort(x, dim=axis, stable=True)
 
+    def sort_descending(self, x: Any) -> Any:
+        return self.xp.sort(x, dim=-1, descending=True, stable=True)
+
+    def sorted(self, x: Any) -> Any:
+        return x.sort().values
+
+    def topk(self, x: Any, k: int, axis: int) -> Any:
+        return x.topk(k, axis)
+
     def wait(self, result: Any) -> None:
         if self.device == "cuda":
             self.xp.cuda.synchronize()
 
-    def operations(self) -> Operations:
-        return super().operations() | {"copy": lambda a: a.clone()}
+    def operations(self, k: int) -> Operations:
+        return super().operations(k) | {"copy": lambda a: a.clone(), "mode": lambda a: a.mode()}
 
 
 class CompiledTorch(Torch):

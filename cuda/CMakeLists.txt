@@ -27,12 +27,12 @@ embed(user_complex pointwise/user_complex.cuh)
 file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")
 
 set(sort_units "")
-set(sort_rows short long)
-set(sort_results bool void)
-foreach(bits 64 32 16 8)
-  foreach(rows result IN ZIP_LISTS sort_rows sort_results)
-    configure_file(sort/instance.cu.in sort_${rows}_${bits}.cu @ONLY)
-    list(APPEND sort_units ${CMAKE_CURRENT_BINARY_DIR}/sort_${rows}_${bits}.cu)
+set(sort_headers general tiles sweeps radix_select warp_select)
+set(sort_methods GeneralSort TileSort SweepSort RadixSelect WarpSelect)
+foreach(header method IN ZIP_LISTS sort_headers sort_methods)
+  foreach(bits 64 32 16 8)
+    configure_file(sort/instance.cu.in sort_${header}_${bits}.cu @ONLY)
+    list(APPEND sort_units ${CMAKE_CURRENT_BINARY_DIR}/sort_${header}_${bits}.cu)
   endforeach()
 endforeach()
 
@@ -47,6 +47,7 @@ wick_add_part(wick_cuda
   linalg/decompose.cpp
   linalg/libraries.cpp
   linalg/solve.cpp
+  lookup/lookup.cu
   pointwise/add.cu
   pointwise/cast.cu
   pointwise/copy.cu
@@ -61,6 +62,8 @@ wick_add_part(wick_cuda
   runtime/gpu.cpp
   runtime/memory.cpp
   runtime/stream.cpp
+  sort/census.cu
+  sort/sort.cpp
   ${sort_units})
 
 find_package(CUDAToolkit 13.0 REQUIRED)

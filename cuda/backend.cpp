@@ -3,6 +3,7 @@
 #include "backend/gpu.h"
 #include "generate/generate.h"
 #include "linalg/linalg.h"
+#include "lookup/lookup.h"
 #include "pointwise/pointwise.h"
 #include "reduce/reduce.h"
 #include "runtime/context.h"
@@ -53,8 +54,24 @@ class GpuBackend final : public Backend {
   }
 
   void sort(const SortJob& job) override {
-    const Context context(gpu_, {&job.input, job.values, job.indices});
-    visit_keys(job, [&](const auto& rows) { sort_rows(context, rows); });
+    Context context(gpu_, {&job.input, job.values, job.indices});
+    cuda::sort(context, job);
+  }
+
+  int64_t longest_interleaved_row(DType dtype) override { return longest_tiled_row(gpu_, dtype); }
+
+  void sort_segments(const SortJob& job, const Array& offsets) override {
+    Context context(gpu_, {&job.input, job.values, job.indices, &offsets});
+    cuda::sort_segments(context, job, offsets);
+  }
+
+  void look_up(const Lookup& lookup) override {
+    cuda::look_up(Context(gpu_, {&lookup.rows, &lookup.elements, &lookup.indices}), lookup);
+  }
+
+  void number(const Array& mask, const Array& positions, const Array* numbers) override {
+    Context context(gpu_);
+    cuda::number(context, Numbering(mask, positions, numbers), mask.numel());
   }
 
   void generate(const Sequence& sequence, const Array& output) override {

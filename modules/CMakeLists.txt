@@ -29,11 +29,14 @@ target_sources(wick
     ops/pointwise.cppm
     ops/random.cppm
     ops/reduce.cppm
+    ops/search.cppm
+    ops/selection.cppm
     ops/sort.cppm
     ops/typing.cppm
   PRIVATE FILE_SET internal TYPE CXX_MODULES FILES
     ops/linalg/matrices.cppm
     ops/program_builder.cppm
+    ops/rows.cppm
   PRIVATE
     core/any_tensor.cpp
     core/copy.cpp
@@ -58,6 +61,9 @@ target_sources(wick
     ops/program_builder.cpp
     ops/random.cpp
     ops/reduce.cpp
+    ops/rows.cpp
+    ops/search.cpp
+    ops/selection.cpp
     ops/sort.cpp)
 
 wick_add_part(wick_common
@@ -73,11 +79,13 @@ wick_add_part(wick_cpu
   cpu/cast_loops.cpp
   cpu/generate.cpp
   cpu/linalg.cpp
+  cpu/lookup.cpp
   cpu/memory.cpp
   cpu/parallel.cpp
   cpu/patch_copy.cpp
   cpu/pointwise.cpp
   cpu/reduce.cpp
+  cpu/row_sort.cpp
   cpu/sort.cpp)
 
 find_package(hwy 1.2 REQUIRED)

@@ -20,6 +20,8 @@ export import :factory;
 export import :random;
 export import :reduce;
 export import :sort;
+export import :selection;
+export import :search;
 export import :linalg;
 
 export import :npy;

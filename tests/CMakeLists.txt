@@ -17,14 +17,16 @@ set(suites
   ops/pointwise
   ops/random
   ops/reduce
+  ops/search
+  ops/selection
   ops/solve
   ops/sort)
 if(WICK_CUDA)
-  list(APPEND suites cuda/jit cuda/kernel cuda/streams)
+  list(APPEND suites cuda/jit cuda/kernel cuda/small_gpu cuda/streams)
 endif()
 
 list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
-wick_add_program(wick_tests support/main.cpp support/testing.cpp ${sources})
+wick_add_program(wick_tests support/main.cpp support/ordering.cpp support/testing.cpp ${sources})
 target_include_directories(wick_tests PRIVATE .)
 target_link_libraries(wick_tests PRIVATE doctest::doctest)
 target_compile_definitions(wick_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
@@ -51,7 +53,7 @@ function(add_suite_test name)
 endfunction()
 
 foreach(suite IN LISTS suites)
-  if(NOT suite STREQUAL cuda/streams)
+  if(NOT suite MATCHES "cuda/(small_gpu|streams)")
     add_suite_test(cpu/${suite} --test-suite=cpu --source-file=*/${suite}.cpp)
   endif()
   if(NOT suite STREQUAL cuda/jit)

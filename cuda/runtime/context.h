@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <span>
 #include <vector>
 
 #include "backend/array.h"
@@ -23,6 +24,43 @@ class Context {
   template <class T = std::byte>
   T* scratch(int64_t count) {
     return static_cast<T*>(scratch_bytes(std::max<int64_t>(count, 1) * sizeof(T)));
+  }
+
+  template <class T>
+  T* zeros(int64_t count) {
+    T* data = scratch<T>(count);
+    check(cudaMemsetAsync(data, 0, count * sizeof(T), stream_), "clear memory");
+    return data;
+  }
+
+  /// Returns `target`.
+  template <class T>
+  T* copy(const T* source, T* target, int64_t count) const {
+    check(cudaMemcpyAsync(target, source, count * sizeof(T), cudaMemcpyDefault, stream_), "copy memory");
+    return target;
+  }
+
+  /// To scratch memory. CUDA is done with pageable memory when the call returns.
+  template <class T>
+  T* upload(std::span<const T> items) {
+    return copy(items.data(), scratch<T>(items.size()), items.size());
+  }
+
+  /// Waits for the stream.
+  template <class T>
+  std::vector<T> download(const T* source, int64_t count) const {
+    std::vector<T> items(count);
+    copy(source, items.data(), count);
+    check(cudaStreamSynchronize(stream_), "finish a stream's work");
+    return items;
+  }
+
+  /// Runs a CUB call, which takes its scratch memory and that memory's size, after asking it how much it needs.
+  template <class Call>
+  void run_cub(const Call& call) {
+    size_t bytes = 0;
+    check(call(nullptr, bytes), "size a CUB call");
+    check(call(scratch(bytes), bytes), "run a CUB call");
   }
 
   template <class... Parameters>

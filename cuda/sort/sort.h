@@ -1,21 +1,74 @@
+// The GPU's methods of sorting and selecting. Each is compiled in a unit of its own for each key width.
 #pragma once
+
+#include <span>
 
 #include "backend/sort.h"
 #include "runtime/context.h"
+#include "tuning.h"
 
 namespace wick::detail::cuda {
 
-/// Each row in a warp or a block, with one pass over memory. False if the rows are too long for that on this GPU.
-template <class Key>
-bool sort_short_rows(const Context& context, const SortRows<Key>& job);
+struct Segment {
+  int64_t start;
+  int64_t length;
+};
 
-/// Rows of any length.
-template <class Key>
-void sort_long_rows(const Context& context, const SortRows<Key>& job);
+/// A segment that fits a block, in one word.
+class ShortSegment {
+ public:
+  ShortSegment() = default;
+  WICK_HOST_DEVICE explicit ShortSegment(Segment segment) : word_(segment.start << length_bits | segment.length) {}
 
+  WICK_HOST_DEVICE int64_t start() const { return word_ >> length_bits; }
+  WICK_HOST_DEVICE uint32_t length() const { return word_ & ((1 << length_bits) - 1); }
+
+ private:
+  static constexpr int length_bits = 16;
+  int64_t word_;
+};
+
+/// Rows that fit a block, with any window, and no extra memory.
 template <class Key>
-void sort_rows(const Context& context, const SortRows<Key>& job) {
-  if (!sort_short_rows(context, job)) sort_long_rows(context, job);
-}
+struct TileSort {
+  /// A power of two.
+  static int longest_row(const Gpu& gpu);
+  static void sort_rows(const Context& context, const SortRows<Key>& job);
+  static void sort_segments(const Context& context, const SortRows<Key>& job, const ShortSegment* segments,
+                            int64_t count, int longest);
+};
+
+/// Longer rows, in one sweep over memory for each byte of the key.
+template <class Key>
+struct SweepSort {
+  /// 0 if the GPU has too little shared memory.
+  static int64_t longest_row(const Gpu& gpu);
+  static void sort_rows(const Context& context, const SortRows<Key>& job);
+  static void sort_segments(const Context& context, const SortRows<Key>& job, std::span<const Segment> segments);
+};
+
+/// The general path, on CUB's radix sorts: any length on any GPU.
+template <class Key>
+struct GeneralSort {
+  static void sort_rows(const Context& context, const SortRows<Key>& job);
+};
+
+/// The few first of each row, with a warp for the row.
+template <class Key>
+struct WarpSelect {
+  static constexpr int most_winners = 32;
+  static void select(const Context& context, const SortRows<Key>& job);
+};
+
+/// The elements in any window of rows of any length, but in the order of their indices.
+template <class Key>
+struct RadixSelect {
+  static void select(const Context& context, const SortRows<Key>& job);
+};
+
+// These choose among the methods, and are what `Backend` says.
+void sort(Context& context, const SortJob& job);
+void sort_segments(Context& context, const SortJob& job, const Array& offsets);
+int64_t longest_tiled_row(const Gpu& gpu, DType dtype);
 
 }  // namespace wick::detail::cuda

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "lookup.h"
 #include "matrix.h"
 #include "program.h"
 #include "reduction.h"
@@ -31,7 +32,18 @@ class Backend {
   /// The same input gives the same bits, and rounding errors grow no faster than in a pairwise sum.
   virtual void reduce(const Reduction& reduction) = 0;
 
+  /// The inner size is 1, unless the sort is of whole rows that are at most `longest_interleaved_row` long.
   virtual void sort(const SortJob& job) = 0;
+  virtual int64_t longest_interleaved_row(DType dtype) = 0;
+
+  /// Sorts the stretches of a single whole row between contiguous, ascending offsets, and leaves the outputs alone
+  /// elsewhere. Indices count from each stretch's start. On a GPU this waits for the offsets.
+  virtual void sort_segments(const SortJob& job, const Array& offsets) = 0;
+
+  virtual void look_up(const Lookup& lookup) = 0;
+
+  /// Does what `Numbering` says, on newly allocated arrays.
+  virtual void number(const Array& mask, const Array& positions, const Array* numbers) = 0;
 
   /// Fills a whole, newly allocated array.
   virtual void generate(const Sequence& sequence, const Array& output) = 0;

@@ -101,6 +101,8 @@ AnyTensor(Tensor<T, D>) -> AnyTensor<D>;
 template <class X>
 concept OrderedTensor = TensorLike<X> && Ordered<element_of<detail::static_dtype<X>>>;
 template <class X>
+concept IntegralTensor = TensorLike<X> && (detail::is_dynamic<X> || Integral<element_of<detail::static_dtype<X>>>);
+template <class X>
 concept InexactTensor = TensorLike<X> && Inexact<element_of<detail::static_dtype<X>>>;
 template <class X>
 concept SolvableTensor = TensorLike<X> && Solvable<element_of<detail::static_dtype<X>>>;

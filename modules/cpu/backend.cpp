@@ -22,6 +22,14 @@ class CpuBackend final : public Backend {
   void pointwise(const Program& program, Loop loop) override { cpu::pointwise(program, std::move(loop)); }
   void reduce(const Reduction& reduction) override { cpu::reduce(reduction); }
   void sort(const SortJob& job) override { cpu::sort(job); }
+  int64_t longest_interleaved_row(DType /*dtype*/) override { return 0; }
+  void sort_segments(const SortJob& job, const Array& offsets) override { cpu::sort_segments(job, offsets); }
+  void look_up(const Lookup& lookup) override { cpu::look_up(lookup); }
+
+  void number(const Array& mask, const Array& positions, const Array* numbers) override {
+    cpu::number(Numbering(mask, positions, numbers), mask.numel());
+  }
+
   void generate(const Sequence& sequence, const Array& output) override { cpu::generate(sequence, output); }
   LinearAlgebra& linear_algebra() override { return cpu::linear_algebra(); }
 };

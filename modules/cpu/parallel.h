@@ -9,6 +9,8 @@ namespace wick::detail::cpu {
 /// About the least work, in elements touched, that repays waking another thread.
 inline constexpr int64_t parallel_grain = int64_t{1} << 15;
 
+int thread_count();
+
 void run_in_parallel(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body);
 
 /// Calls `body(begin, end)` on ranges that cover [0, count), where each index stands for `cost` elements.

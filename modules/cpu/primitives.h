@@ -10,6 +10,9 @@ std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> o
 void pointwise(const Program& program, Loop loop);
 void reduce(const Reduction& reduction);
 void sort(const SortJob& job);
+void sort_segments(const SortJob& job, const Array& offsets);
+void look_up(const Lookup& lookup);
+void number(const Numbering& numbering, int64_t count);
 void generate(const Sequence& sequence, const Array& output);
 LinearAlgebra& linear_algebra();
 

@@ -1,50 +1,119 @@
 module;
 
+#include <format>
 #include <utility>
 
 #include "backend/backend.h"
+#include "backend/function_id.h"
 
 module wick;
+
+import :rows;
 
 namespace wick::detail {
 namespace {
 
-enum class Wanted : uint8_t { Values, Indices, Both };
+constexpr std::string_view segmented = "segmented_sort";
 
-/// The output that is not wanted stays empty.
-std::pair<Array, Array> sort_along(std::string_view operation, const Array& array, const SortOptions& options,
-                                   Wanted wanted) {
-  check_dtype(operation, array.dtype, kind_of(array.dtype) <= Kind::Real, "Ordered");
-  const int dim = wrap_dim(operation, options.dim, array.ndim());
-  const Array moved = transpose(array, dim, -1);
-  const bool wants_values = wanted != Wanted::Indices;
-  const bool wants_indices = wanted != Wanted::Values;
-  Array values = wants_values ? allocate(operation, moved.shape, array.dtype, array.device) : Array{};
-  Array indices = wants_indices ? allocate(operation, moved.shape, DType::Int64, array.device) : Array{};
-  if (array.numel() > 0) {
-    backend_of(array.device)
-        .sort({.input = view(contiguous(moved), {-1, array.ndim() > 0 ? moved.shape[-1] : 1}),
-               .values = wants_values ? &values : nullptr,
-               .indices = wants_indices ? &indices : nullptr,
-               .descending = options.descending});
+/// An offset as the user gave it.
+std::string spell(const Array& offsets, int64_t position) {
+  const Array offset = select(offsets, 0, position);
+  if (is_signed_integer(offsets.dtype)) return std::to_string(to_vector<int64_t>(cast(offset, DType::Int64)).front());
+  return std::to_string(to_vector<uint64_t>(cast(offset, DType::UInt64)).front());
+}
+
+[[noreturn]] void refuse_offsets(const Array& offsets, int64_t length) {
+  const std::vector<int64_t> all = to_vector<int64_t>(cast(offsets, DType::Int64));
+  for (size_t position = 0;; ++position) {
+    if (all.at(position) < 0 || all[position] > length) {
+      throw IndexError(std::format("{}: offset {} is {}, but must be from 0 to the size, {}", segmented, position,
+                                   spell(offsets, position), length));
+    }
+    if (position > 0 && all[position] < all[position - 1]) {
+      throw ValueError(std::format("{}: offsets must not decrease, but offset {} is {}, after {}", segmented, position,
+                                   all[position], all[position - 1]));
+    }
   }
-  if (wants_values) values = contiguous(transpose(std::move(values), dim, -1));
-  if (wants_indices) indices = contiguous(transpose(std::move(indices), dim, -1));
-  return {std::move(values), std::move(indices)};
+}
+
+struct Segments {
+  Array offsets;  ///< contiguous, and int64
+  int64_t begin;
+  int64_t end;
+};
+
+Segments check_offsets(const Array& given, int64_t length) {
+  check_dtype(segmented, given.dtype, kind_of(given.dtype) == Kind::Integer, "Integral");
+  if (given.ndim() != 1 || given.numel() == 0) {
+    throw ShapeError(
+        std::format("{}: n segments need n + 1 offsets in one dimension, but the shape is {}", segmented, given.shape));
+  }
+  const Array offsets = contiguous(cast(given, DType::Int64));
+  const int64_t count = offsets.numel() - 1;
+  // One array, so that there is one wait.
+  const Array summary = allocate(segmented, {3}, DType::Int64, offsets.device);
+  assign(select(summary, 0, 0), select(offsets, 0, 0));
+  assign(select(summary, 0, 1), select(offsets, 0, count));
+  assign(select(summary, 0, 2), sum(compute<fn::Less>(narrow(offsets, 0, 1, count), narrow(offsets, 0, 0, count)), {}));
+  const std::vector<int64_t> found = to_vector<int64_t>(summary);
+  if (found[0] < 0 || found[1] > length || found[2] > 0) refuse_offsets(given, length);
+  return {offsets, found[0], found[1]};
 }
 
 }  // namespace
 
 std::pair<Array, Array> sort(const Array& array, const SortOptions& options) {
-  return sort_along("sort", array, options, Wanted::Both);
+  return sort_rows({"sort", array, options.dim}, options.descending);
 }
 
 Array sorted(const Array& array, const SortOptions& options) {
-  return sort_along("sorted", array, options, Wanted::Values).first;
+  return sort_rows({"sorted", array, options.dim}, options.descending, Wanted::Values).first;
 }
 
 Array argsort(const Array& array, const SortOptions& options) {
-  return sort_along("argsort", array, options, Wanted::Indices).second;
+  return sort_rows({"argsort", array, options.dim}, options.descending, Wanted::Indices).second;
+}
+
+std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, const SortOptions& options) {
+  const Rows rows("sort_by_key", keys, options.dim);
+  check_same_device(rows.operation, keys, values);
+  if (values.ndim() < keys.ndim() || !std::equal(keys.shape.begin(), keys.shape.end(), values.shape.begin())) {
+    throw ShapeError(std::format("{}: the values' shape {} must start with the keys' shape {}", rows.operation,
+                                 values.shape, keys.shape));
+  }
+  if (keys.ndim() == 0) return {clone(keys), clone(values)};
+  auto [sorted_keys, order] = sort_rows(rows, options.descending);
+  while (order.ndim() < values.ndim()) order = unsqueeze(std::move(order), -1);
+  return {std::move(sorted_keys), gather_along(rows.operation, values, rows.dim, expand(order, values.shape))};
+}
+
+std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets, const SortOptions& options) {
+  const Rows rows(segmented, array, options.dim);
+  check_same_device(segmented, array, offsets);
+  const int64_t length = rows.length();
+  Segments segments = check_offsets(offsets, length);
+  const Array moved = transpose(array, rows.dim, -1);
+  const Array values = allocate(segmented, moved.shape, array.dtype, array.device);
+  const Array indices = allocate(segmented, moved.shape, DType::Int64, array.device);
+  if (array.numel() > 0) {
+    const Array input = contiguous(moved);
+    if (array.numel() > length) {
+      // All rows become one. What lies between their segments is sorted too, and put back below.
+      const Array row_starts = arange(0, array.numel(), length, DType::Int64, array.device);
+      segments.offsets = reshape(compute<fn::Add>(unsqueeze(row_starts, 1), segments.offsets), {-1});
+    }
+    if (segments.begin < segments.end) {
+      backend_of(array.device)
+          .sort_segments({view(input, {1, -1, 1}), &values, &indices, options.descending, {0, array.numel()}},
+                         segments.offsets);
+    }
+    for (const Slice outside : {Slice{.stop = segments.begin}, Slice{.start = segments.end}}) {
+      const auto part_of = [&](const Array& whole) { return slice(view(whole, {-1, length}), 1, outside); };
+      assign(part_of(values), part_of(input));
+      assign(part_of(indices), Scalar(0));
+    }
+  }
+  return {contiguous(transpose(values, rows.dim, -1)), contiguous(transpose(indices, rows.dim, -1))};
 }
 
 }  // namespace wick::detail

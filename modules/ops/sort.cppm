@@ -24,13 +24,26 @@ struct ValuesAndIndices {
   detail::Indices<X> indices;  ///< where along the dimension each value came from
 };
 
+template <class K, class V>
+struct KeysAndValues {
+  K keys;
+  V values;
+};
+
 }  // namespace wick
 
 namespace wick::detail {
 
+template <class X>
+ValuesAndIndices<X> with_types(std::pair<Array, Array> both) {
+  return {X(std::move(both.first)), Indices<X>(std::move(both.second))};
+}
+
 std::pair<Array, Array> sort(const Array& array, const SortOptions& options);
 Array sorted(const Array& array, const SortOptions& options);
 Array argsort(const Array& array, const SortOptions& options);
+std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, const SortOptions& options);
+std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets, const SortOptions& options);
 
 }  // namespace wick::detail
 
@@ -38,8 +51,7 @@ export namespace wick {
 
 template <OrderedTensor X>
 ValuesAndIndices<X> sort(const X& x, const SortOptions& options = {}) {
-  auto [values, indices] = detail::sort(x.erased(), options);
-  return {X(std::move(values)), detail::Indices<X>(std::move(indices))};
+  return detail::with_types<X>(detail::sort(x.erased(), options));
 }
 
 /// The values of `sort`.
@@ -52,6 +64,22 @@ X sorted(const X& x, const SortOptions& options = {}) {
 template <OrderedTensor X>
 detail::Indices<X> argsort(const X& x, const SortOptions& options = {}) {
   return detail::Indices<X>(detail::argsort(x.erased(), options));
+}
+
+/// Sorts the keys, and moves the values with them. The values have the keys' shape, and may have more dimensions after.
+template <OrderedTensor K, TensorLike V>
+  requires SameDevice<K, V>
+KeysAndValues<K, V> sort_by_key(const K& keys, const V& values, const SortOptions& options = {}) {
+  auto both = detail::sort_by_key(keys.erased(), values.erased(), options);
+  return {K(std::move(both.first)), V(std::move(both.second))};
+}
+
+/// Sorts from each offset to the next, and counts indices from that offset. What lies outside all segments stays, with
+/// the index 0. Offsets must not decrease or leave the dimension, and on a GPU this waits to check that.
+template <OrderedTensor X, IntegralTensor Offsets>
+  requires SameDevice<X, Offsets>
+ValuesAndIndices<X> segmented_sort(const X& x, const Offsets& offsets, const SortOptions& options = {}) {
+  return detail::with_types<X>(detail::segmented_sort(x.erased(), offsets.erased(), options));
 }
 
 }  // namespace wick

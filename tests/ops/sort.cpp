@@ -1,112 +1,166 @@
-#include <cstring>
-
-#include "support/testing.h"
+#include "support/ordering.h"
 
 namespace {
 
-/// Random bits, or few distinct values, with the dtype's special values mixed in.
-AnyTensor<> hard_values(Draw& draw, const Shape& shape, DType dtype) {
-  Values chosen = draw.values(shape.numel(), dtype);
-  const std::vector<double> special{not_a_number, -not_a_number, 0.0, -0.0, inf, -inf};
-  for (Wide& value : chosen) {
-    if (dtype >= DType::Float16 && draw.integer(0, 9) == 0) value = draw.one_of(special);
-  }
-  AnyTensor<> x = host_tensor(chosen, shape, dtype);
-  if (dtype == DType::Bool) return x;
-  auto* data = x.visit([](const auto& typed) { return reinterpret_cast<std::byte*>(typed.data()); });
-  for (int64_t index = 0; index < x.numel(); ++index) {
-    const uint64_t bits = draw.integer(0, 19) == 0 ? ~uint64_t{0} : draw.bits();
-    if (draw.integer(0, 1) == 0) std::memcpy(data + index * size_of(dtype), &bits, size_of(dtype));
-  }
-  return x;
+template <class D>
+void check_sort(const AnyTensor<>& x, const SortOptions& options) {
+  INFO(x.dtype(), x.shape(), x.strides(), " along ", options.dim, options.descending ? " descending" : "");
+  const Chosen expected = stable_window(x, options.dim, options.descending, 0, length_along(x, options.dim));
+  const AnyTensor<D> input = mirror<D>(x);
+  expected.check(sort(input, options));
+  expected.check_indices(argsort(input, options).to(Cpu{}));
+  expected.check_values(sorted(input, options).to(Cpu{}));
+  REQUIRE((host_bytes(input.to(Cpu{})) == host_bytes(x)));
+}
+
+/// Enough rows for a full tile and a partial one, or two long ones.
+Shape some_rows(Draw& draw, int64_t length) {
+  return {4096 / length + draw.integer(1, length < 20000 ? 3 : 2), length};
 }
 
 template <class D>
-void check_against_stable_sort(const AnyTensor<>& x, const SortOptions& options) {
-  INFO(x.dtype(), x.shape(), x.strides(), " along ", options.dim, options.descending ? " descending" : "");
-  const AnyTensor<> rows = x.transpose(options.dim, -1);
-  const Values numbers = values(rows);
-  const std::vector<std::string> bytes = host_bytes(rows);
-  const int64_t length = rows.ndim() > 0 ? rows.size(-1) : 1;
-  const auto is_below = [](long double a, long double b) { return a < b || (!std::isnan(a) && std::isnan(b)); };
-  Values expected_indices;
-  std::vector<std::string> expected_bytes;
-  std::vector<int64_t> order(length);
-  for (int64_t start = 0; start < x.numel(); start += length) {
-    std::iota(order.begin(), order.end(), start);
-    std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
-      return is_below(numbers[options.descending ? b : a].real(), numbers[options.descending ? a : b].real());
-    });
-    for (const int64_t source : order) {
-      expected_indices.emplace_back(source - start);
-      expected_bytes.push_back(bytes[source]);
-    }
-  }
-
-  const AnyTensor<D> input = mirror<D>(x);
-  const auto as_rows = [&](const AnyTensor<D>& result) {
-    REQUIRE(result.shape() == x.shape());
-    REQUIRE(result.is_contiguous());
-    return result.to(Cpu{}).transpose(options.dim, -1);
-  };
-  const auto [sorted_values, indices] = sort(input, options);
-  REQUIRE(values(as_rows(indices)) == expected_indices);
-  REQUIRE((host_bytes(as_rows(sorted_values)) == expected_bytes));
-  REQUIRE(values(as_rows(argsort(input, options))) == expected_indices);
-  REQUIRE((host_bytes(as_rows(sorted(input, options))) == expected_bytes));
-  REQUIRE((host_bytes(input.to(Cpu{}).transpose(options.dim, -1)) == bytes));
-}
-
-}  // namespace
-
-DEVICE_TEST("every ordered dtype, on both sides of each change of method") {
-  Draw draw(10);
-  for (int64_t edge = 2; edge <= 65536; edge *= 2) {
+void check_lengths(uint64_t seed, int64_t shortest, int64_t longest) {
+  Draw draw(seed);
+  for (int64_t edge = shortest; edge <= longest; edge *= 2) {
     for (const int64_t length : {edge, edge + 1}) {
       for (const DType dtype : ordered_dtypes) {
-        const Shape shape{draw.integer(1, 1 + 4000 / length) + (length < 20000 ? 1 : 0), length};
-        check_against_stable_sort<D>(hard_values(draw, shape, dtype), {.descending = draw.integer(0, 1) == 0});
+        check_sort<D>(spread_values(draw, some_rows(draw, length), dtype, draw.one_of(all_spreads)),
+                      {.descending = draw.integer(0, 1) == 0});
       }
     }
   }
 }
 
-DEVICE_TEST("many long rows") {
-  Draw draw(11);
-  check_against_stable_sort<D>(hard_values(draw, {300, 8200}, DType::Float32), {.descending = true});
-  check_against_stable_sort<D>(hard_values(draw, {5, 70001}, DType::Float64), {});
+template <class D>
+void check_segments(const AnyTensor<>& x, const std::vector<int64_t>& offsets, const SortOptions& options) {
+  INFO(x.dtype(), x.shape(), x.strides(), " along ", options.dim, " in ", offsets.size() - 1, " segments");
+  const int64_t length = length_along(x, options.dim);
+  const Chosen expected(x, options.dim, [&](const Chosen::Row& row) {
+    Chosen::Columns order(length);
+    std::iota(order.begin(), order.end(), 0);
+    for (size_t segment = 0; segment + 1 < offsets.size(); ++segment) {
+      const int64_t start = offsets[segment];
+      const auto own = stable_order({row.begin() + start, row.begin() + offsets[segment + 1]}, options.descending);
+      std::ranges::transform(own, order.begin() + start, [&](int64_t column) { return start + column; });
+    }
+    return order;
+  });
+  std::vector<int64_t> starts(length);
+  std::iota(starts.begin(), starts.end(), 0);
+  for (size_t segment = 0; segment + 1 < offsets.size(); ++segment) {
+    std::fill(starts.begin() + offsets[segment], starts.begin() + offsets[segment + 1], offsets[segment]);
+  }
+  Shape along = Shape::filled(x.ndim(), 1);
+  if (x.ndim() > 0) along[options.dim] = length;
+  const auto [sorted_values, indices] = segmented_sort(mirror<D>(x), tensor<int64_t>(offsets, D{}), options);
+  expected.check_values(sorted_values.to(Cpu{}));
+  expected.check_indices(indices.to(Cpu{}) + tensor<int64_t>(starts).view(along));
 }
 
-GPU_TEST("rows that are sorted in several groups agree with the CPU") {
+}  // namespace
+
+DEVICE_TEST("sorting rows within a warp, on both sides of each power of two") { check_lengths<D>(10, 1, 512); }
+DEVICE_TEST("sorting rows within a block, on both sides of each power of two") { check_lengths<D>(11, 1024, 8192); }
+DEVICE_TEST("sorting long rows, on both sides of each power of two") { check_lengths<D>(12, 16384, 65536); }
+
+DEVICE_TEST("sorting every spread of values in each kind of kernel") {
+  Draw draw(13);
+  for (const int64_t length : {7, 100, 1000, 3000, 13000, 20000}) {
+    for (const DType dtype : key_dtypes) {
+      for (const Spread spread : all_spreads) {
+        CAPTURE(static_cast<int>(spread));
+        check_sort<D>(spread_values(draw, some_rows(draw, length), dtype, spread),
+                      {.descending = draw.integer(0, 1) == 0});
+      }
+    }
+  }
+}
+
+DEVICE_TEST("sorting runs of near ties of every length") {
+  // Far outliers coarsen the sketch that a tile is first sorted by, so that each run shares one digit.
+  Draw draw(14);
+  for (int64_t run = 2; run <= 40; ++run) {
+    for (const int64_t length : {24, 1021}) {
+      std::vector<int64_t> keys(length);
+      for (int64_t column = 0; column < length; ++column) {
+        keys[column] =
+            (column / run + 1) * (int64_t{1} << 50) + (run % 2 == 0 ? 1000 - column % run : draw.integer(1, 99));
+      }
+      keys.back() = std::numeric_limits<int64_t>::max() - 1;
+      keys.front() = 1;
+      check_sort<D>(tensor<int64_t>(keys), {});
+    }
+  }
+}
+
+DEVICE_TEST("sorting any dimension with any strides") {
+  Draw draw(15);
+  for (int round = 0; round < 250; ++round) {
+    const auto [x, dim] = any_rows(draw, 10000);
+    check_sort<D>(x, {.dim = dim, .descending = round % 2 == 0});
+  }
+}
+
+DEVICE_TEST("sorting long rows that are strided") {
+  Draw draw(16);
+  for (const DType dtype : key_dtypes) {
+    for (const Shape& shape : {Shape{2, 1000, 11}, Shape{1, 3000, 7}, Shape{2, 16384, 2}, Shape{1, 16385, 3}}) {
+      check_sort<D>(spread_values(draw, shape, dtype, draw.one_of(all_spreads)), {.dim = 1});
+    }
+    // These are sorted in place, in an odd or an even number of sweeps.
+    for (int round = 0; round < 4; ++round) {
+      check_sort<D>(spread_values(draw, {17000}, dtype, round > 0 ? Spread::FewBytes : Spread::Wild).flip(0), {});
+    }
+  }
+}
+
+DEVICE_TEST("sorting one row that the threads or many blocks share") {
+  Draw draw(17);
+  for (const DType dtype : {DType::UInt8, DType::Float16, DType::Float32, DType::Float64}) {
+    check_sort<D>(spread_values(draw, {300001}, dtype, Spread::Wild), {.descending = dtype == DType::Float32});
+  }
+}
+
+GPU_TEST("large sorts agree with the CPU") {
   Generator generator{12};
   const auto check_shape = [&]<class T>(const Shape& shape) {
     const auto x = cast<T>(randn<float>(shape, generator, Cuda{}) * 50);
-    const auto [on_gpu, gpu_indices] = sort(x);
     const auto [on_cpu, cpu_indices] = sort(x.to(Cpu{}));
+    const auto [on_gpu, gpu_indices] = sort(x);
     CHECK(sum(on_gpu.to(Cpu{}) != on_cpu).item() == 0);
     CHECK(sum(gpu_indices.to(Cpu{}) != cpu_indices).item() == 0);
+    CHECK(sum(sorted(x) != on_gpu).item() == 0);
+    CHECK(sum(argsort(x) != gpu_indices).item() == 0);
   };
   check_shape.operator()<float>({301, 40001});
-  check_shape.operator()<int8_t>({8200, 8200});
-  check_shape.operator()<Half>({300, 9000});
-  check_shape.operator()<double>({300, 9000});
+  check_shape.operator()<float>({1001, 8000});
+  check_shape.operator()<Half>({300, 19000});
+  check_shape.operator()<double>({300, 19000});
   check_shape.operator()<int32_t>({3, 30000001});
 }
 
-DEVICE_TEST("any dimension and any strides") {
-  Draw draw(13);
-  for (int round = 0; round < 250; ++round) {
-    const Shape shape = draw.shape(4, 10000);
-    const auto x = draw.strided(draw.narrower(shape), draw.one_of(ordered_dtypes)).expand(shape);
-    const int64_t dims = std::max(shape.size(), 1);
-    check_against_stable_sort<D>(x, {.dim = draw.integer(-dims, dims - 1), .descending = round % 2 == 0});
+GPU_TEST("sorting more than 2^31 elements") {
+  // Element i of a row is i mod 256, so the index at each position has a closed form.
+  for (const Shape& shape : {Shape{1, (1L << 31) + 256}, Shape{3, 3 << 28}, Shape{(1 << 22) + 1, 512}}) {
+    CAPTURE(shape);
+    const int64_t repeats = shape[1] / 256;
+    const auto digits = cast<uint8_t>(arange<int>(256, Cuda{}));
+    const auto [sorted_values, indices] = sort(digits.expand({shape[0], repeats, 256}).contiguous().view(shape));
+    const Shape runs{shape[0], 256, repeats};
+    CHECK(sum(sum(sorted_values.view(runs) != digits.unsqueeze(1), {.dims = {2}})).item() == 0);
+    indices.view(runs) -= digits.unsqueeze(1);
+    CHECK(sum(indices.view(runs) != arange<int64_t>(0, shape[1], 256, Cuda{})).item() == 0);
   }
 }
 
 DEVICE_TEST("NaN is largest, and zeros tie") {
-  const auto x = tensor<float>({2, not_a_number, -inf, -not_a_number, 1}, D{});
-  CHECK(values(argsort(x)) == Values{2, 4, 0, 1, 3});
-  CHECK(values(argsort(x, {.descending = true})) == Values{1, 3, 0, 4, 2});
+  for (const int64_t length : {5, 6, 32, 100, 1024, 5000, 16384, 20000, 70000}) {
+    const auto x = full<float>({length}, 3, D{});
+    x.narrow(0, 0, 5).assign(tensor<float>({2, not_a_number, -inf, -not_a_number, 1}, D{}));
+    CHECK(values(argsort(x).narrow(0, 0, 3)) == Values{2, 4, 0});
+    CHECK(values(argsort(x).narrow(0, length - 2, 2)) == Values{1, 3});
+    CHECK(values(argsort(x, {.descending = true}).narrow(0, 0, 2)) == Values{1, 3});
+  }
   const auto zeros = tensor<double>({0.0, -0.0, 0.0, -1}, D{});
   CHECK(values(argsort(zeros)) == Values{3, 0, 1, 2});
   CHECK(values(argsort(zeros, {.descending = true})) == Values{0, 1, 2, 3});
@@ -119,4 +173,71 @@ DEVICE_TEST("sorting expanded and empty tensors, and what cannot be sorted") {
   CHECK_FAILS(sort(empty<float>({2}, D{}), {.dim = 1}), IndexError, "sort: dimension 1 is out of range");
   CHECK_FAILS(argsort(AnyTensor<D>(empty<std::complex<float>>({2}, D{}))), DTypeError,
               "argsort: the elements must be Ordered, and complex64 is not");
+}
+
+DEVICE_TEST("sort_by_key moves values of any dtype") {
+  Draw draw(18);
+  for (int round = 0; round < 100; ++round) {
+    const auto [keys, dim] = any_rows(draw, 3000);
+    const AnyTensor<> carried = draw.strided(keys.shape(), draw.one_of(all_dtypes));
+    const SortOptions options{.dim = dim, .descending = round % 2 == 0};
+    const auto [sorted_keys, moved] = sort_by_key(mirror<D>(keys), mirror<D>(carried), options);
+    stable_window(keys, dim, options.descending, 0, length_along(keys, dim)).check_values(sorted_keys.to(Cpu{}));
+    const Values key_rows = values(keys.transpose(dim, -1));
+    const Values carried_rows = values(carried.transpose(dim, -1));
+    Values expected;
+    Chosen::Row row(length_along(keys, dim));
+    for (size_t start = 0; start < key_rows.size(); start += row.size()) {
+      for (size_t column = 0; column < row.size(); ++column) row[column] = key_rows[start + column].real();
+      for (const int64_t column : stable_order(row, options.descending))
+        expected.push_back(carried_rows[start + column]);
+    }
+    REQUIRE(values(moved.transpose(dim, -1)) == expected);
+  }
+  const auto points = tensor<float>({{1, 2}, {3, 4}, {5, 6}}, D{});
+  CHECK(values(sort_by_key(tensor<int>({9, 7, 8}, D{}), points).values) == Values{3, 4, 5, 6, 1, 2});
+  CHECK_FAILS(sort_by_key(tensor<int>({9, 7}, D{}), points), ShapeError,
+              "sort_by_key: the values' shape [3, 2] must start with the keys' shape [2]");
+}
+
+DEVICE_TEST("segments of every length, mixed") {
+  Draw draw(19);
+  for (const DType dtype : key_dtypes) {
+    std::vector<int64_t> lengths{0, 0, 1, 70000 * draw.integer(0, 1), 40000};
+    for (int64_t edge = 1; edge <= 16384; edge *= 2) {
+      lengths.insert(lengths.end(), {edge, edge + 1});
+      for (int64_t more = 0; more < 3000 / edge; ++more) lengths.push_back(draw.integer(0, edge));
+    }
+    std::ranges::shuffle(lengths, std::mt19937_64(draw.bits()));
+    std::vector<int64_t> offsets{draw.integer(0, 3)};
+    for (const int64_t length : lengths) offsets.push_back(offsets.back() + length);
+    check_segments<D>(spread_values(draw, {offsets.back() + draw.integer(0, 3)}, dtype, draw.one_of(all_spreads)),
+                      offsets, {.descending = draw.integer(0, 1) == 0});
+  }
+}
+
+DEVICE_TEST("segments along any dimension") {
+  Draw draw(20);
+  for (int round = 0; round < 100; ++round) {
+    const auto [x, dim] = any_rows(draw, 3000);
+    std::vector<int64_t> offsets(draw.integer(1, 6));
+    for (int64_t& offset : offsets) offset = draw.integer(0, length_along(x, dim));
+    std::ranges::sort(offsets);
+    check_segments<D>(x, offsets, {.dim = dim, .descending = round % 2 == 0});
+  }
+}
+
+DEVICE_TEST("what lies outside the segments stays, and bad offsets are refused") {
+  const auto x = tensor<int>({9, 8, 3, 1, 2, 5, 4}, D{});
+  const auto [sorted_values, indices] = segmented_sort(x, tensor<int32_t>({7, 5, 5, 2}, D{}).flip(0));
+  CHECK(values(sorted_values) == Values{9, 8, 1, 2, 3, 4, 5});
+  CHECK(values(indices) == Values{0, 0, 1, 2, 0, 1, 0});
+  CHECK_FAILS(segmented_sort(x, tensor<int64_t>({0, 4, 3, 7}, D{})), ValueError,
+              "segmented_sort: offsets must not decrease, but offset 2 is 3, after 4");
+  CHECK_FAILS(segmented_sort(x, tensor<int64_t>({0, 8}, D{})), IndexError,
+              "offset 1 is 8, but must be from 0 to the size, 7");
+  CHECK_FAILS(segmented_sort(x, tensor<int64_t>({-1, 2}, D{})), IndexError, "offset 0 is -1");
+  CHECK_FAILS(segmented_sort(x, tensor<uint64_t>({0, ~0UL}, D{})), IndexError, "offset 1 is 18446744073709551615");
+  CHECK_FAILS(segmented_sort(x, empty<int64_t>({0}, D{})), ShapeError, "n segments need n + 1 offsets");
+  CHECK_FAILS(segmented_sort(x, AnyTensor<D>(zeros<float>({2}, D{}))), DTypeError, "must be Integral");
 }

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backend/lookup.h"
+#include "runtime/context.h"
+
+namespace wick::detail::cuda {
+
+void look_up(const Context& context, const Lookup& lookup);
+void number(Context& context, const Numbering& numbering, int64_t count);
+
+}  // namespace wick::detail::cuda

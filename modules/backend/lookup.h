@@ -1,0 +1,120 @@
+// Work in which each element finds its own place in a row, written once for both devices.
+#pragma once
+
+#include "array.h"
+#include "key_order.h"
+
+namespace wick::detail {
+
+/// The arrays have the shape [outer, positions, inner] and any strides. Only `rows` differs in its positions.
+struct Lookup {
+  enum class Kind : uint8_t {
+    Gather,      ///< elements = rows[indices]
+    Scatter,     ///< rows[indices] = elements, where no index repeats
+    LowerBound,  ///< indices = how many of the ascending rows are below the elements
+    UpperBound,  ///< indices = how many are not above them
+  };
+
+  Kind kind;
+  const Array& rows;
+  const Array& elements;
+  const Array& indices;
+};
+
+struct Point {
+  int64_t outer;
+  int64_t position;
+  int64_t inner;
+
+  WICK_HOST_DEVICE Point moved_to(int64_t other_position) const { return {outer, other_position, inner}; }
+};
+
+template <class T>
+class Grid {
+ public:
+  explicit Grid(const Array& array)
+      : data_(array.as<T>()), strides_{array.strides[0], array.strides[1], array.strides[2]} {}
+
+  WICK_HOST_DEVICE T& operator[](Point point) const {
+    return data_[point.outer * strides_.outer + point.position * strides_.position + point.inner * strides_.inner];
+  }
+
+ private:
+  T* data_;
+  Point strides_;
+};
+
+template <class T>
+struct Move {
+  Grid<T> rows;
+  Grid<T> elements;
+  Grid<int64_t> indices;
+  bool scatters;
+
+  WICK_HOST_DEVICE void operator()(Point point) const {
+    T& in_row = rows[point.moved_to(indices[point])];
+    if (scatters) {
+      in_row = elements[point];
+    } else {
+      elements[point] = in_row;
+    }
+  }
+};
+
+template <class Key>
+struct Search {
+  Grid<Key> rows;
+  Grid<Key> elements;
+  Grid<int64_t> indices;
+  int64_t length;
+  KeyOrder<Key> order;
+  bool counts_ties;
+
+  WICK_HOST_DEVICE void operator()(Point point) const {
+    const Key key = order.encode(elements[point]);
+    const auto counts = [&](int64_t position) {
+      const Key other = order.encode(rows[point.moved_to(position)]);
+      return counts_ties ? other <= key : other < key;
+    };
+    // The number of steps does not depend on the data, so there is no branch to mispredict.
+    int64_t first = 0;
+    for (int64_t left = length; left > 1; left -= left / 2) first += counts(first + left / 2) ? left / 2 : 0;
+    indices[point] = first + (counts(first) ? 1 : 0);
+  }
+};
+
+/// Calls `visitor(work)`, where `work(point)` is to run for each point of the indices.
+template <class Visitor>
+void visit_lookup(const Lookup& lookup, const Visitor& visitor) {
+  const Grid<int64_t> indices(lookup.indices);
+  if (lookup.kind <= Lookup::Kind::Scatter) {
+    visit_width(lookup.rows.element_size(), [&]<class T>(Tag<T>) {
+      visitor(Move<T>{Grid<T>(lookup.rows), Grid<T>(lookup.elements), indices, lookup.kind == Lookup::Kind::Scatter});
+    });
+  } else {
+    visit_order(lookup.rows.dtype, false, [&]<class Key>(const KeyOrder<Key>& order) {
+      visitor(Search<Key>{Grid<Key>(lookup.rows), Grid<Key>(lookup.elements), indices, lookup.rows.shape[1], order,
+                          lookup.kind == Lookup::Kind::UpperBound});
+    });
+  }
+}
+
+/// Numbers the true elements of a contiguous mask, from 0.
+struct Numbering {
+  const bool* mask;
+  int64_t* positions;  ///< of each true element
+  int64_t* numbers;    ///< for each element, that of the latest true one; may be null
+
+  Numbering(const Array& mask_array, const Array& position_array, const Array* number_array)
+      : mask(mask_array.as<bool>()),
+        positions(position_array.as<int64_t>()),
+        numbers(number_array != nullptr ? number_array->as<int64_t>() : nullptr) {}
+
+  /// `count` includes the element at `position`.
+  WICK_HOST_DEVICE void operator()(int64_t position, int64_t count) const {
+    if (mask[position]) positions[count - 1] = position;
+    if (numbers != nullptr) numbers[position] = count - 1;
+  }
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,42 @@
+// What the ordering operations share: a dimension seen as rows, and the primitives that work along it.
+module;
+
+#include <string_view>
+#include <utility>
+
+#include "backend/lookup.h"
+#include "backend/sort.h"
+
+module wick:rows;
+
+import :array;
+
+namespace wick::detail {
+
+/// An Ordered array with one of its dimensions, both checked. A 0-d array is one row of one element.
+struct Rows {
+  std::string_view operation;
+  Array array;
+  int dim;
+
+  Rows(std::string_view name, Array elements, int64_t along);
+
+  int64_t length() const { return array.ndim() > 0 ? array.shape[dim] : 1; }
+
+  /// The rows in row-major order of the other dimensions, as a matrix.
+  Rows as_matrix() const;
+};
+
+enum class Wanted : uint8_t { Values, Indices, Both };
+
+/// Contiguous values and indices from a window of the stable order. The one that is not wanted stays empty.
+std::pair<Array, Array> sort_window(const Rows& rows, bool descending, Window window, Wanted wanted = Wanted::Both);
+std::pair<Array, Array> sort_rows(const Rows& rows, bool descending, Wanted wanted = Wanted::Both);
+
+/// Runs a Lookup along `dim` of arrays that agree in their other sizes. The one that is written must be contiguous.
+void look_up(Lookup::Kind kind, int dim, const Array& rows, const Array& elements, const Array& indices);
+
+/// The elements at indices that are known to be in range.
+Array gather_along(std::string_view operation, const Array& source, int dim, const Array& indices);
+
+}  // namespace wick::detail

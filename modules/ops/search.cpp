@@ -1,0 +1,147 @@
+module;
+
+#include <format>
+#include <utility>
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/function_id.h"
+
+module wick;
+
+import :rows;
+
+namespace wick::detail {
+namespace {
+
+constexpr std::string_view searching = "searchsorted";
+constexpr std::string_view uniquing = "unique";
+
+/// As `promote`, but whole numbers meet floats in a type that holds both.
+DType comparable_dtype(DType a, DType b) {
+  const DType promoted = promote(a, b);
+  const bool is_mixed = (kind_of(a) == Kind::Integer) != (kind_of(b) == Kind::Integer);
+  return is_mixed && kind_of(promoted) == Kind::Real ? DType::Float64 : promoted;
+}
+
+/// For each column of a matrix, a number that orders the columns as words in a dictionary. Each round ranks the
+/// rows, and joins them in pairs.
+Array dictionary_keys(Array rows) {
+  const int64_t count = rows.shape[1];
+  if (rows.shape[0] == 0) return full(uniquing, {count}, 0, DType::Int64, rows.device);
+  if (rows.shape[0] > 1 && count > highest<int32_t>) {
+    throw ShapeError(std::format("{}: {} slices are more than the limit of 2^31 - 1", uniquing, count));
+  }
+  while (rows.shape[0] > 1) {
+    const Array ranks = searchsorted(sorted(rows, {}), rows, {});
+    rows = compute<fn::Multiply>(slice(ranks, 0, {.step = 2}), count);
+    const Array paired = narrow(rows, 0, 0, ranks.shape[0] / 2);
+    compute_into<fn::Add>(paired, paired, slice(ranks, 0, {.start = 1, .step = 2}));
+  }
+  return select(rows, 0, 0);
+}
+
+/// The columns of a matrix at these positions.
+Array take_columns(const Array& matrix, const Array& positions) {
+  return gather_along(uniquing, matrix, 1, expand(positions, {matrix.shape[0], positions.numel()}));
+}
+
+/// Marks the first column of a matrix, and each that differs from the one before.
+Array mark_changes(const Array& matrix) {
+  const int64_t rest = matrix.shape[1] - 1;
+  const Array marks = allocate(uniquing, {rest + 1}, DType::Bool, matrix.device);
+  const Array later = narrow(matrix, 1, 1, rest);
+  const Array earlier = narrow(matrix, 1, 0, rest);
+  assign(select(marks, 0, 0), Scalar(true));
+  if (matrix.shape[0] == 1) {
+    compute_into<fn::NotEqual>(unsqueeze(narrow(marks, 0, 1, rest), 0), later, earlier);
+  } else {
+    assign(narrow(marks, 0, 1, rest), sum(compute<fn::NotEqual>(later, earlier), {.dims = {0}}));
+  }
+  return marks;
+}
+
+UniqueArrays unique_columns(const Array& matrix, const UniqueOptions& options) {
+  const int64_t columns = matrix.shape[1];
+  const auto indices = [&](int64_t count) { return allocate(uniquing, {count}, DType::Int64, matrix.device); };
+  UniqueArrays found{matrix, indices(0), indices(0)};
+  if (columns == 0) return found;
+
+  const bool has_one_row = matrix.shape[0] == 1;
+  auto [ordered, order] = sort_rows({uniquing, dictionary_keys(matrix), 0}, false,
+                                    has_one_row && !options.return_inverse ? Wanted::Values : Wanted::Both);
+  ordered = has_one_row ? unsqueeze(ordered, 0) : take_columns(matrix, order);
+  const Array marks = mark_changes(ordered);
+  const int64_t count = to_vector<int64_t>(sum(marks, {})).front();
+  const Array starts = indices(count + 1);
+  const Array numbers = indices(options.return_inverse ? columns : 0);
+  backend_of(matrix.device).number(marks, starts, options.return_inverse ? &numbers : nullptr);
+
+  found.values = take_columns(ordered, narrow(starts, 0, 0, count));
+  if (options.return_inverse) {
+    found.inverse = indices(columns);
+    look_up(Lookup::Kind::Scatter, 0, found.inverse, numbers, order);
+  }
+  if (options.return_counts) {
+    assign(select(starts, 0, count), Scalar(columns));
+    found.counts = compute<fn::Subtract>(narrow(starts, 0, 1, count), narrow(starts, 0, 0, count));
+  }
+  return found;
+}
+
+}  // namespace
+
+Array searchsorted(const Array& ascending, const Array& values, const SearchOptions& options) {
+  const Rows rows(searching, ascending, options.dim);
+  check_dtype(searching, values.dtype, kind_of(values.dtype) <= Kind::Real, "Ordered");
+  check_same_device(searching, ascending, values);
+  const bool has_one_row = ascending.ndim() <= 1;
+  if (!has_one_row) {
+    Shape expected = ascending.shape;
+    if (values.ndim() == ascending.ndim()) expected[rows.dim] = values.shape[rows.dim];
+    if (values.shape != expected) {
+      throw ShapeError(std::format("{}: the shapes {} and {} must be the same but for dimension {}", searching,
+                                   ascending.shape, values.shape, rows.dim));
+    }
+  }
+  if (rows.length() == 0) return full(searching, values.shape, 0, DType::Int64, values.device);
+  const DType dtype = comparable_dtype(ascending.dtype, values.dtype);
+  const Shape shape = has_one_row ? Shape{values.numel()} : values.shape;
+  const Array positions = allocate(searching, shape, DType::Int64, values.device);
+  look_up(options.right ? Lookup::Kind::UpperBound : Lookup::Kind::LowerBound, rows.dim, cast(ascending, dtype),
+          reshape(cast(values, dtype), shape), positions);
+  return view(positions, values.shape);
+}
+
+Array searchsorted(const Array& ascending, const Scalar& value, const SearchOptions& options) {
+  const Rows rows(searching, ascending, options.dim);
+  Shape shape = ascending.shape;
+  if (ascending.ndim() > 0) shape[rows.dim] = 1;
+  const DType wider = kind_of(value) == Kind::Real ? DType::Float64 : DType::Int64;
+  const DType dtype = kind_of(value) <= kind_of(ascending.dtype) ? ascending.dtype : wider;
+  const int side = out_of_range(value, dtype);
+  const Array positions =
+      side != 0 ? full(searching, shape, side > 0 ? rows.length() : 0, DType::Int64, ascending.device)
+                : searchsorted(ascending, full(searching, shape, value, dtype, ascending.device), options);
+  return ascending.ndim() > 0 ? select(positions, rows.dim, 0) : positions;
+}
+
+UniqueArrays unique(const Array& array, const UniqueOptions& options) {
+  const Rows rows(uniquing, array, options.dim.value_or(0));
+  if (!options.dim || array.ndim() == 0) {
+    UniqueArrays found = unique_columns(reshape(array, {1, array.numel()}), options);
+    found.values = select(found.values, 0, 0);
+    if (options.return_inverse) found.inverse = view(found.inverse, array.shape);
+    return found;
+  }
+  UniqueArrays found = unique_columns(rows.as_matrix().array, options);
+  Shape shape = array.shape;
+  shape.erase(rows.dim);
+  shape.push_back(found.values.shape[1]);
+  Array values = reshape(found.values, shape);
+  for (int dim = array.ndim() - 1; dim > rows.dim; --dim) values = transpose(std::move(values), dim - 1, dim);
+  found.values = contiguous(values);
+  return found;
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,114 @@
+#include "support/ordering.h"
+
+namespace {
+
+std::vector<Chosen::Row> slices_of(const AnyTensor<>& x, int64_t dim) {
+  std::vector<Chosen::Row> slices(x.size(dim));
+  for (int64_t index = 0; index < x.size(dim); ++index) {
+    for (const Wide value : values(x.select(dim, index))) slices[index].push_back(value.real());
+  }
+  return slices;
+}
+
+/// `found` has the unique slices of `x` along `dim`.
+template <class X>
+void check_unique(const AnyTensor<>& x, int64_t dim, const Unique<X>& found) {
+  const std::vector<Chosen::Row> slices = slices_of(x, dim);
+  std::vector<int64_t> order(slices.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](int64_t a, int64_t b) {
+    return std::ranges::lexicographical_compare(slices[a], slices[b], is_below);
+  });
+  const AnyTensor<> distinct = found.values.to(Cpu{});
+  Values inverse(slices.size());
+  Values counts;
+  for (size_t place = 0; place < order.size(); ++place) {
+    if (place == 0 || slices[order[place]] != slices[order[place - 1]]) {
+      const auto number = static_cast<int64_t>(counts.size());
+      REQUIRE((host_bytes(distinct.select(dim, number)) == host_bytes(x.select(dim, order[place]))));
+      counts.emplace_back(0);
+    }
+    counts.back() += 1;
+    inverse[order[place]] = counts.size() - 1;
+  }
+  REQUIRE(distinct.size(dim) == std::ssize(counts));
+  REQUIRE(values(found.counts) == counts);
+  REQUIRE(values(found.inverse) == inverse);
+}
+
+}  // namespace
+
+DEVICE_TEST("searchsorted counts what is below, along any dimension") {
+  Draw draw(40);
+  for (int round = 0; round < 150; ++round) {
+    const auto [x, dim] = any_rows(draw, 2000);
+    if (x.ndim() == 0) continue;
+    const AnyTensor<> ascending = sorted(x.flip(dim), {.dim = dim, .descending = true}).flip(dim);
+    Shape shape = x.shape();
+    shape[dim] = draw.integer(0, 9);
+    const AnyTensor<> wanted = round % 3 == 0 ? x : spread_values(draw, shape, x.dtype(), Spread::Wild);
+    const bool right = round % 2 == 0;
+    const Values rows = values(ascending.transpose(dim, -1));
+    Values expected = values(wanted.transpose(dim, -1));
+    for (int64_t index = 0; index < wanted.numel(); ++index) {
+      const auto row = rows.begin() + index / wanted.size(dim) * x.size(dim);
+      const long double value = expected[index].real();
+      expected[index] = std::count_if(row, row + x.size(dim), [&](Wide other) {
+        return right ? !is_below(value, other.real()) : is_below(other.real(), value);
+      });
+    }
+    INFO(x.dtype(), x.shape(), " along ", dim);
+    const auto found = searchsorted(mirror<D>(ascending), mirror<D>(wanted), {.dim = dim, .right = right});
+    REQUIRE(values(found.transpose(dim, -1)) == expected);
+  }
+}
+
+DEVICE_TEST("searchsorted with one row, other dtypes and scalars") {
+  const auto edges = tensor<uint8_t>({1, 3, 3, 200}, D{});
+  const auto found = searchsorted(edges, tensor<float>({{-1, 2.5}, {3, not_a_number}}, D{}));
+  CHECK(found.shape() == Shape{2, 2});
+  CHECK(values(found) == Values{0, 1, 1, 4});
+  CHECK(searchsorted(edges, 3, {.right = true}).item() == 3);
+  CHECK(searchsorted(edges, 3.5).item() == 3);
+  CHECK(searchsorted(edges, 256).item() == 4);
+  CHECK(searchsorted(edges, -1).item() == 0);
+  CHECK(values(searchsorted(edges.view({2, 2}), 2)) == Values{1, 0});
+  CHECK(searchsorted(tensor<int>({16777216, 16777217}, D{}), tensor<float>({16777216}, D{}), {.right = true}).item() ==
+        1);
+  CHECK(values(searchsorted(empty<float>({0}, D{}), edges)) == Values{0, 0, 0, 0});
+  CHECK_FAILS(searchsorted(edges.view({2, 2}), edges.view({4, 1})), ShapeError,
+              "searchsorted: the shapes [2, 2] and [4, 1] must be the same but for dimension 1");
+}
+
+DEVICE_TEST("unique elements, with their inverse and counts") {
+  Draw draw(41);
+  for (int round = 0; round < 80; ++round) {
+    const AnyTensor<> x =
+        round > 0 ? any_rows(draw, 2000).first : spread_values(draw, {40000}, DType::Int16, Spread::Wild);
+    INFO(x.dtype(), x.shape(), x.strides());
+    const auto found = unique(mirror<D>(x));
+    REQUIRE(found.inverse.shape() == x.shape());
+    check_unique(x.reshape({x.numel()}), 0, found);
+    const auto bare = unique(mirror<D>(x), {.return_inverse = false, .return_counts = false});
+    REQUIRE((host_bytes(bare.values.to(Cpu{})) == host_bytes(found.values.to(Cpu{}))));
+    REQUIRE(bare.inverse.numel() + bare.counts.numel() == 0);
+  }
+  const auto [distinct, inverse, counts] = unique(tensor<float>({-0.0, not_a_number, 2, 0.0, not_a_number}, D{}));
+  CHECK(values(1 / distinct) == Values{-inf, 0.5, not_a_number, not_a_number});
+  CHECK(values(inverse) == Values{0, 2, 1, 0, 3});
+  CHECK(values(counts) == Values{2, 1, 1, 1});
+}
+
+DEVICE_TEST("unique slices along any dimension") {
+  Draw draw(42);
+  for (int round = 0; round < 150; ++round) {
+    const Shape shape{draw.integer(0, 3), draw.integer(0, 60), draw.integer(1, 3)};
+    const std::vector<double> choices{0.0, -0.0, 1, round % 3 == 0 ? not_a_number : 1};
+    Values elements(shape.numel());
+    for (Wide& element : elements) element = draw.one_of(choices);
+    const AnyTensor<> x = draw.strided(elements, shape, round % 3 == 0 ? DType::Float32 : draw.one_of(ordered_dtypes));
+    const int64_t dim = round % 4 > 0 ? 1 : draw.integer(-3, 2);
+    INFO(x.dtype(), shape, " along ", dim);
+    check_unique(x, dim, unique(mirror<D>(x), {.dim = dim}));
+  }
+}
