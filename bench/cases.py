@@ -153,14 +153,21 @@ def cliff_cases() -> list[Case]:
     small = ((1, 32), (1, 4096), (1, 16384), (1, 16385), (1, 100000), (64, 1000), (64, 20000), (1, 1 << 20))
     firsts = ((3, total // 3), (32, 1 << 21), (4096, 16384), (16384, 4096), (65536, 1024), (total // 3, 3))
     tops = {
-        **{8: (2,), 64: (1, 8), 128: (8, 9), 512: (32, 33), 513: (33,), 1024: (1, 32, 33, 128, 129)},
-        **{4097: (8,), 16384: (100, 2048, 2049), 16385: (8, 128, 129), 131072: (1000, 65536), total: (1, total // 2)},
+        **{8: (2,), 64: (1, 8), 256: (8,), 257: (8, 9), 513: (33,), 1024: (1, 32, 33, 256, 257)},
+        **{
+            4097: (8,),
+            16384: (100, 4096, 4097),
+            16385: (8, 128, 129, 256, 257),
+            131072: (1000, 65536),
+            total: (1, total // 2),
+        },
     }
     return [
         *(sort(rows(length)) for length in lengths),
         *(sort(rows(length, total, *dtype)) for dtype in dtypes for length in regimes),
         *(sort(rows(length, values=spread)) for spread in spreads for length in regimes),
         *(sort(rows(length, total, "float64", "clustered")) for length in (1025, 4096, 8193)),
+        *(sort(rows(length, values="clustered")) for length in (513, 1025, 2049)),
         *(sort(rows(length), operation) for operation in ("sort_descending", "sorted") for length in regimes),
         *(sort(Input(shape)) for shape in small),
         *(sort(Input(shape), "sort_first") for shape in firsts),

@@ -68,8 +68,8 @@ set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
 
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
-    "overloaded '='|operator=" DefinedFor Mask KernelOperand ElementCallable)
-foreach(number RANGE 0 14)
+    "overloaded '='|operator=" DefinedFor Mask KernelOperand ElementCallable Integral)
+foreach(number RANGE 0 15)
   add_library(misuse_${number} OBJECT misuse/misuse.cpp)
   target_link_libraries(misuse_${number} PRIVATE wick::wick)
   target_compile_definitions(misuse_${number} PRIVATE MISUSE=${number})

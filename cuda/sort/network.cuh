@@ -24,6 +24,7 @@ struct SharedTile {
 
   __device__ __forceinline__ T& operator[](uint32_t slot) const { return data[padded(slot)]; }
   __device__ __forceinline__ T& blocked(int item) const { return data[threadIdx.x * padded(thread_slots) + item]; }
+  __device__ __forceinline__ T& own_gap() const { return blocked(thread_slots); }
   __device__ __forceinline__ T& striped(int warp, int item, int lane) const {
     return data[warp * padded(warp_slots) + item * padded(thread_slots) + lane];
   }

@@ -48,6 +48,11 @@ bool suits_tiles(const Gpu& gpu, const SortRows<Key>& job) {
 /// Finds the winners in the order of their columns, which a stable sort of them then keeps among ties.
 template <class Key>
 void select_and_sort(Context& context, const SortRows<Key>& job) {
+  if (job.window.count <= tuning::most_winners_to_rank) {
+    RadixSelect<Key>::select(context, job);
+    if (job.window.count > 1) FewWinners<Key>::sort(context, job);
+    return;
+  }
   SortRows<Key> winners = job;
   winners.indices = context.scratch<int64_t>(job.rows * job.window.count);
   RadixSelect<Key>::select(context, winners);
@@ -75,8 +80,6 @@ void sort(Context& context, const SortJob& job) {
       WarpSelect<Key>::select(context, rows);
     } else if (suits_tiles(context.gpu(), rows)) {
       TileSort<Key>::sort_rows(context, rows);
-    } else if (rows.window.count == 1) {
-      RadixSelect<Key>::select(context, rows);
     } else {
       select_and_sort(context, rows);
     }

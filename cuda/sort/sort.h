@@ -66,6 +66,12 @@ struct RadixSelect {
   static void select(const Context& context, const SortRows<Key>& job);
 };
 
+/// Sorts a selection's outputs in place, for windows of up to `tuning::most_winners_to_rank`.
+template <class Key>
+struct FewWinners {
+  static void sort(const Context& context, const SortRows<Key>& job);
+};
+
 // These choose among the methods, and are what `Backend` says.
 void sort(Context& context, const SortJob& job);
 void sort_segments(Context& context, const SortJob& job, const Array& offsets);

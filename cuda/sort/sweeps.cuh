@@ -75,7 +75,7 @@ struct Sweeps {
   const Stretch* stretches;  ///< null if all rows have the job's length
   // Steps go back and forth between the spare arrays and the outputs, and the last ends in the outputs.
   Key* spare_bits;
-  Key* output_bits;
+  Key* output_bits;  ///< null if there are no values, and the bits fit beside the indices
   void* spare_indices;
   // These start as zeros.
   uint32_t* varying_bytes;  ///< a mask
@@ -218,11 +218,13 @@ class TileSweep {
   static constexpr int items = sweep_items<Key>;
   static constexpr bool has_indices = !is_same<Index, NoIndex>;
 
+  /// Until the last step, a row's place in the 64-bit indices holds the narrow ones, and may hold the bits after them.
   __device__ __forceinline__ Key* bits_before(int steps_left) const {
-    return (steps_left % 2 == 1 ? sweeps_.spare_bits : sweeps_.output_bits) + stretch_.row_start;
+    if (Key* array = steps_left % 2 == 1 ? sweeps_.spare_bits : sweeps_.output_bits) return array + stretch_.row_start;
+    auto* narrow_indices = reinterpret_cast<uint32_t*>(sweeps_.job.indices + stretch_.row_start);
+    return reinterpret_cast<Key*>(narrow_indices + stretch_.row_length);
   }
 
-  /// Until the last step, narrow indices use the start of their row's place in the output.
   __device__ __forceinline__ Index* indices_before(int steps_left) const {
     return steps_left % 2 == 1 ? static_cast<Index*>(sweeps_.spare_indices) + stretch_.row_start
                                : reinterpret_cast<Index*>(sweeps_.job.indices + stretch_.row_start);
@@ -348,15 +350,16 @@ void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const Stretch* stretch
   const int64_t row_counts = rows * sizeof(Key) * radix;
   const int64_t counters = radix + row_counts + tiles * radix;
   uint32_t* zeros = context.zeros<uint32_t>(counters);
-  const Sweeps<Key> sweeps{.job = job,
-                           .stretches = stretches,
-                           .spare_bits = context.scratch<Key>(spare),
-                           .output_bits = job.values != nullptr ? job.values : context.scratch<Key>(spare),
-                           .spare_indices = job.indices != nullptr ? context.scratch<Index>(spare) : nullptr,
-                           .varying_bytes = zeros,
-                           .next_tiles = zeros + 1,
-                           .row_counts = zeros + radix,
-                           .reports = zeros + radix + row_counts};
+  const Sweeps<Key> sweeps{
+      .job = job,
+      .stretches = stretches,
+      .spare_bits = context.scratch<Key>(spare),
+      .output_bits = job.values != nullptr || sizeof(Key) <= 4 ? job.values : context.scratch<Key>(spare),
+      .spare_indices = job.indices != nullptr ? context.scratch<Index>(spare) : nullptr,
+      .varying_bytes = zeros,
+      .next_tiles = zeros + 1,
+      .row_counts = zeros + radix,
+      .reports = zeros + radix + row_counts};
   const int64_t waves = tiles / (4 * tuning::sweep_blocks_in_multiprocessor * gpu.multiprocessors);
   context.launch(count_digits_kernel<Key>, tiles, sweep_threads, 0, sweeps,
                  std::clamp<int64_t>(waves, 1, tuning::most_tiles_counted_together) * sweep_tile<Key>);

@@ -78,12 +78,25 @@ class Threshold {
     };
     const Tally<Count> before_warp = with_first_warps(this_warp());
     before = with_first_warps(blockDim.x / warp_threads);
-    if (has_winners(before_warp, own)) write_slab(job, row, slab, candidates, before_warp);
+    if (!has_winners(before_warp, own)) return;
+
+    // Values are fetched in a second step, with many loads in flight.
+    const int64_t row_start = row * job.window.count;
+    mark_winners(slab, before_warp, job.indices + row_start);
+    __syncwarp();
+    const Count end = is_single_ ? 1 : place_after({before_warp.below + own.below, before_warp.ties + own.ties});
+    for (Count place = place_after(before_warp) + this_lane(); place < end; place += warp_threads) {
+      const int64_t column = candidates.column_at(job.indices[row_start + place]);
+      job.store(row_start + place, job.input[row * job.length + column], column);
+    }
   }
 
  private:
-  __device__ __forceinline__ void write_slab(const SortRows<Key>& job, int64_t row, const Slab<Key>& slab,
-                                             Candidates candidates, Tally<Count> before) const {
+  __device__ __forceinline__ Count place_after(Tally<Count> before) const {
+    return is_single_ ? 0 : before.below + min(before.ties, wanted_ties_);
+  }
+
+  __device__ __forceinline__ void mark_winners(const Slab<Key>& slab, Tally<Count> before, int64_t* positions) const {
     // Bit i is for item i, so that the loop below need not be unrolled, and can skip items.
     uint32_t below = 0;
     uint32_t ties = 0;
@@ -101,10 +114,8 @@ class Threshold {
       const uint32_t lanes_tied = lanes_where(is_tie);
       const Count earlier_ties = before.ties + count_earlier(lanes_tied);
       if (is_below || (is_tie && (is_single_ ? earlier_ties + 1 == wanted_ties_ : earlier_ties < wanted_ties_))) {
-        const Count place =
-            is_single_ ? 0 : before.below + count_earlier(lanes_below) + min(earlier_ties, wanted_ties_);
-        const int64_t column = candidates.column_at(slab.position(item, this_lane()));
-        job.store(row * job.window.count + place, job.input[row * job.length + column], column);
+        positions[place_after({before.below + count_earlier(lanes_below), earlier_ties})] =
+            slab.position(item, this_lane());
       }
       before.below += __popc(lanes_below);
       before.ties += __popc(lanes_tied);

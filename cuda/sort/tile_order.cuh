@@ -83,14 +83,17 @@ class TileOrder {
 #pragma unroll
     for (int item = 0; item < thread_slots; ++item) keys[item] = order_.encode(bits_.blocked(item));
     if constexpr (sizeof(Key) <= 2) {
-      sort_by(words, [&](int item) { return keys[item]; });
+      pack(words, [&](int item) { return keys[item]; });
+      sort(words);
       publish(words);
       __syncthreads();
     } else {
       const Sketch<Key> sketch(keys, order_, digit_bits());
-      sort_by(words, [&](int item) { return sketch(keys[item]); });
+      pack(words, [&](int item) { return sketch(keys[item]); });
+      const bool sketch_will_do = !is_crowded(keys, words);
+      if (sketch_will_do) sort(words);
       publish(words);
-      if (!repair(words)) sort_by_each_digit(*this);
+      if (!sketch_will_do || !repair(words)) sort_by_each_digit();
     }
   }
 
@@ -102,14 +105,26 @@ class TileOrder {
   __device__ __forceinline__ uint32_t slot_mask() const { return (1U << slot_bits_) - 1; }
   __device__ __forceinline__ Key key_at(uint32_t slot) const { return order_.encode(bits_[slot]); }
 
-  /// Gives sorted words, each with `digit_of(item)` and the slot that the item had.
+  __device__ __forceinline__ bool share_digit(uint32_t a, uint32_t b) const { return (a ^ b) <= slot_mask(); }
+
   template <class DigitOf>
-  __device__ __forceinline__ void sort_by(Words& words, const DigitOf& digit_of) const {
+  __device__ __forceinline__ void pack(Words& words, const DigitOf& digit_of) const {
 #pragma unroll
     for (int item = 0; item < thread_slots; ++item) {
       words[item] = static_cast<uint32_t>(digit_of(item)) * (slot_mask() + 1) + first_slot() + item;
     }
-    Network(words, row_.slots, sources_).sort();
+  }
+
+  __device__ __forceinline__ void sort(Words& words) const { Network(words, row_.slots, sources_).sort(); }
+
+  /// Samples pairs of unsorted elements. If the sketch cannot order several, it would leave too much to repair.
+  __device__ __forceinline__ bool is_crowded(const Key (&keys)[thread_slots], const Words& words) const {
+    bool is_misled = false;
+#pragma unroll
+    for (int item = reach; item < thread_slots; ++item) {
+      is_misled |= share_digit(words[item - reach], words[item]) & (keys[item - reach] > keys[item]);
+    }
+    return __syncthreads_count(is_misled) > tuning::most_misled_threads;
   }
 
   __device__ __forceinline__ void publish(const Words& words) const {
@@ -131,7 +146,7 @@ class TileOrder {
     uint32_t doubtful = 0;
 #pragma unroll
     for (int item = 1; item < thread_slots; ++item) {
-      if ((words[item] ^ words[item - 1]) <= slot_mask()) doubtful |= 1U << item;
+      if (share_digit(words[item - 1], words[item])) doubtful |= 1U << item;
     }
     const int columns = min(max(static_cast<int>(row_.longest - first_column), 0), thread_slots);
     uint32_t inside_rows = ((uint64_t{1} << columns) - 1) & ~1U;
@@ -142,11 +157,14 @@ class TileOrder {
   /// Each thread orders its own slots, and then merges across the border before them. False if that was not enough.
   __device__ __forceinline__ bool repair(const Words& words) const {
     const uint32_t first_column = first_slot() % row_.slots;
+    const uint32_t doubtful = find_doubtful(words, first_column);
+    // A long run that is not already in order is hopeless, and that is best found out early.
+    const uint32_t own_reach = row_.slots > reach && __popc(doubtful) > tuning::most_doubtful_items ? 1 : reach;
     bool is_within_reach = true;
-    for (uint32_t items = find_doubtful(words, first_column); items != 0 && is_within_reach; items &= items - 1) {
+    for (uint32_t items = doubtful; items != 0 && is_within_reach; items &= items - 1) {
       const uint32_t item = __ffs(items) - 1;
       const uint32_t row_start = row_.slots < thread_slots ? item & -row_.slots : 0;
-      is_within_reach = first_slot() + item - sink(first_slot() + item, first_slot() + row_start) < reach;
+      is_within_reach = first_slot() + item - sink(first_slot() + item, first_slot() + row_start) < own_reach;
     }
     __syncthreads();
     for (uint32_t slot = first_slot(); first_column > 0 && is_within_reach; ++slot) {
@@ -157,26 +175,26 @@ class TileOrder {
     return __syncthreads_and(is_within_reach);
   }
 
-  /// Called, not inlined, so that the usual path does not pay for its registers.
-  static __device__ __noinline__ void sort_by_each_digit(TileOrder tile) {
+  __device__ __forceinline__ void sort_by_each_digit() const {
 #pragma unroll 1
-    for (int shift = 0; shift < 8 * sizeof(Key); shift += tile.digit_bits()) {
+    for (int shift = 0; shift < 8 * sizeof(Key); shift += digit_bits()) {
       uint32_t source_pairs[thread_slots / 2] = {};
       Words words;
-      tile.sort_by(words, [&](int item) {
-        source_pairs[item / 2] |= tile.sources_.blocked(item) << (item % 2 * 16);
-        return tile.key_at(tile.sources_.blocked(item)) >> shift;
+      pack(words, [&](int item) {
+        source_pairs[item / 2] |= sources_.blocked(item) << (item % 2 * 16);
+        return key_at(sources_.blocked(item)) >> shift;
       });
+      sort(words);
       // The words name positions in the old order, which the network has overwritten.
 #pragma unroll
       for (int item = 0; item < thread_slots; ++item) {
-        tile.sources_.blocked(item) = source_pairs[item / 2] >> (item % 2 * 16) & 0xffff;
+        sources_.blocked(item) = source_pairs[item / 2] >> (item % 2 * 16) & 0xffff;
       }
       __syncthreads();
 #pragma unroll
-      for (uint32_t& word : words) word = tile.sources_[word & tile.slot_mask()];
+      for (uint32_t& word : words) word = sources_[word & slot_mask()];
       __syncthreads();
-      tile.publish(words);
+      publish(words);
     }
     __syncthreads();
   }
@@ -184,7 +202,7 @@ class TileOrder {
   SharedTile<Key> bits_;
   SharedTile<uint32_t> sources_;
   RowRoom row_;
-  KeyOrder<Key> order_;
+  const KeyOrder<Key>& order_;
   int slot_bits_;
 };
 

@@ -11,10 +11,7 @@ namespace wick::detail::cuda {
 template <class Key>
 class Tile {
  public:
-  /// The bits have one more slot, which takes the stores of elements that do not exist.
-  static size_t shared_bytes(int slots) {
-    return SharedTile<Key>::padded(slots) * (sizeof(uint32_t) + sizeof(Key)) + sizeof(Key);
-  }
+  static size_t shared_bytes(int slots) { return SharedTile<Key>::padded(slots) * (sizeof(uint32_t) + sizeof(Key)); }
 
   __device__ __forceinline__ Tile(const SortRows<Key>& job, RowRoom row, void* shared)
       : job_(job),
@@ -25,7 +22,7 @@ class Tile {
   template <class Walk>
   __device__ __forceinline__ void load(const Walk& walk) const {
     const Key* input = job_.input + walk.start;
-    Key loaded[thread_slots];
+    Key loaded[thread_slots] = {};
 #pragma unroll
     for (int item = 0; item < thread_slots; ++item) {
       const Place place = walk.place(first_element(), item * warp_threads);
@@ -37,7 +34,8 @@ class Tile {
 #pragma unroll
     for (int item = 0; item < thread_slots; ++item) {
       const Place place = walk.place(first_element(), item * warp_threads);
-      bits_[place.exists ? place.row * row_.slots + place.column : slots()] = loaded[item];
+      Key* slot = &bits_[place.row * row_.slots + place.column];
+      *(place.exists ? slot : &bits_.own_gap()) = loaded[item];  // cheaper than a branch
     }
     __syncthreads();
   }

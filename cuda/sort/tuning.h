@@ -6,11 +6,13 @@
 namespace wick::detail::cuda::tuning {
 
 // Rows that fit a block. Its shared memory may allow less.
-inline constexpr int tile_registers = 80;
+inline constexpr int tile_registers = 96;
 inline constexpr int wide_tile_registers = 128;  ///< for 8-byte keys
 inline constexpr int usual_tile = 4096;
 inline constexpr int largest_tile = 16384;
 inline constexpr int interleaved_bytes = 32;  ///< of neighbouring rows that a tile should read side by side
+inline constexpr int most_misled_threads = 2;
+inline constexpr int most_doubtful_items = 26;
 inline constexpr int shortest_segment_class = 4;
 
 // Longer rows, in radix sweeps.
@@ -26,13 +28,14 @@ inline constexpr int fewest_segments_in_multiprocessor = 1;
 
 // Selection.
 inline constexpr int slab_items = 32;  ///< for each thread
-inline constexpr int shortest_row_for_warp = 128;
-inline constexpr int warp_columns_for_winner = 16;      ///< in shorter rows a sort is faster
+inline constexpr int shortest_row_for_warp = 257;
+inline constexpr int warp_columns_for_winner = 32;      ///< in shorter rows a sort is faster
 inline constexpr int longest_row_for_lone_warp = 4096;  ///< longer ones must be many
 inline constexpr int warps_to_fill_multiprocessor = 16;
 inline constexpr int longest_row_to_sort = 512;
-inline constexpr int block_columns_for_winner = 8;  ///< in shorter rows a sort is faster
+inline constexpr int block_columns_for_winner = 4;  ///< in shorter rows a sort is faster
 inline constexpr int most_select_threads = 512;
+inline constexpr int most_winners_to_rank = 256;
 inline constexpr int chunk = 128;
 inline constexpr int part_threads = 256;
 inline constexpr int parts_in_multiprocessor = 8;

@@ -61,6 +61,16 @@ struct Move {
   }
 };
 
+/// How many positions below `size` pass a test that only leading ones pass. It bisects with no branch to mispredict.
+template <class Count, class Test>
+WICK_HOST_DEVICE Count count_leading(Count size, const Test& passes) {
+  Count count = 0;
+  for (Count answers = size + 1; answers > 1; answers -= answers / 2) {
+    count += passes(count + answers / 2 - 1) ? answers / 2 : 0;
+  }
+  return count;
+}
+
 template <class Key>
 struct Search {
   Grid<Key> rows;
@@ -70,16 +80,17 @@ struct Search {
   KeyOrder<Key> order;
   bool counts_ties;
 
+  WICK_HOST_DEVICE bool counts(Key other, Key key) const { return counts_ties ? other <= key : other < key; }
+
+  /// The answer for `key`, which is known to be from `first` to `first + size`.
+  WICK_HOST_DEVICE int64_t find(Point point, Key key, int64_t first, int64_t size) const {
+    return first + count_leading(size, [&](int64_t step) {
+             return counts(order.encode(rows[point.moved_to(first + step)]), key);
+           });
+  }
+
   WICK_HOST_DEVICE void operator()(Point point) const {
-    const Key key = order.encode(elements[point]);
-    const auto counts = [&](int64_t position) {
-      const Key other = order.encode(rows[point.moved_to(position)]);
-      return counts_ties ? other <= key : other < key;
-    };
-    // The number of steps does not depend on the data, so there is no branch to mispredict.
-    int64_t first = 0;
-    for (int64_t left = length; left > 1; left -= left / 2) first += counts(first + left / 2) ? left / 2 : 0;
-    indices[point] = first + (counts(first) ? 1 : 0);
+    indices[point] = find(point, order.encode(elements[point]), 0, length);
   }
 };
 

@@ -80,16 +80,15 @@ void pack_all(const SortRows<Key>& row, Word* words) {
 template <class Key>
 void sort_values(const SortRows<Key>& row, RowScratch& scratch, int threads) {
   using Word = BareWord<Key>;
-  Word* keys = sizeof(Word) == sizeof(Key) ? reinterpret_cast<Word*>(row.values) : scratch.room_for<Word>(row.length);
+  Word* keys =
+      sizeof(Word) == sizeof(Key) ? reinterpret_cast<Word*>(row.values) : scratch.words.room_for<Word>(row.length);
   for_each_column(row, row.length, [keys](const SortRows<Key>& own, int64_t column) {
     keys[column] = own.order.encode(own.input[column]);
   });
   sort_words(keys, row.length, threads);
   const auto find = [&](Key key) -> Key* {
     if (!row.order.is_shared(key) || key < keys[0] || key > keys[row.length - 1]) return nullptr;
-    int64_t first = 0;
-    for (int64_t left = row.length; left > 1; left -= left / 2)
-      first += keys[first + left / 2 - 1] < key ? left / 2 : 0;
+    const int64_t first = count_leading(row.length, [&](int64_t column) { return keys[column] < key; });
     return keys[first] == key ? row.values + first : nullptr;
   };
   const std::array shared_keys{row.order.zero_key(), row.order.nan_key()};
@@ -105,43 +104,44 @@ void sort_values(const SortRows<Key>& row, RowScratch& scratch, int threads) {
   }
 }
 
-/// A key that at least `wanted` keys do not exceed, and seldom many more: the wanted-th least minimum of some groups.
-template <class Key>
-Key find_bound(const SortRows<Key>& row, int64_t wanted, RowScratch& scratch) {
-  const int64_t groups = ceil_div(2 * wanted, 32) * 32;
+constexpr int64_t chunk = 32;
+
+/// Packs at least the `wanted` least keys, and seldom many more, and returns their count. The wanted-th least of the
+/// chunks' minima is a bound on them, and only chunks with a minimum within it are read again.
+template <class Word, class Key>
+int64_t pack_candidates(const SortRows<Key>& row, int64_t wanted, Word* __restrict words,
+                        BareWord<Key>* __restrict minima) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::CappedTag<Key, chunk> lanes;
   const KeyOrder<Key> order = row.order;
-  BareWord<Key>* __restrict minima = scratch.room_for<BareWord<Key>>(groups);
-  std::fill_n(minima, groups, order.all_ones);
-  for (int64_t start = 0; start + groups <= row.length; start += groups) {
-    const Key* __restrict input = row.input + start;
-    for (int64_t group = 0; group < groups; ++group) {
-      minima[group] = std::min<BareWord<Key>>(minima[group], order.encode(input[group]));
+  const int64_t chunks = row.length / chunk;
+  HWY_ALIGN Key keys[chunk];
+  const auto encode_chunk = [&, input = row.input](int64_t number) {
+    for (int64_t column = 0; column < chunk; ++column) keys[column] = order.encode(input[number * chunk + column]);
+  };
+  for (int64_t number = 0; number < chunks; ++number) {
+    encode_chunk(number);
+    auto least = hn::Load(lanes, keys);
+    for (size_t first = hn::Lanes(lanes); first < chunk; first += hn::Lanes(lanes)) {
+      least = hn::Min(least, hn::Load(lanes, keys + first));
+    }
+    minima[number] = minima[chunks + number] = hn::ReduceMin(lanes, least);
+  }
+  hwy::VQSelect(minima + chunks, chunks, wanted - 1, hwy::SortAscending{});
+  const auto bound = static_cast<Key>(minima[chunks + wanted - 1]);
+
+  int64_t count = 0;
+  for (int64_t number = 0; number < chunks; ++number) {
+    if (minima[number] > bound) continue;
+    encode_chunk(number);
+    uint32_t within = 0;
+    for (int column = 0; column < chunk; ++column) within |= keys[column] <= bound ? 1U << column : 0;
+    for (; within != 0; within &= within - 1) {
+      words[count++] = Packing<Word>::pack(keys[std::countr_zero(within)], number * chunk + std::countr_zero(within));
     }
   }
-  hwy::VQSelect(minima, groups, wanted - 1, hwy::SortAscending{});
-  return static_cast<Key>(minima[wanted - 1]);
-}
-
-/// Packs the keys up to a bound, and returns their count.
-template <class Word, class Key>
-int64_t pack_up_to(const SortRows<Key>& row, Key bound, Word* words) {
-  namespace hn = hwy::HWY_NAMESPACE;
-  constexpr int64_t block = 256;
-  const hn::ScalableTag<Key> lanes;
-  const KeyOrder<Key> order = row.order;
-  int64_t count = 0;
-  for (int64_t start = 0; start < row.length; start += block) {
-    const int64_t size = std::min(block, row.length - start);
-    HWY_ALIGN Key keys[block];
-    for (int64_t column = 0; column < size; ++column) keys[column] = order.encode(row.input[start + column]);
-    std::fill(keys + size, keys + block, order.all_ones);
-    for (int64_t first = 0; first < size; first += hn::Lanes(lanes)) {
-      auto within = hn::Le(hn::Load(lanes, keys + first), hn::Set(lanes, bound));
-      for (; !hn::AllFalse(lanes, within); within = hn::AndNot(hn::SetOnlyFirst(within), within)) {
-        const int64_t column = first + hn::FindKnownFirstTrue(lanes, within);
-        if (column < size) words[count++] = Packing<Word>::pack(keys[column], start + column);
-      }
-    }
+  for (int64_t column = chunks * chunk; column < row.length; ++column) {
+    words[count++] = Packing<Word>::pack(order.encode(row.input[column]), column);
   }
   return count;
 }
@@ -156,15 +156,12 @@ int64_t first_wanted(const SortRows<Key>& row) {
 
 template <class Word, class Key>
 void sort_packed(const SortRows<Key>& row, RowScratch& scratch, int threads) {
-  constexpr int64_t columns_for_bound = 16;  // for each wanted key, below which a bound excludes too few
   const int64_t first = first_wanted(row);
   const int64_t end = first + row.window.count;
-  const bool is_bounded = row.length >= std::max<int64_t>(end, 4) * columns_for_bound;
-  const Key bound = is_bounded ? find_bound(row, end, scratch) : row.order.all_ones;
-  Word* words = scratch.room_for<Word>(row.length);
+  Word* words = scratch.words.room_for<Word>(row.length);
   int64_t count = row.length;
-  if (is_bounded) {
-    count = pack_up_to(row, bound, words);
+  if (row.length >= (end + 2) * chunk) {
+    count = pack_candidates(row, end, words, scratch.minima.room_for<BareWord<Key>>(2 * row.length / chunk));
   } else {
     pack_all(row, words);
   }

@@ -6,7 +6,7 @@
 namespace wick::detail::cpu {
 
 /// Memory that one row after another may use. It grows, and keeps no contents.
-class RowScratch {
+class Room {
  public:
   template <class T>
   T* room_for(int64_t count) {
@@ -19,6 +19,11 @@ class RowScratch {
 
  private:
   std::shared_ptr<Memory> memory_;
+};
+
+struct RowScratch {
+  Room words;
+  Room minima;
 };
 
 /// The row is not sorted in place. `threads` is how many may share the work.

@@ -14,7 +14,7 @@ void sort_each(int64_t count, int64_t elements, const RowAt& row_at) {
   const int64_t thread_share = ceil_div<int64_t>(elements, thread_count());
   parallel_for(count, 8 * ceil_div(elements, count), [&](int64_t begin, int64_t end) {
     RowScratch scratch;
-    RowScratch copy;
+    Room copy;
     for (int64_t number = begin; number < end; ++number) {
       SortRows<Key> row = row_at(number);
       if (row.length == 0) continue;

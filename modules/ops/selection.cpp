@@ -2,7 +2,6 @@ module;
 
 #include <algorithm>
 #include <format>
-#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -61,6 +60,17 @@ Array interpolate(const Array& low, const Array& high, const Array& weight) {
                             compute<fn::Where>(compute<fn::Isfinite>(gap), stepped, mixed));
 }
 
+/// Floats with NaN where they have one and where `also` is true. Devices differ in the NaNs that their arithmetic and
+/// their conversions make, so this writes the same bits for all, as integers.
+Array with_nans(const Array& floats, const Array& also) {
+  Array bits = floats;
+  bits.dtype = signed_dtype(floats.element_size());
+  const int64_t nan = highest<int64_t> >> (64 - 8 * floats.element_size());
+  bits = compute<fn::Where>(compute<fn::LogicalOr>(compute<fn::Isnan>(floats), also), nan, bits);
+  bits.dtype = floats.dtype;
+  return bits;
+}
+
 /// `fractions` are checked doubles on the array's device.
 Array quantiles(const Array& array, const Array& fractions, const QuantileOptions& options) {
   const Reduced reduced("quantile", array, options.dim, options.keepdim);
@@ -87,11 +97,7 @@ Array quantiles(const Array& array, const Array& fractions, const QuantileOption
     result = interpolate(at(positions), at(compute<fn::Ceil>(positions)), weight);
   }
   result = cast(result, mean_dtype(array.dtype));
-  if (kind_of(array.dtype) == Kind::Real) {
-    // Devices differ in the NaNs that arithmetic makes, so all become one.
-    const Array is_nan = compute<fn::LogicalOr>(compute<fn::Isnan>(result), compute<fn::Isnan>(select(ordered, 0, -1)));
-    result = compute<fn::Where>(is_nan, std::numeric_limits<double>::quiet_NaN(), result);
-  }
+  if (kind_of(array.dtype) == Kind::Real) result = with_nans(result, compute<fn::Isnan>(select(ordered, 0, -1)));
   Shape shape = reduced.shape;
   if (fractions.ndim() > 0) shape.insert(0, count);
   return contiguous(reshape(result, shape));

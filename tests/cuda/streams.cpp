@@ -120,6 +120,26 @@ GPU_TEST("tensors outlive a borrowed stream") {
   CHECK(sum(ones<int>({3}, Cuda{})).item() == 3);
 }
 
+GATED_TEST("sorting and selecting do not wait") {
+  const Stream stream;
+  const StreamGuard guard{stream};
+  for (const int64_t length : {500, 40000}) {
+    const auto x = arange<float>(length, Cuda{}).flip(0);
+    const auto work = [&] {
+      return sum(topk(x, 2).values) + topk(x, 300).values[299] + median(x).values + mode(x).values + quantile(x, 1) +
+             searchsorted(sort_by_key(x, x).values, 7);
+    };
+    auto total = work();  // loads the kernels, which may wait for the GPU
+    stream.synchronize();
+    {
+      const Gate gate(stream);
+      total = work();
+      CHECK(cudaStreamQuery(stream.native_handle()) == cudaErrorNotReady);
+    }
+    CHECK(total.item() == (2 * length - 3) + (length - 300) + (length - 1) / 2 + (length - 1) + 7);
+  }
+}
+
 GPU_TEST("threads work at once, on streams of their own or the default one") {
   std::vector<std::future<double>> totals;
   totals.reserve(4);

@@ -28,4 +28,5 @@ void misuse() {
   where(Tensor<Unless<12, bool, int>>{}, x, x);
   launch_ptx("", "", {}, Tensor<float, Unless<13, Cuda, Cpu>>{});
   apply1(x, [](Unless<14, float, double>& element) { element = 0; });
+  segmented_sort(x, Tensor<Unless<15, int, float>>{});
 }

@@ -63,6 +63,24 @@ DEVICE_TEST("searchsorted counts what is below, along any dimension") {
   }
 }
 
+DEVICE_TEST("searchsorted with many values") {
+  Generator generator{43};
+  for (const Shape& sizes : {Shape{1, 100003, 3000000}, Shape{200, 5, 600}, Shape{200, 1801, 600}}) {
+    const auto draw_rows = [&](int64_t length) { return floor(randn<double>({sizes[0], length}, generator) * 3000); };
+    const auto ascending = sorted(draw_rows(sizes[1]));
+    const auto wanted = draw_rows(sizes[2]);
+    for (const bool right : {false, true}) {
+      std::vector<int64_t> expected(wanted.numel());
+      for (int64_t index = 0; index < wanted.numel(); ++index) {
+        const double* row = ascending.data() + index / sizes[2] * sizes[1];
+        const auto [first, last] = std::equal_range(row, row + sizes[1], wanted.data()[index]);
+        expected[index] = (right ? last : first) - row;
+      }
+      CHECK((searchsorted(ascending.to(D{}), wanted.to(D{}), {.right = right}).to_vector() == expected));
+    }
+  }
+}
+
 DEVICE_TEST("searchsorted with one row, other dtypes and scalars") {
   const auto edges = tensor<uint8_t>({1, 3, 3, 200}, D{});
   const auto found = searchsorted(edges, tensor<float>({{-1, 2.5}, {3, not_a_number}}, D{}));

@@ -35,8 +35,8 @@ Chosen::Columns first_of_most_frequent(const Chosen::Row& row) {
 
 DEVICE_TEST("topk of short rows, on both sides of each change of method") {
   Draw draw(30);
-  for (const int64_t length : {2, 31, 127, 128, 512, 513, 1024, 1025, 4096, 4097}) {
-    for (const int64_t k : {1L, 2L, 8L, 9L, 32L, 33L, length / 8, length / 8 + 1, length - 1}) {
+  for (const int64_t length : {2, 31, 256, 257, 384, 512, 513, 1024, 1025, 4096, 4097}) {
+    for (const int64_t k : {1L, 2L, 12L, 13L, 32L, 33L, length / 4, length / 4 + 1, length - 1}) {
       for (int round = 0; round < 4 && k <= length; ++round) {
         const Shape shape{draw.integer(1, 6), length};
         check_topk<D>(spread_values(draw, shape, draw.one_of(ordered_dtypes), draw.one_of(all_spreads)), k,
@@ -49,7 +49,7 @@ DEVICE_TEST("topk of short rows, on both sides of each change of method") {
 DEVICE_TEST("topk of long rows, on both sides of each change of method") {
   Draw draw(31);
   for (const int64_t length : {16384, 16385, 50000}) {
-    for (const int64_t k : {1L, 5L, 128L, 129L, 2048L, 2049L, length - 1}) {
+    for (const int64_t k : {1L, 5L, 128L, 129L, 256L, 257L, 4096L, 4097L, length - 1}) {
       for (const DType dtype : key_dtypes) {
         check_topk<D>(spread_values(draw, {draw.integer(1, 2), length}, dtype, draw.one_of(all_spreads)), k,
                       {.largest = draw.integer(0, 1) == 0});
@@ -65,7 +65,7 @@ DEVICE_TEST("selecting from every spread of values") {
       for (const Spread spread : all_spreads) {
         CAPTURE(static_cast<int>(spread));
         const AnyTensor<> x = spread_values(draw, {2, length}, dtype, spread);
-        for (const int64_t k : {16, 200}) check_topk<D>(x, k, {.largest = draw.integer(0, 1) == 0});
+        for (const int64_t k : {8, 300}) check_topk<D>(x, k, {.largest = draw.integer(0, 1) == 0});
         check_single<D>(x, draw.one_of<int64_t>({2, draw.integer(1, length), length}), -1);
       }
     }

@@ -20,10 +20,19 @@ bool works(D device) {
          !to_string(any.to(Cpu{})).empty();
 }
 
+bool orders() {
+  const auto x = tensor<float>({3, 1, 3, 2});
+  const auto [distinct, inverse, counts] = unique(x);
+  return topk(x, 1).indices.item() == 0 && median(x, {.dim = 0}).values.item() == 2 && mode(x).values.item() == 3 &&
+         kthvalue(x, 1).indices.item() == 1 && quantile(x, {0, 1}).at({1}) == 3 && counts.at({2}) == 2 &&
+         searchsorted(distinct, 2.5).item() == 2 && sort_by_key(x, inverse).values.at({0}) == 0 &&
+         segmented_sort(x, tensor<int>({0, 2})).values.at({0}) == 1;
+}
+
 }  // namespace
 
 int main() {
-  if (!works(Cpu{}) || (Cuda::available() && !works(Cuda{}))) return 1;
+  if (!orders() || !works(Cpu{}) || (Cuda::available() && !works(Cuda{}))) return 1;
   try {
     load_npy("no such file.npy");
   } catch (const IoError&) {

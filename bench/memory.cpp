@@ -1,0 +1,51 @@
+// The most GPU memory that a sort holds beside its input and its result, as a share of the result.
+#include <cuda_runtime_api.h>
+
+#include <format>
+#include <functional>
+#include <iostream>
+
+#include "runtime/gpu.h"
+
+import wick;
+using namespace wick;
+
+namespace {
+
+using Floats = Tensor<float, Cuda>;
+
+void report(const char* name, const Shape& shape, int result_bytes, const std::function<void(const Floats&)>& call) {
+  cudaMemPool_t pool = detail::cuda::Gpu::at(0).pool;
+  const auto bytes = [&](cudaMemPoolAttr attribute) {
+    Cuda{}.synchronize();
+    uint64_t value = 0;
+    detail::cuda::check(cudaMemPoolGetAttribute(pool, attribute, &value), "read the pool's statistics");
+    return static_cast<double>(value);
+  };
+  const Floats x = randn<float>(shape, Cuda{});
+  const double before = bytes(cudaMemPoolAttrUsedMemCurrent);
+  uint64_t zero = 0;
+  detail::cuda::check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrUsedMemHigh, &zero), "reset the pool's peak");
+  call(x);
+  const auto result = static_cast<double>(x.numel() * result_bytes);
+  std::cout << std::format("| {} {} | {:.2f} |\n", name, shape,
+                           (bytes(cudaMemPoolAttrUsedMemHigh) - before) / result - 1);
+}
+
+}  // namespace
+
+int main() try {
+  std::cout << "| case | extra memory over the result |\n|---|---|\n";
+  for (const Shape& shape : {Shape{4096, 16384}, Shape{1024, 65536}, Shape{1, 1 << 26}}) {
+    report("sort", shape, 12, [](const Floats& x) { sort(x); });
+    report("sort of a reversed view", shape, 12, [](const Floats& x) { sort(x.flip(1)); });
+    report("sorted", shape, 4, [](const Floats& x) { sorted(x); });
+    report("argsort", shape, 8, [](const Floats& x) { argsort(x); });
+  }
+  for (const Shape& shape : {Shape{1024, 65536}, Shape{65536, 1024}}) {
+    report("sort_first", shape, 12, [](const Floats& x) { sort(x, {.dim = 0}); });
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
