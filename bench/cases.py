@@ -126,7 +126,7 @@ def memory_bound_cases(side: int) -> list[Case]:
 def ordering_cases() -> list[Case]:
     total = 1 << 26
     lengths = (2, 8, 32, 128, 512, 1000, 1024, 4096, 8192, 16384, 65536, 1 << 20, total)
-    past_powers = (9, 33, 129, 1025, 4097, 16385)
+    past_powers = (1025, 4097, 16385)
     line = Input((total,))
     return [
         *(sort(rows(length)) for length in sorted(lengths + past_powers)),
@@ -147,7 +147,29 @@ def cliff_cases() -> list[Case]:
     """Both sides of each cut-over, and other dtypes, dimensions, totals and spreads of values."""
     total = 1 << 26
     regimes = (17, 1024, 4096, 16384, 65536, total)
-    lengths = (3, 4, 5, 16, 17, 64, 65, 256, 257, 513, 2048, 2049, 3073, 8193, 24577, 65537, 1 << 23, total - 1)
+    lengths = (
+        3,
+        4,
+        5,
+        9,
+        16,
+        17,
+        33,
+        64,
+        65,
+        129,
+        256,
+        257,
+        513,
+        2048,
+        2049,
+        3073,
+        8193,
+        24577,
+        65537,
+        1 << 23,
+        total - 1,
+    )
     dtypes = (("uint8", "uniform"), ("float16", "normal"), ("int32", "wide"), ("int64", "wide"), ("float64", "normal"))
     spreads = ("rising", "falling", "constant", "few", "masked", "clustered")
     small = ((1, 32), (1, 4096), (1, 16384), (1, 16385), (1, 100000), (64, 1000), (64, 20000), (1, 1 << 20))

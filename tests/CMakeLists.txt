@@ -22,7 +22,7 @@ set(suites
   ops/solve
   ops/sort)
 if(WICK_CUDA)
-  list(APPEND suites cuda/jit cuda/kernel cuda/small_gpu cuda/streams)
+  list(APPEND suites cuda/each_kernel cuda/jit cuda/kernel cuda/small_gpu cuda/streams)
 endif()
 
 list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
@@ -53,7 +53,7 @@ function(add_suite_test name)
 endfunction()
 
 foreach(suite IN LISTS suites)
-  if(NOT suite MATCHES "cuda/(small_gpu|streams)")
+  if(NOT suite MATCHES "cuda/(each_kernel|small_gpu|streams)")
     add_suite_test(cpu/${suite} --test-suite=cpu --source-file=*/${suite}.cpp)
   endif()
   if(NOT suite STREQUAL cuda/jit)

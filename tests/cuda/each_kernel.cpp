@@ -1,0 +1,50 @@
+// The least work that takes each path of the sorts' kernels, so that racecheck gets through it.
+#include "support/ordering.h"
+
+namespace {
+
+void check_sorts(DType dtype) {
+  Draw draw(60);
+  for (const Shape& shape :
+       {Shape{9, 7, 1}, Shape{2, 1000, 1}, Shape{1, 3000, 1}, Shape{1, 300, 5}, Shape{1, 17000, 1}}) {
+    for (const Spread spread : {Spread::Smooth, Spread::Wild}) {
+      const AnyTensor<> x = spread_values(draw, shape, dtype, spread);
+      stable_window(x, 1, false, 0, shape[1]).check(sort(x.to(Cuda{}), {.dim = 1}));
+    }
+  }
+}
+
+}  // namespace
+
+GPU_TEST("each kernel sorts bytes") { check_sorts(DType::Int8); }
+GPU_TEST("each kernel sorts floats") { check_sorts(DType::Float32); }
+GPU_TEST("each kernel sorts doubles") { check_sorts(DType::Float64); }
+
+GPU_TEST("each kernel repairs near ties, or gives up on them") {
+  for (const int64_t run : {7, 20, 2000}) {
+    const auto x = floor_divide(arange<int64_t>(2000), run) * (int64_t{1} << 50) - arange<int64_t>(2000);
+    x[0].assign(int64_t{1} << 62);
+    stable_window(x, 0, false, 0, 2000).check(sort(x.to(Cuda{})));
+  }
+}
+
+GPU_TEST("each kernel selects") {
+  Draw draw(61);
+  for (const int64_t length : {100, 3000, 17000}) {
+    const AnyTensor<> x = spread_values(draw, {2, length}, DType::Float32, Spread::Masked);
+    for (const int64_t k : {5, 50, 300}) {
+      if (k < length) stable_window(x, 1, true, 0, k).check(topk(x.to(Cuda{}), k));
+    }
+    stable_window(x, 1, false, (length - 1) / 2, 1).check(median(x.to(Cuda{}), {.dim = 1, .keepdim = true}));
+  }
+}
+
+GPU_TEST("each kernel sorts segments and searches") {
+  Draw draw(62);
+  const AnyTensor<> x = spread_values(draw, {21000}, DType::Float32, Spread::Smooth);
+  const auto offsets = tensor<int>({0, 3, 40, 3000, 21000});
+  CHECK(values(segmented_sort(x.to(Cuda{}), offsets.to(Cuda{})).indices) == values(segmented_sort(x, offsets).indices));
+  const auto steps = arange<int>(512, Cuda{}).expand({200, 512});
+  CHECK(values(searchsorted(steps, steps)) == values(steps));
+  CHECK(values(unique(floor_divide(steps[0], 256)).counts) == Values{256, 256});
+}
