@@ -57,6 +57,11 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"matmul", [](X x) { matmul(x[0], x[1]); }},
       {"solve", [](X x) { solve(x[0], x[1]); }},
       {"lstsq", [](X x) { lstsq(x[0], x[1]); }},
+      {"inv", [](X x) { inv(x[0]); }},
+      {"det", [](X x) { det(x[0]); }},
+      {"cholesky", [](X x) { cholesky(x[0]); }},
+      {"qr", [](X x) { qr(x[0]); }},
+      {"svd", [](X x) { svd(x[0]); }},
       {"eigh", [](X x) { eigh(x[0]); }},
   };
 }
@@ -72,6 +77,8 @@ DType dtype_named(const std::string& name) {
 template <Device D>
 Tensor<float, D> shape_values(const Tensor<float, D>& normal, const std::string& kind) {
   if (kind == "symmetric") return normal + normal.transpose(-2, -1);
+  if (kind == "positive")
+    return normal + normal.transpose(-2, -1) + eye<float>(normal.size(-1), D{}) * (normal.size(-1) + 20);
   if (kind == "wide") return normal * (1 << 28);
   if (kind == "rising") return sorted(normal);
   if (kind == "falling") return -sorted(normal);

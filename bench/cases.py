@@ -37,7 +37,7 @@ class Case:
         shapes = dict.fromkeys(given.sizes for given in self.inputs)
         first = self.inputs[0]
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
-        values = [] if first.values in ("normal", "uniform", "symmetric") else [first.values]
+        values = [] if first.values in ("normal", "uniform", "symmetric", "positive") else [first.values]
         return " ".join([operation, first.dtype, *shapes, *values])
 
     @property
@@ -77,9 +77,9 @@ def system(operation: str, a: tuple[int, ...], columns: int, dtype: str = "float
     return Case(operation, (Input(a, dtype), b), b.bytes // a[-2] * a[-1])
 
 
-def eigh(shape: tuple[int, ...], dtype: str = "float32") -> Case:
-    matrices = Input(shape, dtype, "symmetric")
-    return Case("eigh", (matrices,), matrices.bytes)
+def factor(operation: str, shape: tuple[int, ...], dtype: str = "float32") -> Case:
+    matrices = Input(shape, dtype, {"eigh": "symmetric", "cholesky": "positive"}.get(operation, "normal"))
+    return Case(operation, (matrices,), matrices.bytes * {"det": 0, "qr": 2, "svd": 2}.get(operation, 1))
 
 
 def copy_case(device: str) -> Case:
@@ -211,17 +211,26 @@ def cliff_cases() -> list[Case]:
     ]
 
 
-def gpu_cases() -> list[Case]:
-    batches = ((100000, 3, 3), (100000, 8, 8), (16384, 32, 32))
+def linear_algebra_cases() -> list[Case]:
+    small = ((100000, 3, 3), (100000, 8, 8), (16384, 32, 32))
+    middle = ((1024, 33, 33), (256, 64, 64), (256, 128, 128), (64, 256, 256))
+    dtypes = ("float32", "float64")
     return [
-        *memory_bound_cases(8192),
-        *ordering_cases(),
         *(pointwise("matmul", (4096, 4096), (4096, 4096), dtype=dtype) for dtype in ("float32", "float16")),
-        *(system("solve", shape, 1) for shape in batches),
-        system("solve", (4096, 4096), 16),
-        system("lstsq", (262144, 128), 1),
-        *(eigh(shape) for shape in ((16384, 32, 32), (512, 512), (4096, 4096))),
+        *(system("solve", shape, 1, dtype) for dtype in dtypes for shape in small),
+        *(system("solve", shape, 1) for shape in ((16384, 16, 16), *middle)),
+        *(system("solve", (4096, 4096), 16, dtype) for dtype in dtypes),
+        *(system("lstsq", (262144, 128), 1, dtype) for dtype in dtypes),
+        system("lstsq", (10000, 20, 3), 1),
+        *(factor("eigh", shape, dtype) for dtype in dtypes for shape in small),
+        *(factor("eigh", shape) for shape in (*middle, (512, 512), (4096, 4096))),
+        *(factor(operation, shape) for operation in ("inv", "det", "cholesky", "svd") for shape in small + middle),
+        factor("qr", (1024, 32, 32)),
     ]
+
+
+def gpu_cases() -> list[Case]:
+    return [*memory_bound_cases(8192), *ordering_cases(), *linear_algebra_cases()]
 
 
 def cpu_cases() -> list[Case]:
@@ -234,5 +243,5 @@ def cpu_cases() -> list[Case]:
         pointwise("matmul", (1024, 1024), (1024, 1024)),
         *(system("solve", shape, 1, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
         system("lstsq", (16384, 128), 1, "float64"),
-        *(eigh(shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
+        *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
     ]

@@ -44,6 +44,7 @@ inline double median_milliseconds(const std::function<void()>& call, const std::
   };
   time(1);
   const double estimate = time(1);
+  if (estimate > 300) return estimate;
   const int calls = std::clamp(static_cast<int>(10 / estimate), 1, 1000);
   std::vector<double> samples(estimate > 100 ? 3 : 7);
   for (double& sample : samples) sample = time(calls);

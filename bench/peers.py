@@ -28,6 +28,8 @@ def measure(call: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
 
     sample(1)
     estimate = sample(1)
+    if estimate > 300:
+        return estimate
     calls = min(max(int(10 / estimate), 1), 1000)
     return statistics.median(sample(calls) for _ in range(3 if estimate > 100 else 7))
 
@@ -45,6 +47,9 @@ class Peer:
     def random(self, shape: tuple[int, ...], uniform: bool) -> Any:
         generator = self.xp.random.default_rng()
         return (generator.random if uniform else generator.standard_normal)(shape, dtype="float32")
+
+    def identity(self, order: int) -> Any:
+        return self.xp.eye(order, dtype="float32")
 
     def cast(self, x: Any, dtype: str) -> Any:
         return x.astype(dtype)
@@ -122,14 +127,21 @@ class Peer:
             "matmul": lambda a, b: a @ b,
             "solve": lambda a, b: xp.linalg.solve(a, b),
             "lstsq": lambda a, b: xp.linalg.lstsq(a, b, rcond=None),
+            "inv": lambda a: xp.linalg.inv(a),
+            "det": lambda a: xp.linalg.det(a),
+            "cholesky": lambda a: xp.linalg.cholesky(a),
+            "qr": lambda a: xp.linalg.qr(a),
+            "svd": lambda a: xp.linalg.svd(a),
             "eigh": lambda a: xp.linalg.eigh(a),
         }
 
     def shape_values(self, normal: Any, kind: str) -> Any:
         xp = self.xp
+        order = normal.shape[-1]
         kinds: dict[str, Callable[[], Any]] = {
             "normal": lambda: normal,
             "symmetric": lambda: normal + normal.swapaxes(-2, -1),
+            "positive": lambda: normal + normal.swapaxes(-2, -1) + self.identity(order) * (order + 20),
             "wide": lambda: normal * (1 << 28),
             "rising": lambda: self.sorted(normal),
             "falling": lambda: -self.sorted(normal),
@@ -207,6 +219,9 @@ class Torch(Peer):
 
     def random(self, shape: tuple[int, ...], uniform: bool) -> Any:
         return (self.xp.rand if uniform else self.xp.randn)(shape, device=self.device)
+
+    def identity(self, order: int) -> Any:
+        return self.xp.eye(order, device=self.device)
 
     def cast(self, x: Any, dtype: str) -> Any:
         return x.to(getattr(self.xp, dtype))

@@ -26,13 +26,20 @@ embed(user_prelude jit/user_prelude.cuh)
 embed(user_complex pointwise/user_complex.cuh)
 file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")
 
-set(sort_units "")
+set(instances "")
+set(small_names complex128 complex64 float64 float32)
+set(small_types ComplexOf<double> ComplexOf<float> double float)
+foreach(name type IN ZIP_LISTS small_names small_types)
+  configure_file(linalg/small.cu.in small_${name}.cu @ONLY)
+  list(APPEND instances ${CMAKE_CURRENT_BINARY_DIR}/small_${name}.cu)
+endforeach()
+
 set(sort_headers general tiles sweeps radix_select warp_select few_winners)
 set(sort_methods GeneralSort TileSort SweepSort RadixSelect WarpSelect FewWinners)
 foreach(header method IN ZIP_LISTS sort_headers sort_methods)
   foreach(bits 64 32 16 8)
     configure_file(sort/instance.cu.in sort_${header}_${bits}.cu @ONLY)
-    list(APPEND sort_units ${CMAKE_CURRENT_BINARY_DIR}/sort_${header}_${bits}.cu)
+    list(APPEND instances ${CMAKE_CURRENT_BINARY_DIR}/sort_${header}_${bits}.cu)
   endforeach()
 endforeach()
 
@@ -44,9 +51,11 @@ wick_add_part(wick_cuda
   jit/ptx.cpp
   jit/user_kernel.cpp
   linalg/blas.cpp
-  linalg/decompose.cpp
+  linalg/factor.cpp
+  linalg/kernels.cu
   linalg/libraries.cpp
-  linalg/solve.cpp
+  linalg/small.cpp
+  linalg/spectral.cpp
   lookup/lookup.cu
   pointwise/add.cu
   pointwise/cast.cu
@@ -64,7 +73,7 @@ wick_add_part(wick_cuda
   runtime/stream.cpp
   sort/census.cu
   sort/sort.cpp
-  ${sort_units})
+  ${instances})
 
 find_package(CUDAToolkit 13.0 REQUIRED)
 target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})

@@ -24,7 +24,9 @@ target_sources(wick
     ops/factory.cppm
     ops/functions.cppm
     ops/kernel.cppm
-    ops/linalg.cppm
+    ops/linalg/decompositions.cppm
+    ops/linalg/products.cppm
+    ops/linalg/solvers.cppm
     ops/operators.cppm
     ops/pointwise.cppm
     ops/random.cppm
@@ -52,11 +54,17 @@ target_sources(wick
     ops/factory.cpp
     ops/functions.cpp
     ops/kernel.cpp
-    ops/linalg/eigh.cpp
+    ops/linalg/eigen.cpp
     ops/linalg/lstsq.cpp
+    ops/linalg/lu.cpp
     ops/linalg/matmul.cpp
     ops/linalg/matrices.cpp
-    ops/linalg/solve.cpp
+    ops/linalg/normal_equations.cpp
+    ops/linalg/products.cpp
+    ops/linalg/qr.cpp
+    ops/linalg/small.cpp
+    ops/linalg/svd.cpp
+    ops/linalg/triangular.cpp
     ops/pointwise.cpp
     ops/program_builder.cpp
     ops/random.cpp
@@ -78,6 +86,7 @@ wick_add_part(wick_cpu
   cpu/callable.cpp
   cpu/cast_loops.cpp
   cpu/generate.cpp
+  cpu/integer_matmul.cpp
   cpu/linalg.cpp
   cpu/lookup.cpp
   cpu/memory.cpp
@@ -86,6 +95,7 @@ wick_add_part(wick_cpu
   cpu/pointwise.cpp
   cpu/reduce.cpp
   cpu/row_sort.cpp
+  cpu/small_matrices.cpp
   cpu/sort.cpp)
 
 find_package(hwy 1.2 REQUIRED)

@@ -22,6 +22,8 @@ export import :reduce;
 export import :sort;
 export import :selection;
 export import :search;
-export import :linalg;
+export import :products;
+export import :solvers;
+export import :decompositions;
 
 export import :npy;

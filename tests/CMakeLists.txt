@@ -7,7 +7,7 @@ set(suites
   core/views
   io/npy
   ops/apply
-  ops/eigh
+  ops/eigen
   ops/elementary
   ops/expression
   ops/factory
@@ -15,12 +15,15 @@ set(suites
   ops/lstsq
   ops/matmul
   ops/pointwise
+  ops/qr
   ops/random
   ops/reduce
   ops/search
   ops/selection
   ops/solve
-  ops/sort)
+  ops/sort
+  ops/svd
+  ops/triangular)
 if(WICK_CUDA)
   list(APPEND suites cuda/each_kernel cuda/jit cuda/kernel cuda/small_gpu cuda/streams)
 endif()

@@ -26,8 +26,8 @@ using Native = If<is_same<T, ComplexOf<float>>, cuComplex, If<is_same<T, Complex
 void* address_table(Context& context, const Matrices& matrices, int64_t element_size);
 
 template <class T>
-T* const* addresses(Context& context, const Matrices& matrices) {
-  return static_cast<T* const*>(address_table(context, matrices, sizeof(T)));
+T** addresses(Context& context, const Matrices& matrices) {
+  return static_cast<T**>(address_table(context, matrices, sizeof(T)));
 }
 
 /// The two buffers that cuSOLVER's 64-bit calls take. Both last until the stream has run what is queued by then.

@@ -14,6 +14,13 @@ struct Divisor {
   uint32_t multiplier;
   uint32_t shift;
 
+  WICK_HOST_DEVICE static Divisor of(int64_t size) {
+    uint32_t shift = 0;
+    while (int64_t{1} << shift < size) ++shift;
+    const int64_t multiplier = (((int64_t{1} << shift) - size) << 32) / size + 1;
+    return {static_cast<uint32_t>(size), static_cast<uint32_t>(multiplier), shift};
+  }
+
   WICK_HOST_DEVICE uint32_t quotient(uint32_t dividend) const {
     return (static_cast<uint32_t>((uint64_t{dividend} * multiplier) >> 32) + dividend) >> shift;
   }

@@ -18,12 +18,6 @@ constexpr int64_t largest_offset = (int64_t{1} << 31) - (1 << 20);
 /// With a side shorter than this, most threads of a tile would idle.
 constexpr int64_t shortest_tile_side = 16;
 
-Divisor divisor_of(int64_t size) {
-  const int shift = std::bit_width(static_cast<uint64_t>(size - 1));
-  const int64_t multiplier = (((int64_t{1} << shift) - size) << 32) / size + 1;
-  return {static_cast<uint32_t>(size), static_cast<uint32_t>(multiplier), static_cast<uint32_t>(shift)};
-}
-
 /// The dimension to halve, if some count or offset does not fit in 32 bits.
 std::optional<int> oversized_dim(const Loop& loop) {
   for (const LoopOperand& operand : loop.operands) {
@@ -80,7 +74,7 @@ class Launch {
     geometry_.count = static_cast<uint32_t>(loop_.sizes.numel());
     geometry_.ndim = loop_.ndim();
     const int64_t blocks = transposed ? plan_tiles() : plan_packs();
-    std::ranges::transform(loop_.sizes, geometry_.sizes, divisor_of);
+    std::ranges::transform(loop_.sizes, geometry_.sizes, Divisor::of);
 
     Constant none{};
     // The launch only reads its arguments.

@@ -2,8 +2,8 @@
 // gather take two longer ones.
 #pragma once
 
+#include "runtime/warp.cuh"
 #include "sort.h"
-#include "warp.cuh"
 
 namespace wick::detail::cuda {
 

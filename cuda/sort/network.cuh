@@ -7,7 +7,7 @@
 // as holding infinities, and need not exist.
 #pragma once
 
-#include "warp.cuh"
+#include "runtime/warp.cuh"
 
 namespace wick::detail::cuda {
 

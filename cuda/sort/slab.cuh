@@ -1,8 +1,8 @@
 // The keys that a warp holds at a time while it selects.
 #pragma once
 
+#include "runtime/warp.cuh"
 #include "sort.h"
-#include "warp.cuh"
 
 namespace wick::detail::cuda {
 

@@ -9,6 +9,14 @@
 
 namespace wick::detail::cuda {
 
+/// Radix methods take a byte of the key at a time.
+inline constexpr int radix_bits = 8;
+inline constexpr int radix = 1 << radix_bits;
+
+/// A key as a register holds it.
+template <class Key>
+using Wide = If<sizeof(Key) == 8, uint64_t, uint32_t>;
+
 struct Segment {
   int64_t start;
   int64_t length;

@@ -11,8 +11,8 @@
 #include <cuda/atomic>
 #include <vector>
 
+#include "runtime/warp.cuh"
 #include "sort.h"
-#include "warp.cuh"
 
 namespace wick::detail::cuda {
 

@@ -7,11 +7,9 @@
 
 #include "array.h"
 #include "error.h"
+#include "small/job.h"
 
 namespace wick::detail {
-
-/// Whether a factor acts as it is or as its conjugate transpose.
-enum class Apply : uint8_t { Plain, Adjoint };
 
 struct MatrixLayout {
   bool row_major;
@@ -50,36 +48,78 @@ struct Matrices {
         layout(blas_layout(array).value()),  // NOLINT(bugprone-unchecked-optional-access)
         leading(static_cast<int>(layout.leading_dimension)) {}
 
+  WICK_HOST_DEVICE int64_t offset(int64_t index, int64_t row, int64_t column) const {
+    return index * batch_stride + (layout.row_major ? row * leading + column : column * leading + row);
+  }
+
   template <class T>
   T* at(int64_t index) const {
     return reinterpret_cast<T*>(data) + index * batch_stride;
   }
 };
 
-/// Dense linear algebra on one device. Matrices are column-major and finite, except for `multiply`.
-/// A `status` is a contiguous int32 for each matrix, which is set to 0 or to a positive code of failure.
+/// LAPACK's letter for the columns of u that are wanted: none, some or all.
+inline char svd_job(const Matrices& a, const Array* u) {
+  return u == nullptr ? 'N' : (u->shape[2] > a.columns ? 'A' : 'S');
+}
+
+/// A triangle as column-major BLAS sees it.
+struct StoredTriangle {
+  bool is_upper;
+  bool is_unit;
+  bool is_transposed;
+
+  StoredTriangle(const Matrices& matrices, Part part)
+      : is_upper(holds_upper(part) != matrices.layout.row_major),
+        is_unit(is_strict(part)),
+        is_transposed(matrices.layout.row_major) {}
+};
+
+/// Dense linear algebra on one device. Matrices are column-major and finite unless it says otherwise, and other arrays
+/// contiguous. A `status` has an int32 for each matrix, which is set to 0 or to a positive code of failure.
 class LinearAlgebra {
  public:
-  /// product = a b. The factors have any `blas_layout` and any batch stride from 0 up; the product is contiguous.
+  /// Whether `run_small` takes the job, and is the faster way.
+  virtual bool is_small(const SmallJob& job) = 0;
+
+  /// The matrices need not be finite. If verdicts are wanted, this waits, and returns whether all are fine.
+  virtual bool run_small(const SmallJob& job, const SmallArrays& arrays) = 0;
+
+  /// product = a b, also of int32 and int64. The factors have any values, any `blas_layout` and any batch stride from 0
+  /// up; the product is contiguous.
   virtual void multiply(const Array& a, const Array& b, const Array& product) = 0;
 
-  /// Overwrites a with its LU factors and b with the solution. Failure is a pivot of zero.
-  virtual void solve(const Array& a, const Array& b, const Array& status) = 0;
+  /// Overwrites a with its LU factors. `pivots` are LAPACK's, in int32. Failure is a pivot of zero.
+  virtual void lu(const Array& a, const Array& pivots, const Array& status) = 0;
 
-  /// Reads the lower triangle of a, and overwrites a with the eigenvectors. Failure is no convergence.
-  virtual void eigh(const Array& a, const Array& values, const Array& status) = 0;
+  /// For each row of square LU factors, the row of the matrix that it came from. Both have the shape [batch, order].
+  virtual void row_order(const Array& pivots, const Array& order) = 0;
 
-  /// Overwrites a, which is not wide, with R and the reflectors of Q. `tau` has shape [batch, columns, 1].
+  /// Overwrites b with the solution for one triangle of t, which has any `blas_layout`.
+  virtual void solve_triangular(const Array& t, Part part, const Array& b) = 0;
+
+  /// Overwrites the lower triangle of a with its factor. Failure is a matrix that is not positive definite.
+  virtual void cholesky(const Array& a, const Array& status) = 0;
+
+  /// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. Failure is no convergence.
+  virtual void eigh(const Array& a, const Array& values, bool wants_vectors, const Array& status) = 0;
+
+  /// Overwrites a. The values are complex, and the vectors, unless null, of a's dtype: for a real matrix, a conjugate
+  /// pair has its first vector's real and imaginary parts in its two columns. Failure is no convergence.
+  virtual void eig(const Array& a, const Array& values, const Array* vectors, const Array& status) = 0;
+
+  /// Overwrites a with R and the reflectors of Q. `tau` has the shape [batch, reflectors].
   virtual void qr(const Array& a, const Array& tau) = 0;
 
-  /// Multiplies b, in place and from the left, by the Q that `qr` gave.
-  virtual void apply_q(const Array& a, const Array& tau, Apply apply, const Array& b) = 0;
+  /// Overwrites q, whose first columns hold the reflectors that `qr` gave, with as many columns of Q.
+  virtual void form_q(const Array& q, const Array& tau) = 0;
 
-  /// Overwrites b with the solution for the upper triangle of the square r.
-  virtual void solve_upper(const Array& r, Apply apply, const Array& b) = 0;
+  /// Multiplies b, in place and from the left, by the Q that `qr` gave for a matrix that is not wide, or its adjoint.
+  virtual void apply_q(const Array& a, const Array& tau, bool adjoint, const Array& b) = 0;
 
-  /// The thin SVD of a, which is not wide and is overwritten. Failure is no convergence.
-  virtual void svd(const Array& a, const Array& u, const Array& values, const Array& vh, const Array& status) = 0;
+  /// The SVD of a, which is not wide and is overwritten. u is as wide as a, or square; both bases may be null.
+  /// Failure is no convergence.
+  virtual void svd(const Array& a, const Array& values, const Array* u, const Array* vh, const Array& status) = 0;
 
  protected:
   ~LinearAlgebra() = default;

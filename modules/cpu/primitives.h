@@ -14,6 +14,9 @@ void sort_segments(const SortJob& job, const Array& offsets);
 void look_up(const Lookup& lookup);
 void number(const Numbering& numbering, int64_t count);
 void generate(const Sequence& sequence, const Array& output);
+bool is_small(const SmallJob& job);
+bool run_small(const SmallJob& job, const SmallArrays& arrays);
+void multiply_integers(const Matrices& a, const Matrices& b, const Matrices& product, DType dtype);
 LinearAlgebra& linear_algebra();
 
 }  // namespace wick::detail::cpu

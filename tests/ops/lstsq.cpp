@@ -2,7 +2,7 @@
 #include <iterator>
 #include <sstream>
 
-#include "matrix.h"
+#include "hard_matrices.h"
 
 namespace {
 
@@ -85,7 +85,8 @@ DEVICE_TEST("lstsq gives the shortest solution at any rank") {
   Draw draw(18);
   for (const DType dtype : solvable_dtypes) {
     for (const auto& [rows, columns, rank] :
-         {std::tuple(30, 8, 5), std::tuple(9, 9, 1), std::tuple(6, 20, 6), std::tuple(7, 15, 3)}) {
+         {std::tuple(30, 8, 5), std::tuple(9, 9, 1), std::tuple(6, 20, 6), std::tuple(7, 15, 3), std::tuple(4, 9, 2),
+          std::tuple(150, 70, 9), std::tuple(10, 80, 4)}) {
       INFO(dtype, " ", rows, " by ", columns, " of rank ", rank);
       // Exact factors. A solution in the range of the adjoint is the shortest one.
       const auto factor = [&](int64_t height, int64_t width) {
@@ -128,6 +129,8 @@ DEVICE_TEST("a column's unit does not change the rank, unless rcond is given") {
     CHECK(fit.rank.item() == 2);
     CHECK(distance(values(fit.solution * tensor<double>({unit, 1, 1}, D{})), {1, 1, 1}) < 1e-13);
     CHECK(lstsq(a, b, {.rcond = 1e-10}).rank.item() == 1);
+    const auto of_batch = lstsq(a, b.view({4, 1}).expand({2, 4, 1}));
+    CHECK(distance(values(of_batch.solution(1, Slice{}, 0) * tensor<double>({unit, 1, 1}, D{})), {1, 1, 1}) < 1e-13);
   }
   const auto parallel = lstsq(tensor<double>({{1e-12, 1}, {2e-12, 2}}, D{}), tensor<double>({1, 2}, D{}));
   CHECK(distance(values(parallel.solution), {1e-12, 1}) < 1e-15);
@@ -170,12 +173,76 @@ DATA_TEST("lstsq reaches NIST's certified values") {
   for (const auto& [name, wanted] : digits) {
     INFO(name);
     const NistSet set(name);
-    const auto fit =
-        lstsq(host_tensor(set.design, {set.responses.size(), set.parameters.size()}, DType::Float64).to(D{}),
-              host_tensor(set.responses, {set.responses.size()}, DType::Float64).to(D{}));
-    Values ratios = values(fit.solution);
-    REQUIRE(!ratios.empty());
-    for (size_t index = 0; index < ratios.size(); ++index) ratios[index] /= set.parameters[index];
-    CHECK(distance(ratios, Values(ratios.size(), Wide{1})) < std::pow(10, -wanted));
+    const auto a = host_tensor(set.design, {set.responses.size(), set.parameters.size()}, DType::Float64).to(D{});
+    const auto b = host_tensor(set.responses, {set.responses.size(), 1}, DType::Float64).to(D{});
+    // A batch of right sides for one matrix goes the ways of large matrices.
+    for (const auto& solution : {lstsq(a, b).solution, lstsq(a, b.expand({2, -1, -1})).solution[1]}) {
+      Values ratios = values(solution);
+      REQUIRE(!ratios.empty());
+      for (size_t index = 0; index < ratios.size(); ++index) ratios[index] /= set.parameters[index];
+      CHECK(distance(ratios, Values(ratios.size(), Wide{1})) < std::pow(10, -wanted));
+    }
+  }
+}
+
+DEVICE_TEST("lstsq on hard matrices, tall and wide") {
+  Draw draw(75);
+  for (const DType dtype : solvable_dtypes) {
+    for (const Shape& shape :
+         {Shape{5, 3, 700}, Shape{3, 5, 1}, Shape{30, 12, 1}, Shape{13, 30, 1}, Shape{90, 40, 1}, Shape{3000, 20, 1}}) {
+      INFO(dtype, shape);
+      const HardSet<D> set(draw, {0, dtype, 8, shape[2]}, Form::General, true, shape[0], shape[1]);
+      const auto b = draw_matrices(draw, {}, shape[0], 2, dtype);
+      const auto fit = lstsq(set.tensor, b.to(D{}), {.rcond = 1000 * epsilon(dtype)});
+      const auto solutions = set.of(fit.solution);
+      const auto ranks = set.of(fit.rank);
+      const int64_t full_rank = std::min(shape[0], shape[1]);
+      for (size_t kind = 0; kind < solutions.size(); ++kind) {
+        CAPTURE(kind);
+        const auto spectrum = static_cast<Spectrum>(kind);
+        if (spectrum == Spectrum::GradedEntries) continue;
+        CHECK(ranks[kind](0, 0) == Wide(spectrum == Spectrum::Deficient ? full_rank / 2 : full_rank));
+        const Matrix& a = set.matrices[kind];
+        const Matrix right_side = matrices_of(b, {})[0];
+        set.check_small(a.adjoint() * (a * solutions[kind] - right_side),
+                        a.norm() * (a.norm() * solutions[kind].norm() + right_side.norm()));
+      }
+    }
+  }
+}
+
+DEVICE_TEST("tall lstsq is as accurate as QR on both sides of its fast way's guard") {
+  // a = a0 [1 1; 0 gap] in its first columns, with small integers, so that a and b = a x are exact.
+  Draw draw(76);
+  constexpr int64_t rows = 5000;
+  constexpr int64_t columns = 14;
+  for (const DType dtype : solvable_dtypes) {
+    const bool is_double = epsilon(dtype) < 1e-10;
+    for (int exponent = 0; exponent <= (is_double ? 36 : 12); exponent += 3) {
+      INFO(dtype, " with a gap of 2^-", exponent);
+      const long double gap = std::ldexp(1.0L, -exponent);
+      Matrix a{rows, columns, draw.values(rows * columns, dtype)};
+      for (int64_t row = 0; row < rows; ++row) a(row, 1) = a(row, 0) + a(row, 1) * gap;
+      Matrix x{columns, 1};
+      x(0, 0) = 1;
+      x(1, 0) = -1;
+      x(5, 0) = 1;
+      const auto fit = lstsq(host_tensor(a.entries, {rows, columns}, dtype).to(D{}),
+                             host_tensor((a * x).entries, {rows}, dtype).to(D{}));
+      CHECK(fit.rank.item() == columns);
+      CHECK(distance(values(fit.solution), x.entries) <= epsilon(dtype) + 20 * epsilon(DType::Float64) / gap);
+    }
+  }
+  // Squares of these overflow and underflow.
+  for (const double scale : {1e200, 1e-200, 1e-160}) {
+    const Matrix a{rows, columns, draw.values(rows * columns, DType::Float64)};
+    const auto matrix = get<double>(host_tensor(a.entries, {rows, columns}, DType::Float64)).to(D{});
+    CHECK(distance(values(lstsq(matrix * scale, matrix.select(1, 2) * scale).solution.narrow(0, 1, 2)), {0, 1}) <
+          1e-14);
+    CHECK(distance(values(lstsq(matrix, matrix.select(1, 2) * scale).solution.narrow(0, 1, 2) / scale), {0, 1}) <
+          1e-14);
+    matrix(7, 7).assign(inf);
+    CHECK_FAILS(lstsq(matrix, matrix.select(1, 2)), LinalgError, "lstsq: a contains NaN or infinity");
+    CHECK(values(lstsq(matrix, matrix.select(1, 2), {.check = false}).solution) == Values(columns, Wide{not_a_number}));
   }
 }

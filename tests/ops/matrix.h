@@ -28,6 +28,30 @@ struct Matrix {
     return product;
   }
 
+  Matrix operator*(long double factor) const {
+    Matrix result = *this;
+    for (Wide& entry : result.entries) entry *= factor;
+    return result;
+  }
+
+  Matrix operator-(const Matrix& other) const {
+    REQUIRE(Shape{rows, columns} == Shape{other.rows, other.columns});
+    Matrix result = *this;
+    for (size_t index = 0; index < entries.size(); ++index) result.entries[index] -= other.entries[index];
+    return result;
+  }
+
+  Matrix top_rows(int64_t count) const {
+    return {count, columns, Values(entries.begin(), entries.begin() + count * columns)};
+  }
+
+  /// Frobenius's.
+  long double norm() const {
+    long double square = 0;
+    for (const Wide entry : entries) square += std::norm(entry);
+    return std::sqrt(square);
+  }
+
   Matrix adjoint() const {
     Matrix result{columns, rows};
     for (int64_t row = 0; row < rows; ++row) {

@@ -1,5 +1,6 @@
-// Least squares, always in double precision. Householder QR solves the tall matrices that are clearly of full rank;
-// the SVD decides the rank of the others. All arrays here have one batch dimension.
+// Least squares, always in double precision. Small matrices and well-conditioned tall ones have faster ways. Of the
+// rest, Householder QR solves the tall ones that clearly have full rank, and the SVD decides the rank of the others.
+// Those arrays have one batch dimension.
 module;
 
 #include <algorithm>
@@ -7,9 +8,11 @@ module;
 #include <format>
 #include <limits>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/function_id.h"
 
 module wick;
 
@@ -21,8 +24,6 @@ namespace {
 constexpr std::string_view operation = "lstsq";
 constexpr ReduceOptions each_column{.dims = {1}, .keepdim = true};
 constexpr ReduceOptions each_matrix{.dims = {1, 2}, .keepdim = true};
-
-LinearAlgebra& lapack_for(const Array& array) { return backend_of(array.device).linear_algebra(); }
 
 Array copy_of(const Array& matrices) { return copy_column_major(operation, matrices, matrices.dtype); }
 Array transposed(const Array& matrices) { return transpose(matrices, 1, 2); }
@@ -36,23 +37,25 @@ class Qr {
  public:
   explicit Qr(Array matrices)
       : factors_(std::move(matrices)),
-        tau_(allocate(operation, {factors_.shape[0], factors_.shape[2], 1}, factors_.dtype, factors_.device)) {
-    lapack_for(factors_).qr(factors_, tau_);
+        tau_(allocate(operation, {factors_.shape[0], factors_.shape[2]}, factors_.dtype, factors_.device)) {
+    linear_algebra_for(factors_).qr(factors_, tau_);
   }
 
-  Array r() const { return compute<fn::Where>(triangle_mask(Triangle::Upper, order(), tau_.device), square(), 0); }
+  Array r() const {
+    return compute<fn::Where>(triangle_mask(Part::Upper, {order(), order()}, tau_.device), square(), 0);
+  }
 
   /// As many rows of Q^H b as R has.
   Array project(const Array& b) const {
     const Array rotated = copy_of(b);
-    lapack_for(b).apply_q(factors_, tau_, Apply::Adjoint, rotated);
+    linear_algebra_for(b).apply_q(factors_, tau_, true, rotated);
     return top_rows(rotated, order());
   }
 
   /// R^-1 b.
   Array back_substitute(const Array& b) const {
     Array solution = copy_of(b);
-    lapack_for(b).solve_upper(square(), Apply::Plain, solution);
+    linear_algebra_for(b).solve_triangular(square(), Part::Upper, solution);
     return solution;
   }
 
@@ -61,8 +64,8 @@ class Qr {
     Array solution = allocate_column_major(operation, {b.shape[0], factors_.shape[1], b.shape[2]}, b.dtype, b.device);
     assign(solution, 0);
     assign(top_rows(solution, order()), b);
-    lapack_for(b).solve_upper(square(), Apply::Adjoint, top_rows(solution, order()));
-    lapack_for(b).apply_q(factors_, tau_, Apply::Plain, solution);
+    linear_algebra_for(b).solve_triangular(copy_of(adjoint(square())), Part::Lower, top_rows(solution, order()));
+    linear_algebra_for(b).apply_q(factors_, tau_, false, solution);
     return solution;
   }
 
@@ -87,7 +90,7 @@ struct TruncatedSvd {
     u = allocate_column_major(operation, matrix.shape, matrix.dtype, matrix.device);
     values = allocate(operation, {1, order, 1}, DType::Float64, matrix.device);
     const Array vh = allocate_column_major(operation, {1, order, order}, matrix.dtype, matrix.device);
-    lapack_for(matrix).svd(copy_of(matrix), u, values, vh, status);
+    linear_algebra_for(matrix).svd(copy_of(matrix), values, &u, &vh, status);
     if (to_vector<int32_t>(status).front() == 0) {
       const std::vector<double> descending = to_vector<double>(values);
       rank = std::ranges::count_if(descending, [&](double value) { return value > cutoff * descending.front(); });
@@ -106,12 +109,12 @@ class LeastSquares {
   Array status;
 
   /// `b` must have at least one column.
-  LeastSquares(const Array& a, const Array& b, double cutoff, bool scales_columns)
+  LeastSquares(const Array& a, const Array& b, RankRule rule)
       : solution(allocate_column_major(operation, {a.shape[0], a.shape[2], b.shape[2]}, b.dtype, a.device)),
         ranks(a.shape[0], std::min(a.shape[1], a.shape[2])),
         status(full(operation, {a.shape[0]}, 0, DType::Int32, a.device)),
-        cutoff_(cutoff),
-        scales_columns_(scales_columns) {
+        cutoff_(rule.cutoff),
+        scales_columns_(rule.scales_columns) {
     if (a.numel() == 0) {
       assign(solution, 0);
       return;
@@ -149,7 +152,7 @@ class LeastSquares {
   /// Upper bounds on the condition numbers of triangular matrices; NaN or infinity for singular ones.
   static std::vector<double> condition_bounds(const Array& r) {
     const Array inverse = copy_of(expand(eye(r.shape[1], r.shape[2], r.dtype, r.device), r.shape));
-    lapack_for(r).solve_upper(r, Apply::Plain, inverse);
+    linear_algebra_for(r).solve_triangular(r, Part::Upper, inverse);
     return to_vector<double>(
         compute<fn::Sqrt>(compute<fn::Multiply>(squared_norms(r, each_matrix), squared_norms(inverse, each_matrix))));
   }
@@ -211,10 +214,25 @@ class LeastSquares {
 /// Covers the rounding of the factorisation, and that of single-precision data, which does not grow with the rows.
 double default_cutoff(const Array& a) {
   const auto [fewer, more] = std::minmax({static_cast<double>(a.shape[-2]), static_cast<double>(a.shape[-1])});
-  constexpr double working_epsilon = std::numeric_limits<double>::epsilon();
-  const double data_epsilon =
-      real_dtype(a.dtype) == DType::Float32 ? std::numeric_limits<float>::epsilon() : working_epsilon;
-  return std::max(working_epsilon * more, data_epsilon * std::max(fewer, 16.0));
+  return std::max(epsilon_of(DType::Float64) * more, epsilon_of(a.dtype) * std::max(fewer, 16.0));
+}
+
+/// The solution for finite, folded right sides, and each matrix's rank.
+std::pair<Array, Array> fit_folded(const Array& a, const Array& matrices, const Array& b, RankRule rule, DType dtype,
+                                   Screen& screen) {
+  const int64_t columns = b.shape[2];
+  if (matrices.numel() > 0 && columns > 0 && a.shape[-2] >= 2 * a.shape[-1]) {
+    if (const auto solution = solve_normal_equations(matrices, b, rule, epsilon_of(dtype))) {
+      return {*solution, full(operation, batch_shape(a), a.shape[-1], DType::Int64, a.device)};
+    }
+  }
+  const Array finite = reshape(screen.require_finite(a, Verdict::NonFiniteA), matrices.shape);
+  // With no right side there is still a rank to find.
+  const LeastSquares fit(finite, columns > 0 ? b : full(operation, {b.shape[0], b.shape[1], 1}, 0, b.dtype, a.device),
+                         rule);
+  screen.require_success(view(fit.status, batch_shape(a)), Verdict::NotConverged);
+  return {narrow(fit.solution, 2, 0, columns),
+          view(from_elements(fit.ranks.data(), std::ssize(fit.ranks), DType::Int64, a.device), batch_shape(a))};
 }
 
 }  // namespace
@@ -224,27 +242,31 @@ LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   if (options.rcond && (std::isnan(*options.rcond) || *options.rcond < 0)) {
     throw ValueError(std::format("lstsq: rcond must be 0 or more, got {}", *options.rcond));
   }
+  const RankRule rule{options.rcond.value_or(default_cutoff(a)), !options.rcond};
   const DType dtype = systems.dtype();
   const DType working = promote(dtype, DType::Float64);
+  const Shape batch = batch_shape(a);
+  const int64_t columns = systems.b().shape[-1];
   Screen screen(operation, options.check);
-  const Array matrices = reshape(screen.require_finite(a, "a"), {batch_shape(a).numel(), a.shape[-2], a.shape[-1]});
-  const Array right_sides = systems.fold(screen.require_finite(systems.b(), "b"), working);
-
-  // With no right side there is still a rank to find.
-  const int64_t columns = right_sides.shape[2];
-  const LeastSquares fit(
-      matrices, columns > 0 ? right_sides : full(operation, {matrices.shape[0], a.shape[-2], 1}, 0, working, a.device),
-      options.rcond.value_or(default_cutoff(a)), !options.rcond);
-  screen.require_success(view(fit.status, batch_shape(a)), "a", "did not converge");
-  const Array solution = narrow(fit.solution, 2, 0, columns);
-  const Array residuals = squared_norms(compute<fn::Subtract>(right_sides, matmul(matrices, solution)), each_column);
-
-  const auto finish = [&](const Array& folded, DType result_dtype) {
-    return screen.finish(systems.unfold(folded), result_dtype);
+  const auto result = [&](const Array& solution, const Array& residuals, const Array& rank) {
+    return LstsqArrays{systems.shaped_as_b(screen.finish(solution, dtype)),
+                       systems.shaped_as_b(squeeze(screen.finish(residuals, real_dtype(dtype)), -2)), rank};
   };
-  const auto shaped_as_b = [&](const Array& result) { return systems.b_is_vector() ? squeeze(result, -1) : result; };
-  return {shaped_as_b(finish(solution, dtype)), shaped_as_b(squeeze(finish(residuals, real_dtype(dtype)), -2)),
-          view(from_elements(fit.ranks.data(), std::ssize(fit.ranks), DType::Int64, a.device), batch_shape(a))};
+
+  // Each matrix of a has one rank, so the small way needs one right side for each.
+  if (broadcast(operation, batch, batch_shape(systems.b())) == batch) {
+    if (const auto small = screen.run_small(
+            {.routine = Routine::Lstsq, .dtype = working, .cutoff = rule.cutoff, .scales_columns = rule.scales_columns},
+            {a, systems.b()},
+            {{{a.shape[-1], columns}, working}, {{1, columns}, DType::Float64}, {{}, DType::Int64}})) {
+      return result(small->at(0), small->at(1), small->at(2));
+    }
+  }
+  const Array matrices = reshape(cast(a, working), {batch.numel(), a.shape[-2], a.shape[-1]});
+  const Array right_sides = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), working);
+  const auto [solution, rank] = fit_folded(a, matrices, right_sides, rule, dtype, screen);
+  const Array residuals = squared_norms(compute<fn::Subtract>(right_sides, matmul(matrices, solution)), each_column);
+  return result(systems.unfold(solution), systems.unfold(residuals), rank);
 }
 
 }  // namespace wick::detail

@@ -5,6 +5,7 @@ module;
 #include <optional>
 
 #include "backend/backend.h"
+#include "backend/function_id.h"
 
 module wick;
 
@@ -13,14 +14,14 @@ import :matrices;
 namespace wick::detail {
 namespace {
 
-/// The matrices in `dtype`, copied only if BLAS cannot address them as they lie.
-Array blas_operand(const Array& matrices, DType dtype) {
+/// The matrices, copied only if BLAS cannot address them as they lie.
+Array blas_operand(const Array& matrices) {
   const bool steps_forwards = std::ranges::none_of(matrices.strides, [](int64_t stride) { return stride < 0; });
-  if (matrices.dtype == dtype && steps_forwards && blas_layout(matrices)) return matrices;
+  if (steps_forwards && blas_layout(matrices)) return matrices;
   Shape distinct = unexpanded(matrices).shape;
   distinct[-2] = matrices.shape[-2];
   distinct[-1] = matrices.shape[-1];
-  const Array copy = allocate("matmul", distinct, dtype, matrices.device);
+  const Array copy = allocate("matmul", distinct, matrices.dtype, matrices.device);
   assign(copy, unexpanded(matrices));
   return expand(copy, matrices.shape);
 }
@@ -39,9 +40,8 @@ void multiply_batches(const Array& a, const Array& b, const Array& product) {
       matrices.strides = {operand.strides[0], matrices.strides[-2], matrices.strides[-1]};
       return matrices;
     };
-    backend_of(product.device)
-        .linear_algebra()
-        .multiply(part(a, loop.operands[1]), part(b, loop.operands[2]), part(product, loop.operands[0]));
+    linear_algebra_for(product).multiply(part(a, loop.operands[1]), part(b, loop.operands[2]),
+                                         part(product, loop.operands[0]));
   }
 }
 
@@ -58,34 +58,70 @@ void multiply(const Array& a, const Array& b, const Array& product) {
   multiply_batches(a, b, product);
 }
 
+/// Factors of one dtype that the backend multiplies.
+Array product_of(const Array& a, const Array& b) {
+  const Shape batch = broadcast("matmul", batch_shape(a), batch_shape(b));
+  Array product = allocate("matmul", with_matrix(batch, a.shape[-2], b.shape[-1]), a.dtype, a.device);
+  if (a.numel() == 0 || b.numel() == 0) {
+    assign(product, 0);
+  } else {
+    multiply(blas_operand(a), blas_operand(b), product);
+  }
+  return product;
+}
+
+/// Converts each distinct element once.
+Array converted(const Array& matrices, DType dtype) {
+  return expand(cast(unexpanded(matrices), dtype), matrices.shape);
+}
+
+constexpr int64_t shortest_part = 1024;
+
 }  // namespace
 
-Array matmul(const Array& a, const Array& b) {
-  for (const Array* factor : {&a, &b}) {
-    check_dtype("matmul", factor->dtype, kind_of(factor->dtype) >= Kind::Real, "Inexact");
-    if (factor->ndim() == 0) throw ShapeError("matmul: a 0-d tensor is not a matrix; scale with *");
+Array multiply_in_parts(const Array& a, const Array& b) {
+  // The parts' products take less memory than the factors.
+  const int64_t part = std::max(shortest_part, 8 * std::min(a.shape[-2], b.shape[-1]));
+  const int64_t parts = a.shape[-1] / part;
+  if (parts < 2 || batch_shape(a).numel() * batch_shape(b).numel() != 1) return product_of(a, b);
+  const Array left = view(a, matrix_shape(a));
+  const Array right = view(b, matrix_shape(b));
+  Array total =
+      sum(product_of(transpose(unfold(left, 1, part, part), 0, 1), transpose(unfold(right, 0, part, part), 1, 2)),
+          {.dims = {0}});
+  if (const Slice rest{.start = parts * part}; parts * part < a.shape[-1]) {
+    compute_into<fn::Add>(total, total, product_of(slice(left, 1, rest), slice(right, 0, rest)));
   }
-  check_same_device("matmul", a, b);
+  return view(cast(total, a.dtype),
+              with_matrix(broadcast("matmul", batch_shape(a), batch_shape(b)), a.shape[-2], b.shape[-1]));
+}
+
+Array matmul(std::string_view operation, const Array& a, const Array& b) {
+  if (a.ndim() == 0 || b.ndim() == 0)
+    throw ShapeError(std::format("{}: a 0-d tensor is not a matrix; scale with *", operation));
+  check_same_device(operation, a, b);
   const Array left = a.ndim() == 1 ? unsqueeze(a, 0) : a;
   const Array right = b.ndim() == 1 ? unsqueeze(b, 1) : b;
   if (left.shape[-1] != right.shape[-2]) {
-    throw ShapeError(std::format("matmul: cannot multiply {} by {}: the inner sizes {} and {} differ", a.shape, b.shape,
-                                 left.shape[-1], right.shape[-2]));
+    throw ShapeError(std::format("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", operation, a.shape,
+                                 b.shape, left.shape[-1], right.shape[-2]));
   }
-  check_blas_size("matmul", std::max({left.shape[-2], left.shape[-1], right.shape[-1]}));
-  const Shape batch = broadcast("matmul", batch_shape(left), batch_shape(right));
+  check_blas_size(operation, std::max({left.shape[-2], left.shape[-1], right.shape[-1]}));
+  broadcast(operation, batch_shape(left), batch_shape(right));
   const DType dtype = promote(a.dtype, b.dtype);
-  const DType working = a.device == DeviceId::Cpu ? computed_dtype(dtype) : dtype;
+  const bool is_whole = kind_of(dtype) <= Kind::Integer;
+  const int64_t entries = left.shape[-2] * right.shape[-1];
+  // Parts give a long dot product the accuracy of a pairwise sum, and give a small integer product enough threads.
+  const bool is_in_parts = left.shape[-1] >= 2 * shortest_part && entries <= (is_whole ? 1 << 16 : 1);
+  DType working = a.device == DeviceId::Cpu || is_in_parts ? computed_dtype(dtype) : dtype;
+  if (is_whole) working = size_of(dtype) == 8 ? DType::Int64 : DType::Int32;
 
-  Array product = allocate("matmul", with_matrix(batch, left.shape[-2], right.shape[-1]), working, a.device);
-  if (left.numel() == 0 || right.numel() == 0) {
-    assign(product, 0);
-  } else {
-    multiply(blas_operand(left, working), blas_operand(right, working), product);
-  }
+  Array product = (is_in_parts ? multiply_in_parts : product_of)(converted(left, working), converted(right, working));
   if (a.ndim() == 1) product = squeeze(std::move(product), -2);
   if (b.ndim() == 1) product = squeeze(std::move(product), -1);
   return cast(product, dtype);
 }
+
+Array matmul(const Array& a, const Array& b) { return matmul("matmul", a, b); }
 
 }  // namespace wick::detail

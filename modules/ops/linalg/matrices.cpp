@@ -7,7 +7,7 @@ module;
 #include <span>
 #include <vector>
 
-#include "backend/array.h"
+#include "backend/backend.h"
 #include "backend/function_id.h"
 
 module wick;
@@ -23,6 +23,19 @@ double to_number(const Array& single) {
 
 }  // namespace
 
+LinearAlgebra& linear_algebra_for(const Array& array) { return backend_of(array.device).linear_algebra(); }
+
+double epsilon_of(DType dtype) {
+  return real_dtype(dtype) == DType::Float32 ? std::numeric_limits<float>::epsilon()
+                                             : std::numeric_limits<double>::epsilon();
+}
+
+void check_has_matrices(std::string_view operation, const Array& array) {
+  if (array.ndim() < 2) {
+    throw ShapeError(std::format("{}: a matrix needs 2 dimensions or more, got the shape {}", operation, array.shape));
+  }
+}
+
 void check_blas_size(std::string_view operation, int64_t size) {
   constexpr int limit = std::numeric_limits<int>::max();
   if (size > limit)
@@ -31,9 +44,7 @@ void check_blas_size(std::string_view operation, int64_t size) {
 
 void check_matrices(std::string_view operation, const Array& array) {
   check_dtype(operation, array.dtype, array.dtype >= DType::Float32, "Solvable (float32, float64 or complex)");
-  if (array.ndim() < 2) {
-    throw ShapeError(std::format("{}: a matrix needs 2 dimensions or more, got the shape {}", operation, array.shape));
-  }
+  check_has_matrices(operation, array);
   check_blas_size(operation, std::max(array.shape[-2], array.shape[-1]));
 }
 
@@ -45,6 +56,8 @@ void check_square(std::string_view operation, const Array& array) {
 }
 
 Shape batch_shape(const Array& matrices) { return std::span(matrices.shape.begin(), matrices.ndim() - 2); }
+
+Shape matrix_shape(const Array& matrices) { return {matrices.shape[-2], matrices.shape[-1]}; }
 
 Shape with_matrix(Shape batch, int64_t rows, int64_t columns) {
   batch.push_back(rows);
@@ -64,6 +77,22 @@ Array copy_column_major(std::string_view operation, const Array& matrices, DType
   return copy;
 }
 
+Array copy_triangle(std::string_view operation, const Array& matrices, Part part, DType dtype) {
+  Array copy = allocate_column_major(operation, matrices.shape, dtype, matrices.device);
+  compute_into<fn::Where>(copy, triangle_mask(part, matrix_shape(matrices), matrices.device), matrices, 0);
+  return copy;
+}
+
+Array scale_into(const Array& target, const Array& matrices, const Dims& dims) {
+  Array scales = compute<fn::Binade>(largest_magnitude(matrices, {.dims = dims, .keepdim = true}));
+  compute_into<fn::Divide>(target, matrices, scales);
+  return scales;
+}
+
+Array new_status(std::string_view operation, const Array& matrices) {
+  return full(operation, batch_shape(matrices), 0, DType::Int32, matrices.device);
+}
+
 Array flat_batch(const Array& matrices) {
   return view(matrices, {batch_shape(matrices).numel(), matrices.shape[-2], matrices.shape[-1]});
 }
@@ -72,45 +101,63 @@ Array adjoint(const Array& matrices) {
   return transpose(kind_of(matrices.dtype) == Kind::Complex ? compute<fn::Conj>(matrices) : matrices, -2, -1);
 }
 
-Array triangle_mask(Triangle triangle, int64_t order, DeviceId device) {
-  // One line of falses and trues, which each row sees from one element further on.
-  const Array line = full("triangle", {2 * order}, false, DType::Bool, device);
-  assign(narrow(line, 0, order, order), true);
-  return as_strided(line, {order, order}, triangle == Triangle::Lower ? Strides{1, -1} : Strides{-1, 1}, order);
+Array adjoint_of_right_side(const Array& b) {
+  if (b.ndim() >= 2) return adjoint(b);
+  return kind_of(b.dtype) == Kind::Complex ? compute<fn::Conj>(b) : b;
 }
 
-Array Screen::require_finite(const Array& matrices, std::string_view name) {
+Array triangle_mask(Part part, const Shape& matrix, DeviceId device) {
+  // One line of falses and trues, which each row sees from one element further on.
+  const int64_t half = std::max(matrix[0], matrix[1]) + 1;
+  const Array line = full("triangle", {2 * half}, false, DType::Bool, device);
+  assign(narrow(line, 0, half, half), true);
+  return as_strided(line, matrix, holds_upper(part) ? Strides{-1, 1} : Strides{1, -1},
+                    is_strict(part) ? half - 1 : half);
+}
+
+Array Screen::require_finite(const Array& matrices, Verdict otherwise) {
   if (check_ && std::isfinite(to_number(largest_magnitude(matrices, {})))) return matrices;
   const Array largest = largest_magnitude(matrices, {.dims = {-2, -1}, .keepdim = true});
   const Array is_finite = compute<fn::Isfinite>(largest);
-  keep_only(is_finite, batch_shape(matrices), name, "contains NaN or infinity");
-  return compute<fn::Where>(is_finite, matrices, 0);
+  keep_only(is_finite, batch_shape(matrices), otherwise);
+  Array finite = allocate_column_major(operation_, matrices.shape, matrices.dtype, matrices.device);
+  compute_into<fn::Where>(finite, is_finite, matrices, 0);
+  return finite;
 }
 
-void Screen::require_success(const Array& status, std::string_view name, std::string_view failure) {
-  if (check_ && to_number(sum(status, {})) == 0) return;
-  keep_only(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0), status.shape, name, failure);
+void Screen::require_success(const Array& status, Verdict otherwise) {
+  if (check_ && to_number(status.numel() == 1 ? status : sum(status, {})) == 0) return;
+  keep_only(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0), status.shape, otherwise);
 }
 
 Array Screen::finish(const Array& result, DType dtype) const {
   if (!passed_ && result.dtype == dtype) return contiguous(result);
   Array finished = allocate(operation_, result.shape, dtype, result.device);
   if (passed_) {
-    compute_into<fn::Where>(finished, *passed_, result, std::numeric_limits<double>::quiet_NaN());
+    const Scalar failure = kind_of(dtype) == Kind::Integer ? Scalar(0) : std::numeric_limits<double>::quiet_NaN();
+    compute_into<fn::Where>(finished, *passed_, result, failure);
   } else {
     assign(finished, result);
   }
   return finished;
 }
 
-void Screen::keep_only(const Array& passed, const Shape& batch, std::string_view name, std::string_view failure) {
+void Screen::keep_only(const Array& passed, const Shape& batch, Verdict otherwise) {
   if (check_) {
-    const std::vector<bool> verdicts = to_vector<bool>(passed);
-    const int64_t index = std::ranges::find(verdicts, false) - verdicts.begin();
-    const std::string subject = batch.empty() ? std::string(name) : std::format("matrix {} of {}", index, name);
-    throw LinalgError(std::format("{}: {} {}", operation_, subject, failure), index);
+    const std::vector<bool> all = to_vector<bool>(passed);
+    refuse(otherwise, batch, std::ranges::find(all, false) - all.begin());
   }
   passed_ = passed_ ? compute<fn::LogicalAnd>(*passed_, passed) : passed;
+}
+
+void Screen::refuse(Verdict verdict, const Shape& batch, int64_t index) const {
+  const std::string name = verdict == Verdict::NonFiniteB ? "b" : "a";
+  std::string_view failure = "contains NaN or infinity";
+  if (verdict == Verdict::Singular) failure = "is singular";
+  if (verdict == Verdict::NotPositive) failure = "is not positive definite";
+  if (verdict == Verdict::NotConverged) failure = "did not converge";
+  const std::string subject = batch.empty() ? name : std::format("matrix {} of {}", index, name);
+  throw LinalgError(std::format("{}: {} {}", operation_, subject, failure), index);
 }
 
 Systems::Systems(std::string_view operation, const Array& a, const Array& b)
@@ -140,6 +187,11 @@ Systems::Systems(std::string_view operation, const Array& a, const Array& b)
   order_ = with_matrix(order_, batch_.size() + 1, batch_.size());
   columns_ *= b_.shape[-1];
   check_blas_size(operation, columns_);
+}
+
+Array Systems::shaped_as_b(const Array& result, bool as_adjoint) const {
+  if (!as_adjoint) return b_is_vector_ ? squeeze(result, -1) : result;
+  return contiguous(b_is_vector_ ? squeeze(adjoint(result), -2) : adjoint(result));
 }
 
 Array Systems::fold(const Array& b, DType dtype) const {

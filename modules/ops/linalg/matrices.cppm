@@ -1,16 +1,23 @@
 // What the linear algebra operations share: checks, layouts, and the handling of matrices that fail.
 module;
 
+#include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <vector>
 
-#include "backend/array.h"
+#include "backend/matrix.h"
 
 module wick:matrices;
 
-import :linalg;
+import :array;
 
 namespace wick::detail {
+
+LinearAlgebra& linear_algebra_for(const Array& array);
+double epsilon_of(DType dtype);
+
+void check_has_matrices(std::string_view operation, const Array& array);
 
 /// Checks that `array` holds Solvable matrices whose sizes BLAS can count.
 void check_matrices(std::string_view operation, const Array& array);
@@ -19,11 +26,22 @@ void check_blas_size(std::string_view operation, int64_t size);
 
 /// All but the last two dimensions.
 Shape batch_shape(const Array& matrices);
+Shape matrix_shape(const Array& matrices);
 Shape with_matrix(Shape batch, int64_t rows, int64_t columns);
 
 /// Uninitialised matrices, back to back and column-major.
 Array allocate_column_major(std::string_view operation, const Shape& shape, DType dtype, DeviceId device);
 Array copy_column_major(std::string_view operation, const Array& matrices, DType dtype);
+
+/// A column-major copy with zeros outside the part, which is all that is read.
+Array copy_triangle(std::string_view operation, const Array& matrices, Part part, DType dtype);
+
+/// Divides finite matrices by powers of two that bring their largest entries over `dims` near 1, and returns those.
+/// That changes no digit, and cuSOLVER overflows and underflows on extreme entries.
+Array scale_into(const Array& target, const Array& matrices, const Dims& dims = {-2, -1});
+
+/// A 0 for each matrix.
+Array new_status(std::string_view operation, const Array& matrices);
 
 /// A view with exactly one batch dimension.
 Array flat_batch(const Array& matrices);
@@ -31,26 +49,40 @@ Array flat_batch(const Array& matrices);
 /// The conjugate transposes: a view if they are real.
 Array adjoint(const Array& matrices);
 
-/// A mask of shape [order, order].
-Array triangle_mask(Triangle triangle, int64_t order, DeviceId device);
+/// As `adjoint`, but a vector stays one.
+Array adjoint_of_right_side(const Array& b);
+
+Array triangle_mask(Part part, const Shape& matrix, DeviceId device);
+
+struct SmallOutput {
+  Shape shape;  ///< after the batch dimensions
+  DType dtype;
+};
 
 /// Finds the matrices that fail. When checking it throws for the first; otherwise it keeps track on the device.
 class Screen {
  public:
   Screen(std::string_view operation, bool check) : operation_(operation), check_(check) {}
 
-  /// Returns the matrices, with any that are not finite made zero: the vendors' solvers may hang on those.
-  Array require_finite(const Array& matrices, std::string_view name);
+  /// Does a whole job at once, if the matrices are small. The job's sizes are taken from the inputs: a, and perhaps b.
+  std::optional<std::vector<Array>> run_small(SmallJob job, std::initializer_list<Array> inputs,
+                                              const std::vector<SmallOutput>& outputs) const;
 
-  /// `status` has the batch shape of the operand called `name`, and is 0 where all went well.
-  void require_success(const Array& status, std::string_view name, std::string_view failure);
+  /// Returns the matrices, or a column-major copy in which those that are not finite are zero: the vendors' solvers
+  /// may hang on them.
+  Array require_finite(const Array& matrices, Verdict otherwise);
 
-  /// A contiguous `result` in `dtype`, with NaN for each matrix that failed. It must have two matrix dimensions.
+  /// `status` has the batch shape of a, and is 0 where all went well.
+  void require_success(const Array& status, Verdict otherwise);
+
+  /// A contiguous `result` in `dtype`, with NaN or 0 for each matrix that failed. It must have two matrix dimensions.
   Array finish(const Array& result, DType dtype) const;
 
  private:
   /// When checking, this is called only if some matrix did not pass.
-  void keep_only(const Array& passed, const Shape& batch, std::string_view name, std::string_view failure);
+  void keep_only(const Array& passed, const Shape& batch, Verdict otherwise);
+
+  [[noreturn]] void refuse(Verdict verdict, const Shape& batch, int64_t index) const;
 
   std::string_view operation_;
   bool check_;
@@ -65,10 +97,12 @@ class Systems {
   Systems(std::string_view operation, const Array& a, const Array& b);
 
   DType dtype() const { return dtype_; }
-  bool b_is_vector() const { return b_is_vector_; }
 
   /// b as matrices.
   const Array& b() const { return b_; }
+
+  /// Makes a contiguous result a vector again if b was one, or else its adjoint if that is asked for.
+  Array shaped_as_b(const Array& result, bool as_adjoint = false) const;
 
   /// A column-major copy of an array shaped like `b()`, with shape [matrices in a, rows, all columns].
   Array fold(const Array& b, DType dtype) const;
@@ -86,5 +120,25 @@ class Systems {
   int64_t count_ = 1;
   int64_t columns_ = 1;
 };
+
+// Steps that several operations take.
+
+Array matmul(std::string_view operation, const Array& a, const Array& b);
+
+/// As `matmul`, for factors of one dtype and a long inner dimension: the sum of the products of its parts.
+Array multiply_in_parts(const Array& a, const Array& b);
+
+/// The solution for one triangle of the square t, where b is matrices.
+Array substitute(std::string_view operation, const Array& t, Part part, const Array& b, bool check);
+
+/// Singular values up to `cutoff` times the largest count as zero, perhaps once the columns have length 1.
+struct RankRule {
+  double cutoff;
+  bool scales_columns;
+};
+
+/// Least squares for double precision arrays with one batch dimension, to a relative `precision`. It gives nothing
+/// unless every matrix of a is finite, and clearly has full rank and a small condition number.
+std::optional<Array> solve_normal_equations(const Array& a, const Array& b, RankRule rule, double precision);
 
 }  // namespace wick::detail

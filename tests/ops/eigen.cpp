@@ -1,4 +1,4 @@
-#include "matrix.h"
+#include "hard_matrices.h"
 
 namespace {
 
@@ -68,4 +68,59 @@ DATA_TEST("the principal components of the handwritten digits") {
   const auto centred = x - mean(x, {.dims = {0}});
   const auto variances = eigh(matmul(centred.transpose(0, 1), centred) / 1796).values;
   CHECK(distance(values(variances.narrow(0, -3, 3)), {141.7884390923, 163.7177468817, 179.0069300980}) < 1e-9);
+}
+
+DEVICE_TEST("eigh and eigvalsh on hard matrices") {
+  Draw draw(73);
+  for (const HardSize size : hard_sizes()) {
+    INFO(size.dtype, " of order ", size.order);
+    const HardSet<D> set(draw, size, Form::Hermitian, true);
+    const auto [eigenvalues, eigenvectors] = eigh(set.tensor);
+    const auto spectra = set.of(eigenvalues);
+    const auto bases = set.of(eigenvectors);
+    const auto alone = set.of(eigvalsh(set.tensor));
+    for (size_t kind = 0; kind < spectra.size(); ++kind) {
+      CAPTURE(kind);
+      const Matrix a = mirrored(set.matrices[kind], Triangle::Lower);
+      REQUIRE(std::ranges::is_sorted(spectra[kind].entries, {}, [](Wide value) { return value.real(); }));
+      set.check_orthonormal(bases[kind]);
+      set.check_product({a, bases[kind]}, {bases[kind], diagonal_matrix(spectra[kind], a.rows, a.rows)}, a.norm());
+      set.check_small(alone[kind] - spectra[kind], a.norm());
+    }
+  }
+}
+
+DEVICE_TEST("eig on hard matrices") {
+  Draw draw(74);
+  for (const DType dtype : solvable_dtypes) {
+    for (const int64_t order : {1, 2, 7, 40}) {
+      INFO(dtype, " of order ", order);
+      const HardSet<D> set(draw, {order, dtype}, Form::General, true);
+      const auto [eigenvalues, eigenvectors] = eig(set.tensor);
+      const auto spectra = set.of(eigenvalues);
+      const auto bases = set.of(eigenvectors);
+      const auto alone = set.of(eigvals(set.tensor));
+      for (size_t kind = 0; kind < spectra.size(); ++kind) {
+        CAPTURE(kind);
+        const Matrix& a = set.matrices[kind];
+        set.check_product({a, bases[kind]}, {bases[kind], diagonal_matrix(spectra[kind], order, order)},
+                          a.norm() * bases[kind].norm());
+        set.check_small(band(bases[kind].adjoint() * bases[kind], 0, 0) - Matrix::identity(order), bases[kind].norm());
+        Matrix excess{1, 1};
+        for (int64_t index = 0; index < order; ++index) excess(0, 0) += alone[kind](index, 0) - a(index, index);
+        set.check_small(excess, a.norm() * std::sqrt(order));
+      }
+    }
+  }
+}
+
+DEVICE_TEST("eig of a real matrix gives exact conjugate pairs, and refuses what is not finite") {
+  const auto a = tensor<double>({{{0, -2, 0}, {2, 0, 0}, {0, 0, 5}}, {{1, 0, 0}, {0, inf, 0}, {0, 0, 1}}}, D{});
+  const Tensor<std::complex<double>, D> spectrum = eigvals(a[0]);
+  CHECK(distance(values(sorted(imag(spectrum))), {-2, 0, 2}) < 1e-15);
+  CHECK(values(sorted(imag(spectrum))) == values(sorted(-imag(spectrum))));
+  CHECK(failing_matrix([&] { eig(a); }) == 1);
+  CHECK(values(real(eig(a, {.check = false}).values[1])) == Values(3, Wide{not_a_number}));
+  CHECK(eig(empty<float>({2, 0, 0}, D{})).vectors.shape() == Shape{2, 0, 0});
+  CHECK(eigvalsh(empty<float>({0, 3, 3}, D{})).shape() == Shape{0, 3});
 }

@@ -12,14 +12,6 @@ namespace wick::detail::cuda {
 inline constexpr int warp_threads = 32;
 inline constexpr uint32_t all_lanes = ~0U;
 
-/// Radix methods take a byte of the key at a time.
-inline constexpr int radix_bits = 8;
-inline constexpr int radix = 1 << radix_bits;
-
-/// A key as a register holds it.
-template <class Key>
-using Wide = If<sizeof(Key) == 8, uint64_t, uint32_t>;
-
 __device__ __forceinline__ int this_lane() { return threadIdx.x % warp_threads; }
 __device__ __forceinline__ int this_warp() { return threadIdx.x / warp_threads; }
 

@@ -1,0 +1,73 @@
+// Which batches the kernels for small matrices take, and with how many threads for each matrix.
+#include "small.h"
+
+#include <bit>
+#include <optional>
+
+#include "backend/small/routines.h"
+#include "linalg.h"
+
+namespace wick::detail::cuda {
+namespace {
+
+// As `bench/run` chose them on an H100.
+constexpr int largest_room_for_thread = 1024;
+constexpr int largest_order_for_few_threads = 4;  ///< above it, a thread is slow unless there are many matrices
+constexpr int threads_to_fill_multiprocessor = 32;
+constexpr int largest_order_for_lone_block = 64;  ///< above it, the vendor's routines win on a few matrices
+constexpr int order_for_each_further_matrix = 48;
+constexpr int largest_order = 256;
+constexpr int kernels_own_shared_bytes = 2048;
+
+constexpr int warp = 32;
+
+std::optional<Staffing> choose_staffing(const Gpu& gpu, const SmallJob& job) {
+  const int order = std::max(job.columns, job.basis_columns);
+  if (order > largest_order || order > largest_order_for_lone_block + (job.count - 1) * order_for_each_further_matrix)
+    return {};
+  const int shared_bytes = gpu.shared_memory_limit - kernels_own_shared_bytes;
+  const int unpadded = small::room_bytes(job, false);
+  if (unpadded <= largest_room_for_thread &&
+      (order <= largest_order_for_few_threads || job.count >= threads_to_fill_multiprocessor * gpu.multiprocessors)) {
+    return Staffing{TeamKind::Thread, unpadded <= 128 ? 4 * warp : unpadded <= 256 ? 2 * warp : warp};
+  }
+  const int longer = std::max(order, job.rows);
+  const bool fits = small::room_bytes(job, true) <= shared_bytes;
+  if (longer <= warp && fits) return Staffing{TeamKind::Warp, warp};
+  // cuSOLVER has no batched SVD at these sizes, so a block is faster even with its room in the L2 cache.
+  if (!fits && (job.routine != Routine::Svd || job.rows > largest_order)) return {};
+  const bool shares_columns = job.routine <= Routine::LogDeterminant || job.routine == Routine::Svd;
+  const int threads = std::bit_ceil<unsigned>(order) * (shares_columns ? std::max(order / warp, 2) : 1);
+  return Staffing{TeamKind::Block, std::clamp<int>(std::bit_floor<unsigned>(threads), warp, 16 * warp), fits};
+}
+
+/// A word of the host's memory that kernels can set, so that a check needs no copy.
+int& failure_flag() {
+  struct Freer {
+    void operator()(int* flag) const { ignore(cudaFreeHost(flag)); }
+  };
+  thread_local const std::unique_ptr<int, Freer> flag([] {
+    void* pinned = nullptr;
+    check(cudaHostAlloc(&pinned, sizeof(int), cudaHostAllocPortable | cudaHostAllocMapped), "pin memory");
+    return static_cast<int*>(pinned);
+  }());
+  return *flag;
+}
+
+}  // namespace
+
+bool GpuLinearAlgebra::is_small(const SmallJob& job) { return choose_staffing(gpu_, job).has_value(); }
+
+bool GpuLinearAlgebra::run_small(const SmallJob& job, const SmallArrays& arrays) {
+  Context context(gpu_);
+  for (const Array& input : arrays.inputs) input.memory->note_use();
+  int* has_failed = arrays.verdicts != nullptr ? &(failure_flag() = 0) : nullptr;
+  const Staffing staffing = choose_staffing(gpu_, job).value();  // NOLINT(bugprone-unchecked-optional-access)
+  visit_dtype(BlasElements{}, job.dtype,
+              [&]<class T>(Tag<T>) { launch_small<T>(context, job, arrays, staffing, has_failed); });
+  if (has_failed == nullptr) return true;
+  check(cudaStreamSynchronize(context.stream()), "finish a stream's work");
+  return *has_failed == 0;
+}
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,184 @@
+// The Hermitian eigenproblem: reflections make the matrix tridiagonal and real, and implicit QL steps diagonal.
+#pragma once
+
+#include "householder.h"
+
+namespace wick::detail::small {
+
+template <class T>
+class EighRoutine {
+ public:
+  using Real = RealPart<T>;
+
+  EighRoutine(const SmallJob& job, Plan& plan)
+      : matrix_(plan.input<T>(job.rows, job.rows)),
+        taus_(plan.slot<T>(1, job.rows)),
+        work_(plan.slot<T>(2, job.rows)),
+        diagonal_(plan.slot<Real>(1, job.rows)),
+        beside_(plan.slot<Real>(1, job.rows)),
+        wants_vectors_(job.basis_columns > 0) {
+    plan.output(diagonal_);
+    if (wants_vectors_) plan.output(matrix_);
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE Verdict operator()(Team team, std::byte* room) const {
+    const Local<T> a = matrix_.in(room);
+    const Local<Real> values = diagonal_.in(room);
+    const Real largest = largest_entry(team, a, Part::Lower);
+    if (!is_finite(largest)) return Verdict::NonFiniteA;
+    const Real scale = fn::Binade::apply(largest);
+    const Real inverse_scale = 1 / scale;
+    share_rows(team, a.rows, a.columns, [&](int row, int first, int end) {
+      for (int column = first; column < smaller(end, row + 1); ++column) {
+        const T entry = (row == column ? convert<T>(real(a(row, row))) : a(row, column)) * inverse_scale;
+        a(row, column) = entry;
+        a(column, row) = conj(entry);
+      }
+    });
+    team.sync();
+
+    tridiagonalise(team, room);
+    if (wants_vectors_) form_basis(team, a, taus_.in(room));
+    const Local<T> vectors = a.corner(wants_vectors_ ? a.rows : 0, a.columns);
+    if (!diagonalise(team, room, vectors)) return Verdict::NotConverged;
+    sort_values(team, values, false, [&](int first, int second) { swap_columns(team, vectors, first, second); });
+    share(team, 0, values.columns, [&](int index) { values[index] *= scale; });
+    return Verdict::Fine;
+  }
+
+ private:
+  static constexpr int most_steps_for_value = 40;
+
+  template <class Team>
+  WICK_HOST_DEVICE void tridiagonalise(Team team, std::byte* room) const {
+    const Local<T> a = matrix_.in(room);
+    T* const v = &work_.in(room)(0, 0);
+    T* const w = &work_.in(room)(1, 0);
+    for (int step = 0; step + 1 < a.rows; ++step) {
+      const Local<T> rest = a.from(step + 1, step + 1);
+      const T tau = make_reflector(team, a.from(step + 1, step));
+      if (team.rank() == 0) taus_.in(room)[step] = tau;
+      share(team, 0, rest.rows, [&](int row) { v[row] = row == 0 ? convert<T>(1) : rest(row, -1); });
+      team.sync();
+      // H^H A H = A - v w^H - w v^H, for w = tau A v - |tau|^2 (v^H A v) v / 2.
+      Real form = 0;
+      share(team, 0, rest.rows, [&](int row) {
+        T product{};
+        for (int column = 0; column < rest.columns; ++column) product = product + rest(row, column) * v[column];
+        w[row] = tau * product;
+        form += real(conj(v[row]) * product);
+      });
+      const Real correction = squared(tau) * team.sum(form) / 2;
+      share(team, 0, rest.rows, [&](int row) { w[row] = w[row] - v[row] * correction; });
+      team.sync();
+      share_rows(team, rest.rows, rest.columns,
+                 [&](int row, int first, int end) { update_row(&rest(row, 0), v, w, row, first, end); });
+      team.sync();
+    }
+    share(team, 0, a.rows, [&](int index) {
+      diagonal_.in(room)[index] = real(a(index, index));
+      beside_.in(room)[index] = index + 1 < a.rows ? real(a(index + 1, index)) : 0;
+    });
+    team.sync();
+  }
+
+  WICK_HOST_DEVICE static void update_row(T* __restrict entries, const T* __restrict v, const T* __restrict w, int row,
+                                          int first, int end) {
+    for (int column = first; column < end; ++column) {
+      entries[column] = entries[column] - v[row] * conj(w[column]) - w[row] * conj(v[column]);
+    }
+  }
+
+  /// The product of the reflections, in their place: each frees the column that the one before it needs.
+  template <class Team>
+  WICK_HOST_DEVICE static void form_basis(Team team, Local<T> a, Local<T> taus) {
+    for (int step = a.rows - 1; step >= 0; --step) {
+      share(team, step, a.rows,
+            [&](int index) { a(index, step) = a(step, index) = convert<T>(index == step ? 1 : 0); });
+      team.sync();
+      if (step > 0) reflect(team, a.from(step, step - 1), taus[step - 1], a.from(step, step));
+    }
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE bool diagonalise(Team team, std::byte* room, Local<T> vectors) const {
+    const int order = matrix_.rows;
+    Real* const diagonal = diagonal_.in(room).data;
+    Real* const beside = beside_.in(room).data;
+    auto* const cosines = reinterpret_cast<Real*>(&work_.in(room)(0, 0));
+    auto* const sines = reinterpret_cast<Real*>(&work_.in(room)(1, 0));
+    int steps_left = most_steps_for_value * order;
+    for (int first = 0; first + 1 < order;) {
+      // The block ends at the first entry beside the diagonal that is as small as a rounding error.
+      int last = order - 1;
+      share(team, first, order - 1, [&](int index) {
+        const Real size = ::fabs(diagonal[index]) + ::fabs(diagonal[index + 1]) + rounding<Real>;
+        if (::fabs(beside[index]) <= rounding<Real> * size) last = smaller(last, index);
+      });
+      last = -team.max(-last);
+      if (last == first) {
+        ++first;
+        continue;
+      }
+      if (steps_left-- == 0) return false;
+      team.sync();
+      if (team.rank() == 0) chase_bulge(diagonal, beside, first, last, cosines, sines);
+      team.sync();
+      share(team, 0, vectors.rows, [&](int row) { rotate_row(&vectors(row, 0), first, last, cosines, sines); });
+    }
+    team.sync();
+    return true;
+  }
+
+  /// One QL step with Wilkinson's shift, on the block from `first` to `last`. It records its rotations.
+  WICK_HOST_DEVICE static void chase_bulge(Real* __restrict diagonal, Real* __restrict beside, int first, int last,
+                                           Real* __restrict cosines, Real* __restrict sines) {
+    constexpr Real negligible_square =
+        rounding<Real> * rounding<Real> * rounding<Real> * rounding<Real> * rounding<Real>;
+    const Real half_gap = (diagonal[first + 1] - diagonal[first]) / 2;
+    const Real coupling = beside[first] * beside[first];
+    const Real shift =
+        diagonal[first] - coupling / (half_gap + ::copysign(::sqrt(half_gap * half_gap + coupling), half_gap));
+    Real lower = diagonal[last];  // the entry below the rotation, as far as it is updated
+    Real kept = lower - shift;    // what the bulge is rotated into
+    Real cosine = 1;
+    Real sine = 1;
+    for (int index = last - 1; index >= first; --index) {
+      const Real bulge = sine * beside[index];
+      const Real between = cosine * beside[index];
+      const Real square = bulge * bulge + kept * kept;
+      const Real inverse_length = square > negligible_square ? inverse_root(square) : 0;
+      sines[index] = sine = bulge * inverse_length;
+      cosines[index] = cosine = square > negligible_square ? kept * inverse_length : 1;
+      beside[index + 1] = square * inverse_length;
+      const Real mixed = (diagonal[index] - lower) * sine + 2 * cosine * between;
+      diagonal[index + 1] = lower + sine * mixed;
+      lower = diagonal[index] - sine * mixed;
+      kept = cosine * mixed - between;
+    }
+    diagonal[first] = lower;
+    beside[first] = kept;
+    beside[last] = 0;
+  }
+
+  WICK_HOST_DEVICE static void rotate_row(T* __restrict entries, int first, int last, const Real* __restrict cosines,
+                                          const Real* __restrict sines) {
+    T right = entries[last];
+    for (int index = last - 1; index >= first; --index) {
+      const T left = entries[index];
+      entries[index + 1] = left * sines[index] + right * cosines[index];
+      right = left * cosines[index] - right * sines[index];
+    }
+    entries[first] = right;
+  }
+
+  Slot<T> matrix_;
+  Slot<T> taus_;
+  Slot<T> work_;
+  Slot<Real> diagonal_;
+  Slot<Real> beside_;
+  bool wants_vectors_;
+};
+
+}  // namespace wick::detail::small

@@ -1,0 +1,222 @@
+// Least squares. QR solves a tall matrix that is clearly of full rank, and the SVD decides the rank of any other.
+// Columns are divided by their units first, so the shortest solution has to be sought in the true units afterwards.
+#pragma once
+
+#include "svd.h"
+#include "triangular.h"
+
+namespace wick::detail::small {
+
+template <class T>
+class LstsqRoutine {
+ public:
+  LstsqRoutine(const SmallJob& job, Plan& plan)
+      : matrix_(plan.input<T>(job.rows, job.columns)),
+        right_side_(plan.input<T>(job.rows, job.right_columns)),
+        solution_(plan.slot<T>(job.columns, job.right_columns)),
+        weights_(plan.slot<T>(job.columns, job.right_columns)),
+        square_(plan.slot<T>(job.columns, job.columns)),
+        taus_(plan.slot<T>(1, job.columns)),
+        units_(plan.slot<double>(1, job.columns)),
+        residuals_(plan.slot<double>(1, job.right_columns)),
+        rank_(plan.slot<int64_t>(1, 1)),
+        jacobi_(job.columns, plan),
+        cutoff_(job.cutoff),
+        scales_columns_(job.scales_columns) {
+    plan.output(solution_);
+    plan.output(residuals_);
+    plan.output(rank_);
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE Verdict operator()(Team team, std::byte* room) const {
+    const Local<T> a = matrix_.in(room);
+    const Local<T> b = right_side_.in(room);
+    const double largest = largest_entry(team, a);
+    if (!is_finite(largest)) return Verdict::NonFiniteA;
+    if (!is_finite(largest_entry(team, b))) return Verdict::NonFiniteB;
+    divide_by_powers_of_two(team, room, largest);
+
+    const bool is_tall = a.rows >= a.columns;
+    if (is_tall) solve_by_qr(team, room);
+    const Local<T> g = a.corner(smaller(a.rows, a.columns), a.columns);
+    if (scales_columns_) normalise(team, g, units_.in(room));
+    int rank = a.columns;
+    if (!is_tall || !(condition_bound(team, g, square_.in(room)) * cutoff_ < 1)) {
+      if (!jacobi_.run(team, room, g, square_.in(room))) return Verdict::NotConverged;
+      const Local<double> values = jacobi_.values().in(room);
+      for (rank = 0; rank < g.rows && values[rank] > cutoff_ * values[0];) ++rank;
+    }
+    if (rank < a.columns) solve_by_svd(team, room, g, rank);
+
+    // What the solution explains has been taken out of b, or else lies in its top rows.
+    share(team, 0, b.columns, [&](int column) {
+      double square = 0;
+      for (int row = rank < a.columns ? 0 : rank; row < b.rows; ++row) square += squared(b(row, column));
+      residuals_.in(room)[column] = square;
+    });
+    if (team.rank() == 0) rank_.in(room)[0] = rank;
+    return Verdict::Fine;
+  }
+
+ private:
+  template <class Team>
+  WICK_HOST_DEVICE void divide_by_powers_of_two(Team team, std::byte* room, double largest) const {
+    const Local<T> a = matrix_.in(room);
+    share(team, 0, a.columns, [&](int column) {
+      const double own = largest_entry(Alone{}, a.from(0, column).corner(a.rows, 1));
+      const double unit = units_.in(room)[column] = fn::Binade::apply(scales_columns_ && own > 0 ? own : largest);
+      for (int row = 0; row < a.rows; ++row) a(row, column) = a(row, column) * (1 / unit);
+    });
+    team.sync();
+  }
+
+  /// Leaves R in a, and Q^H b in b.
+  template <class Team>
+  WICK_HOST_DEVICE void solve_by_qr(Team team, std::byte* room) const {
+    const Local<T> a = matrix_.in(room);
+    const Local<T> b = right_side_.in(room);
+    const Local<T> x = solution_.in(room);
+    const Local<T> r = a.corner(a.columns, a.columns);
+    factor_qr(team, a, taus_.in(room));
+    for (int step = 0; step < a.columns; ++step)
+      reflect(team, a.from(step, step), conj(taus_.in(room)[step]), b.from(step, 0));
+    clear_below_diagonal(team, r);
+    share_entries(team, x, [&](int row, int column) { x(row, column) = b(row, column); });
+    substitute(team, r, Part::Upper, x);
+    share_entries(team, x, [&](int row, int column) { x(row, column) = x(row, column) / units_.in(room)[row]; });
+  }
+
+  WICK_HOST_DEVICE static double squared_length(Local<T> matrix, int column) {
+    double square = 0;
+    for (int row = 0; row < matrix.rows; ++row) square += squared(matrix(row, column));
+    return square;
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE static void normalise(Team team, Local<T> g, Local<double> units) {
+    share(team, 0, g.columns, [&](int column) {
+      const double length = ::sqrt(squared_length(g, column));
+      if (length == 0) return;
+      units[column] *= length;
+      for (int row = 0; row < g.rows; ++row) g(row, column) = g(row, column) * (1 / length);
+    });
+    team.sync();
+  }
+
+  /// At least the condition number of a triangular matrix; NaN or infinite if it is singular.
+  template <class Team>
+  WICK_HOST_DEVICE static double condition_bound(Team team, Local<T> r, Local<T> inverse) {
+    set_identity(team, inverse);
+    substitute(team, r, Part::Upper, inverse);
+    double square = 0;
+    double inverse_square = 0;
+    share(team, 0, r.columns, [&](int column) {
+      square += squared_length(r, column);
+      inverse_square += squared_length(inverse, column);
+    });
+    const double bound = ::sqrt(team.sum(square) * team.sum(inverse_square));
+    team.sync();
+    return bound;
+  }
+
+  /// The solutions are the x with V^H (units x) = weights, for the first `rank` columns of V.
+  template <class Team>
+  WICK_HOST_DEVICE void solve_by_svd(Team team, std::byte* room, Local<T> g, int rank) const {
+    const Local<T> b = right_side_.in(room).corner(g.rows, right_side_.columns);
+    const Local<T> weights = weights_.in(room).corner(rank, b.columns);
+    share(team, 0, b.columns, [&](int column) {
+      for (int kept = 0; kept < rank; ++kept)
+        weights(kept, column) = remove_part(b, column, g, kept, squared_length(g, kept));
+    });
+    team.sync();
+    if (team.rank() == 0) {
+      if (matrix_.rows < matrix_.columns) {
+        solve_in_row_space(square_.in(room), units_.in(room), weights, solution_.in(room));
+      } else {
+        solve_outside_null_space(square_.in(room), units_.in(room), weights, solution_.in(room));
+      }
+    }
+    team.sync();
+  }
+
+  /// Subtracts from a column its part along another, whose squared length is given. Returns that part's weight.
+  WICK_HOST_DEVICE static T remove_part(Local<T> target, int column, Local<T> basis, int along, double square = 1) {
+    T weight{};
+    for (int row = 0; row < target.rows; ++row) weight = weight + conj(basis(row, along)) * target(row, column);
+    weight = weight / square;
+    for (int row = 0; row < target.rows; ++row) target(row, column) = target(row, column) - basis(row, along) * weight;
+    return weight;
+  }
+
+  /// Gram and Schmidt's method, twice over. Unlike reflections, it does not mix rows of very different sizes.
+  /// The equations basis^H x = weights keep their meaning.
+  WICK_HOST_DEVICE static void orthonormalise(Local<T> basis, Local<T> weights) {
+    for (int next = 0; next < basis.columns; ++next) {
+      const auto divide = [&](double divisor) {
+        if (divisor == 0) return;
+        for (int row = 0; row < basis.rows; ++row) basis(row, next) = basis(row, next) / divisor;
+        for (int column = 0; column < weights.columns; ++column)
+          weights(next, column) = weights(next, column) / divisor;
+      };
+      for (int pass = 0; pass < 2; ++pass) {
+        for (int done = 0; done < next; ++done) {
+          const T part = conj(remove_part(basis, next, basis, done));
+          for (int column = 0; column < weights.columns; ++column)
+            weights(next, column) = weights(next, column) - part * weights(done, column);
+        }
+        divide(largest_entry(Alone{}, basis.from(0, next).corner(basis.rows, 1)));
+      }
+      divide(::sqrt(squared_length(basis, next)));
+    }
+  }
+
+  WICK_HOST_DEVICE static void combine(Local<T> basis, Local<T> weights, Local<T> x) {
+    share_entries(Alone{}, x, [&](int row, int column) {
+      T total{};
+      for (int kept = 0; kept < weights.rows; ++kept) total = total + basis(row, kept) * weights(kept, column);
+      x(row, column) = total;
+    });
+  }
+
+  WICK_HOST_DEVICE static void solve_in_row_space(Local<T> v, Local<double> units, Local<T> weights, Local<T> x) {
+    const Local<T> basis = v.corner(v.rows, weights.rows);
+    share_entries(Alone{}, basis, [&](int row, int column) { basis(row, column) = basis(row, column) * units[row]; });
+    orthonormalise(basis, weights);
+    combine(basis, weights, x);
+  }
+
+  WICK_HOST_DEVICE void solve_outside_null_space(Local<T> v, Local<double> units, Local<T> weights, Local<T> x) const {
+    combine(v, weights, x);
+    share_entries(Alone{}, x, [&](int row, int column) { x(row, column) = x(row, column) / units[row]; });
+    if (!scales_columns_) return;
+    const Local<T> null_space = v.from(0, weights.rows);
+    for (int row = 0; row < v.rows; ++row) {
+      // Rounding noise would tie an independent column in a tiny unit to the dependent ones.
+      const Local<T> entries = null_space.from(row, 0).corner(1, null_space.columns);
+      const bool is_dependent = largest_entry(Alone{}, entries) > cutoff_;
+      for (int column = 0; column < entries.columns; ++column)
+        entries[column] = is_dependent ? entries[column] / units[row] : T{};
+    }
+    orthonormalise(null_space, weights.corner(0, 0));
+    // The first pass can cancel most digits of x, and the second removes what that leaves.
+    for (int pass = 0; pass < 2 * null_space.columns; ++pass) {
+      for (int column = 0; column < x.columns; ++column) remove_part(x, column, null_space, pass % null_space.columns);
+    }
+  }
+
+  Slot<T> matrix_;
+  Slot<T> right_side_;
+  Slot<T> solution_;
+  Slot<T> weights_;
+  Slot<T> square_;  ///< the inverse of R, and then V
+  Slot<T> taus_;
+  Slot<double> units_;
+  Slot<double> residuals_;
+  Slot<int64_t> rank_;
+  Jacobi<T> jacobi_;
+  double cutoff_;
+  bool scales_columns_;
+};
+
+}  // namespace wick::detail::small

@@ -1,0 +1,137 @@
+// LU factorisation with partial pivoting, and what follows from it.
+#pragma once
+
+#include "triangular.h"
+
+namespace wick::detail::small {
+
+template <class T>
+WICK_HOST_DEVICE void subtract_multiple(T* __restrict target, const T* __restrict source, T factor, int first,
+                                        int end) {
+  for (int index = first; index < end; ++index) target[index] = target[index] - factor * source[index];
+}
+
+/// As LAPACK's getrf: step k swaps row k with row `pivots[k] - 1`, and passes over a column of zeros.
+template <class Team, class T>
+WICK_HOST_DEVICE void factor_lu(Team team, Local<T> a, Local<int32_t> pivots) {
+  for (int step = 0; step < pivots.columns; ++step) {
+    const int best =
+        find_largest(team, step, a.rows, [&](int row) { return magnitude_bits(rough_magnitude(a(row, step))); });
+    if (team.rank() == 0) pivots[step] = best + 1;
+    share(team, 0, a.columns, [&](int column) { swap(a(step, column), a(best, column)); });
+    team.sync();
+    const T pivot = a(step, step);
+    if (rough_magnitude(pivot) == 0) continue;
+    share(team, step + 1, a.rows, [&](int row) { a(row, step) = a(row, step) / pivot; });
+    team.sync();
+    const Local<T> rest = a.from(step + 1, step + 1);
+    share_rows(team, rest.rows, rest.columns, [&](int row, int first, int end) {
+      subtract_multiple(&rest(row, 0), &rest(-1, 0), rest(row, -1), first, end);
+    });
+    team.sync();
+  }
+}
+
+/// A product that neither overflows nor underflows on the way.
+template <class T>
+class LongProduct {
+ public:
+  WICK_HOST_DEVICE void multiply(T factor) {
+    fraction_ = take_exponent(fraction_ * take_exponent(convert<Wide>(factor)));
+  }
+
+  WICK_HOST_DEVICE T value() const { return convert<T>(shifted(fraction_, exponent_)); }
+  WICK_HOST_DEVICE T sign() const { return convert<T>(is_zero() ? Wide{} : fraction_ / magnitude(fraction_)); }
+  WICK_HOST_DEVICE double logarithm() const {
+    constexpr double log_of_two = 0.6931471805599453;
+    // Near 1, the two terms would cancel.
+    const int rest = exponent_ >= -2 && exponent_ <= 2 ? 0 : exponent_;
+    return ::log(::ldexp(magnitude(fraction_), exponent_ - rest)) + rest * log_of_two;
+  }
+
+ private:
+  using Wide = If<ComplexNumber<T>, ComplexOf<double>, double>;
+
+  WICK_HOST_DEVICE static Wide shifted(Wide x, int exponent) {
+    if constexpr (ComplexNumber<T>) {
+      return {::ldexp(x.real, exponent), ::ldexp(x.imag, exponent)};
+    } else {
+      return ::ldexp(x, exponent);
+    }
+  }
+
+  WICK_HOST_DEVICE bool is_zero() const { return rough_magnitude(fraction_) == 0; }
+
+  WICK_HOST_DEVICE Wide take_exponent(Wide x) {
+    int exponent = 0;
+    ::frexp(larger(::fabs(real(x)), ::fabs(imag(x))), &exponent);
+    exponent_ += exponent;
+    return shifted(x, -exponent);
+  }
+
+  Wide fraction_ = convert<Wide>(1);
+  int exponent_ = 0;
+};
+
+/// From Routine::Solve to Routine::LogDeterminant.
+template <class T>
+struct LuRoutine {
+  Routine routine;
+  Slot<T> matrix;
+  Slot<int32_t> pivots;
+  Slot<T> result{};
+  Slot<RealPart<T>> logarithm{};
+
+  LuRoutine(const SmallJob& job, Plan& plan)
+      : routine(job.routine),
+        matrix(plan.input<T>(job.rows, job.columns)),
+        pivots(plan.slot<int32_t>(1, smaller(job.rows, job.columns))) {
+    if (routine == Routine::Lu) {
+      plan.output(matrix);
+      plan.output(pivots);
+      return;
+    }
+    const int order = routine == Routine::Invert ? job.rows : 1;
+    result = routine == Routine::Solve ? plan.input<T>(job.rows, job.right_columns) : plan.slot<T>(order, order);
+    plan.output(result);
+    if (routine == Routine::LogDeterminant) plan.output(logarithm = plan.slot<RealPart<T>>(1, 1));
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE Verdict operator()(Team team, std::byte* room) const {
+    const Local<T> a = matrix.in(room);
+    const Local<T> x = result.in(room);
+    const Local<int32_t> swaps = pivots.in(room);
+    if (!is_finite(largest_entry(team, a))) return Verdict::NonFiniteA;
+    if (routine == Routine::Solve && !is_finite(largest_entry(team, x))) return Verdict::NonFiniteB;
+    factor_lu(team, a, swaps);
+    if (routine >= Routine::Determinant) {
+      if (team.rank() == 0) write_determinant(room);
+      return Verdict::Fine;
+    }
+    if (has_zero_on_diagonal(team, a)) return Verdict::Singular;
+    if (routine == Routine::Lu) return Verdict::Fine;
+
+    if (routine == Routine::Invert) set_identity(team, x);
+    share(team, 0, x.columns, [&](int column) {
+      for (int row = 0; row < x.rows; ++row) swap(x(row, column), x(swaps[row] - 1, column));
+    });
+    team.sync();
+    substitute(team, a, Part::StrictlyLower, x);
+    substitute(team, a, Part::Upper, x);
+    return Verdict::Fine;
+  }
+
+ private:
+  WICK_HOST_DEVICE void write_determinant(std::byte* room) const {
+    LongProduct<T> product;
+    for (int index = 0; index < matrix.rows; ++index) {
+      const T pivot = matrix.in(room)(index, index);
+      product.multiply(pivots.in(room)[index] == index + 1 ? pivot : T{} - pivot);
+    }
+    result.in(room)[0] = routine == Routine::Determinant ? product.value() + T{} : product.sign();  // never -0
+    if (routine == Routine::LogDeterminant) logarithm.in(room)[0] = static_cast<RealPart<T>>(product.logarithm());
+  }
+};
+
+}  // namespace wick::detail::small

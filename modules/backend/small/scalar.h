@@ -1,0 +1,112 @@
+// Arithmetic that reads the same for real and complex numbers.
+#pragma once
+
+#include "../functions/arithmetic.h"
+
+namespace wick::detail::small {
+
+template <ComplexNumber T>
+WICK_HOST_DEVICE T operator+(T a, T b) {
+  return fn::Add::apply(a, b);
+}
+template <ComplexNumber T>
+WICK_HOST_DEVICE T operator-(T a, T b) {
+  return fn::Subtract::apply(a, b);
+}
+template <ComplexNumber T>
+WICK_HOST_DEVICE T operator*(T a, T b) {
+  return fn::Multiply::apply(a, b);
+}
+template <ComplexNumber T>
+WICK_HOST_DEVICE T operator/(T a, T b) {
+  return fn::Divide::apply(a, b);
+}
+template <ComplexNumber T>
+WICK_HOST_DEVICE T operator*(T a, RealPart<T> b) {
+  return {a.real * b, a.imag * b};
+}
+template <ComplexNumber T>
+WICK_HOST_DEVICE T operator/(T a, RealPart<T> b) {
+  return {a.real / b, a.imag / b};
+}
+
+template <class T>
+WICK_HOST_DEVICE RealPart<T> real(T x) {
+  return convert<RealPart<T>>(x);
+}
+
+template <class T>
+WICK_HOST_DEVICE RealPart<T> imag([[maybe_unused]] T x) {
+  if constexpr (ComplexNumber<T>) {
+    return x.imag;
+  } else {
+    return 0;
+  }
+}
+
+template <class T>
+WICK_HOST_DEVICE T conj(T x) {
+  if constexpr (ComplexNumber<T>) x.imag = -x.imag;
+  return x;
+}
+
+template <class T>
+WICK_HOST_DEVICE RealPart<T> squared(T x) {
+  return real(x * conj(x));
+}
+
+template <class T>
+WICK_HOST_DEVICE RealPart<T> magnitude(T x) {
+  return ComplexNumber<T> ? ::hypot(real(x), imag(x)) : ::fabs(real(x));
+}
+
+/// LAPACK's measure of a pivot.
+template <class T>
+WICK_HOST_DEVICE RealPart<T> rough_magnitude(T x) {
+  return ComplexNumber<T> ? ::fabs(real(x)) + ::fabs(imag(x)) : ::fabs(real(x));
+}
+
+/// Without their signs, floats order as their bits do, and NaN is on top.
+template <class Real>
+WICK_HOST_DEVICE Unsigned<sizeof(Real)> magnitude_bits(Real x) {
+  return bit_cast<Unsigned<sizeof(Real)>>(x) & (highest<Unsigned<sizeof(Real)>> >> 1);
+}
+
+template <class T>
+WICK_HOST_DEVICE T larger(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <class T>
+WICK_HOST_DEVICE T smaller(T a, T b) {
+  return a < b ? a : b;
+}
+
+template <class T>
+WICK_HOST_DEVICE void swap(T& a, T& b) {
+  const T held = a;
+  a = b;
+  b = held;
+}
+
+template <class Real>
+WICK_HOST_DEVICE bool is_finite(Real x) {
+  return x - x == 0;
+}
+
+/// Of a normal number, to within an ulp.
+template <class Real>
+WICK_HOST_DEVICE Real inverse_root(Real x) {
+#ifdef __CUDA_ARCH__
+  const Real estimate = ::rsqrt(x);
+  return is_same<Real, double> ? estimate : ::fma(estimate / 2, ::fma(-x * estimate, estimate, Real{1}), estimate);
+#else
+  return 1 / ::sqrt(x);
+#endif
+}
+
+/// The largest relative error of one rounding.
+template <class Real>
+inline constexpr Real rounding = is_same<Real, float> ? Real{0x1p-24} : Real{0x1p-53};
+
+}  // namespace wick::detail::small

@@ -1,0 +1,204 @@
+// What the routines for small matrices work with: a team of threads, and its room in fast memory.
+//
+// A team has `size()` threads, each with its `rank()`. All of them call each function together, and get the same
+// result. `sync()` makes what each wrote visible to all; a function expects that of its caller, and ends with it.
+#pragma once
+
+#include "../functions/elementary.h"
+#include "job.h"
+#include "scalar.h"
+
+namespace wick::detail::small {
+
+/// A team of one: a CPU thread, or one GPU thread for a tiny matrix.
+struct Alone {
+  static constexpr int lanes = 1;  ///< threads that should work on different rows
+
+  WICK_HOST_DEVICE static int size() { return 1; }
+  WICK_HOST_DEVICE static int rank() { return 0; }
+  WICK_HOST_DEVICE static void sync() {}
+
+  template <class T>
+  WICK_HOST_DEVICE static T sum(T own) {
+    return own;
+  }
+  template <class T>
+  WICK_HOST_DEVICE static T max(T own) {
+    return own;
+  }
+};
+
+/// A row-major matrix in a room. A vector is one row.
+template <class T>
+struct Local {
+  T* data;
+  int rows;
+  int columns;
+  int pitch;
+
+  WICK_HOST_DEVICE T& operator()(int row, int column) const { return data[row * pitch + column]; }
+  WICK_HOST_DEVICE T& operator[](int column) const { return data[column]; }
+
+  WICK_HOST_DEVICE Local from(int row, int column) const {
+    return {&(*this)(row, column), rows - row, columns - column, pitch};
+  }
+  WICK_HOST_DEVICE Local corner(int height, int width) const { return {data, height, width, pitch}; }
+};
+
+/// A place in each matrix's room.
+struct Place {
+  int offset;  ///< in bytes
+  int rows;
+  int columns;
+  int pitch;
+  int element_size;
+};
+
+template <class T>
+struct Slot : Place {
+  WICK_HOST_DEVICE Local<T> in(std::byte* room) const {
+    return {reinterpret_cast<T*>(room + offset), rows, columns, pitch};
+  }
+};
+
+/// A routine lays its room out here, and names the places that are filled before it runs and copied out after.
+class Plan {
+ public:
+  struct Port {
+    Place place;
+    bool is_integer;
+  };
+  static constexpr int most_ports = 3;
+
+  /// Threads that walk down a column together need an odd pitch, to reach different banks.
+  explicit Plan(bool has_odd_pitch) : has_odd_pitch_(has_odd_pitch) {}
+
+  template <class T>
+  Slot<T> slot(int rows, int columns) {
+    constexpr int size = sizeof(T);
+    const Place place{ceil_div(bytes_, size) * size, rows, columns, has_odd_pitch_ && rows > 1 ? columns | 1 : columns,
+                      size};
+    bytes_ = place.offset + rows * place.pitch * size;
+    widest_ = larger(widest_, size);
+    return {place};
+  }
+
+  template <class T>
+  Slot<T> input(int rows, int columns) {
+    const Slot<T> place = slot<T>(rows, columns);
+    inputs_.at(input_count_++) = {place, false};
+    return place;
+  }
+
+  /// With `rows`, only so many.
+  template <class T>
+  void output(Slot<T> place, int rows = highest<int>) {
+    place.rows = smaller(place.rows, rows);
+    outputs_.at(output_count_++) = {place, Integer<T>};
+  }
+
+  /// An odd number of elements, so that neighbouring rooms start in different banks.
+  int room_bytes() const { return (ceil_div(bytes_, widest_) | 1) * widest_; }
+  std::span<const Port> inputs() const { return {inputs_.data(), input_count_}; }
+  std::span<const Port> outputs() const { return {outputs_.data(), output_count_}; }
+
+ private:
+  bool has_odd_pitch_;
+  int bytes_ = 0;
+  int widest_ = 1;
+  std::array<Port, most_ports> inputs_{};
+  std::array<Port, most_ports> outputs_{};
+  size_t input_count_ = 0;
+  size_t output_count_ = 0;
+};
+
+/// Any run of these words is NaN, in single and in double precision.
+inline constexpr uint32_t nan_word = 0x7ff80000;
+
+template <class Team, class Action>
+WICK_HOST_DEVICE void share(Team team, int begin, int end, const Action& action) {
+  for (int index = begin + team.rank(); index < end; index += team.size()) action(index);
+}
+
+/// Calls `action(row, first_column, end_column)` on pieces that cover a matrix of this size.
+template <class Team, class Action>
+WICK_HOST_DEVICE void share_rows(Team team, int rows, int columns, const Action& action) {
+  const int groups = team.size() / Team::lanes;
+  const int group = team.rank() / Team::lanes;
+  const int width = groups == 1 ? columns : ceil_div(columns, groups);
+  for (int row = team.rank() % Team::lanes; row < rows; row += Team::lanes) {
+    action(row, group * width, smaller((group + 1) * width, columns));
+  }
+}
+
+/// Calls `action(row, column)` for each entry, and syncs.
+template <class Team, class T, class Action>
+WICK_HOST_DEVICE void share_entries(Team team, Local<T> matrix, const Action& action) {
+  share_rows(team, matrix.rows, matrix.columns, [&](int row, int first, int end) {
+    for (int column = first; column < end; ++column) action(row, column);
+  });
+  team.sync();
+}
+
+template <class Team, class T>
+WICK_HOST_DEVICE void set_identity(Team team, Local<T> matrix) {
+  share_entries(team, matrix, [&](int row, int column) { matrix(row, column) = convert<T>(row == column ? 1 : 0); });
+}
+
+/// The largest real or imaginary part, which is NaN if any is.
+template <class Team, class T>
+WICK_HOST_DEVICE RealPart<T> largest_entry(Team team, Local<T> matrix, Part part = Part::Whole) {
+  const int strictness = is_strict(part) ? 1 : 0;
+  Unsigned<sizeof(RealPart<T>)> largest = 0;
+  share_rows(team, matrix.rows, matrix.columns, [&](int row, int first, int end) {
+    if (part == Part::Lower || part == Part::StrictlyLower) end = smaller(end, row + 1 - strictness);
+    if (holds_upper(part)) first = larger(first, row + strictness);
+    for (int column = first; column < end; ++column) {
+      const T entry = matrix(row, column);
+      largest = larger(largest, larger(magnitude_bits(real(entry)), magnitude_bits(imag(entry))));
+    }
+  });
+  largest = team.max(largest);
+  team.sync();
+  return bit_cast<RealPart<T>>(largest);
+}
+
+/// The first index with the largest `measure`, which is an unsigned integer.
+template <class Team, class Measure>
+WICK_HOST_DEVICE int find_largest(Team team, int begin, int end, const Measure& measure) {
+  decltype(measure(begin)) best = 0;
+  int where = begin;
+  share(team, begin, end, [&](int index) {
+    if (const auto candidate = measure(index); candidate > best) {
+      best = candidate;
+      where = index;
+    }
+  });
+  where = -team.max(best == team.max(best) ? -where : -end);
+  team.sync();
+  return where;
+}
+
+/// Sorts real values by selection, and calls `swap_columns(a, b)` to move what belongs to them.
+template <class Team, class Real, class SwapColumns>
+WICK_HOST_DEVICE void sort_values(Team team, Local<Real> values, bool descending, const SwapColumns& swap_columns) {
+  using Bits = Unsigned<sizeof(Real)>;
+  constexpr Bits middle = highest<Bits> >> 1;
+  for (int position = 0; position + 1 < values.columns; ++position) {
+    const int next = find_largest(team, position, values.columns, [&](int index) {
+      const Bits distance = magnitude_bits(values[index]);
+      return (values[index] < 0) == descending ? middle - distance : middle + distance;
+    });
+    if (next == position) continue;
+    if (team.rank() == 0) swap(values[position], values[next]);
+    swap_columns(position, next);
+    team.sync();
+  }
+}
+
+template <class Team, class T>
+WICK_HOST_DEVICE void swap_columns(Team team, Local<T> matrix, int first, int second) {
+  share(team, 0, matrix.rows, [&](int row) { swap(matrix(row, first), matrix(row, second)); });
+}
+
+}  // namespace wick::detail::small

@@ -1,0 +1,116 @@
+// Triangular systems, and Cholesky's factorisation.
+#pragma once
+
+#include "team.h"
+
+namespace wick::detail::small {
+
+/// One triangle of a square matrix, which solves for a column of b in its place.
+template <class T>
+struct Substitution {
+  Local<T> t;
+  Part part;
+  Local<T> b;
+
+  WICK_HOST_DEVICE int row_at(int step) const { return holds_upper(part) ? t.rows - 1 - step : step; }
+  WICK_HOST_DEVICE T solved(int row, T rest) const { return is_strict(part) ? rest : rest / t(row, row); }
+
+  WICK_HOST_DEVICE void solve_alone(int column) const {
+    for (int step = 0; step < t.rows; ++step) {
+      const int row = row_at(step);
+      const int first = holds_upper(part) ? row + 1 : 0;
+      T rest = b(row, column);
+      for (int known = first; known < first + step; ++known) rest = rest - t(row, known) * b(known, column);
+      b(row, column) = solved(row, rest);
+    }
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE void solve_together(Team team, int column) const {
+    for (int step = 0; step < t.rows - 1; ++step) {
+      const int known = row_at(step);
+      const T value = solved(known, b(known, column));
+      share(team, holds_upper(part) ? 0 : known + 1, holds_upper(part) ? known : t.rows,
+            [&](int row) { b(row, column) = b(row, column) - t(row, known) * value; });
+      team.sync();
+    }
+    share(team, 0, t.rows, [&](int row) { b(row, column) = solved(row, b(row, column)); });
+  }
+};
+
+/// Overwrites b with the solution for one triangle of the square t.
+template <class Team, class T>
+WICK_HOST_DEVICE void substitute(Team team, Local<T> t, Part part, Local<T> b) {
+  constexpr int fewest_columns_to_share = 8;
+  const Substitution<T> system{t, part, b};
+  if (Team::lanes == 1 || b.columns >= fewest_columns_to_share) {
+    share(team, 0, b.columns, [&](int column) { system.solve_alone(column); });
+  } else {
+    for (int column = 0; column < b.columns; ++column) system.solve_together(team, column);
+  }
+  team.sync();
+}
+
+template <class Team, class T>
+WICK_HOST_DEVICE bool has_zero_on_diagonal(Team team, Local<T> matrix) {
+  int found = 0;
+  share(team, 0, smaller(matrix.rows, matrix.columns),
+        [&](int index) { found |= rough_magnitude(matrix(index, index)) == 0; });
+  return team.max(found) != 0;
+}
+
+template <class T>
+struct TriangularRoutine {
+  Slot<T> matrix;
+  Slot<T> right_side;
+  Part part;
+
+  TriangularRoutine(const SmallJob& job, Plan& plan)
+      : matrix(plan.input<T>(job.rows, job.rows)),
+        right_side(plan.input<T>(job.rows, job.right_columns)),
+        part(job.part) {
+    plan.output(right_side);
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE Verdict operator()(Team team, std::byte* room) const {
+    if (!is_finite(largest_entry(team, matrix.in(room), part))) return Verdict::NonFiniteA;
+    if (!is_finite(largest_entry(team, right_side.in(room)))) return Verdict::NonFiniteB;
+    if (!is_strict(part) && has_zero_on_diagonal(team, matrix.in(room))) return Verdict::Singular;
+    substitute(team, matrix.in(room), part, right_side.in(room));
+    return Verdict::Fine;
+  }
+};
+
+template <class T>
+struct CholeskyRoutine {
+  Slot<T> matrix;
+
+  CholeskyRoutine(const SmallJob& job, Plan& plan) : matrix(plan.input<T>(job.rows, job.rows)) { plan.output(matrix); }
+
+  template <class Team>
+  WICK_HOST_DEVICE Verdict operator()(Team team, std::byte* room) const {
+    const Local<T> a = matrix.in(room);
+    if (!is_finite(largest_entry(team, a, Part::Lower))) return Verdict::NonFiniteA;
+    // The diagonal keeps its squares until the end, as every thread reads them.
+    for (int column = 0; column < a.columns; ++column) {
+      share(team, column, a.rows, [&](int row) {
+        T rest = a(row, column);
+        for (int done = 0; done < column; ++done) rest = rest - a(row, done) * conj(a(column, done));
+        a(row, column) = rest;
+      });
+      team.sync();
+      const RealPart<T> square = real(a(column, column));
+      if (!(square > 0)) return Verdict::NotPositive;
+      share(team, column + 1, a.rows, [&](int row) {
+        a(row, column) = a(row, column) / ::sqrt(square);
+        a(column, row) = T{};
+      });
+      team.sync();
+    }
+    share(team, 0, a.rows, [&](int index) { a(index, index) = convert<T>(::sqrt(real(a(index, index)))); });
+    return Verdict::Fine;
+  }
+};
+
+}  // namespace wick::detail::small

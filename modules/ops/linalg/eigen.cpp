@@ -1,0 +1,80 @@
+// Eigenvalues and eigenvectors.
+module;
+
+#include <complex>
+#include <utility>
+#include <vector>
+
+#include "backend/backend.h"
+#include "backend/function_id.h"
+
+module wick;
+
+import :matrices;
+
+namespace wick::detail {
+namespace {
+
+/// LAPACK stores the vectors x + iy and x - iy of a conjugate pair of values as the real columns x and y.
+Array unpack_pairs(const Array& packed, const Array& values) {
+  const int64_t others = packed.shape[-1] - 1;
+  const Array sides = compute<fn::Imag>(values);
+  Array vectors = clone(cast(packed, values.dtype));
+  const auto left = [&](const Array& matrices) { return narrow(matrices, -1, 0, others); };
+  const auto right = [&](const Array& matrices) { return narrow(matrices, -1, 1, others); };
+  const Array starts_pair = compute<fn::Greater>(left(sides), 0);
+  const Array first = compute<fn::Add>(left(packed), compute<fn::Multiply>(right(packed), std::complex<float>(0, 1)));
+  compute_into<fn::Where>(left(vectors), starts_pair, first, left(vectors));
+  compute_into<fn::Where>(right(vectors), starts_pair, compute<fn::Conj>(first), right(vectors));
+  return vectors;
+}
+
+}  // namespace
+
+std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wants_vectors,
+                             const EighOptions& options) {
+  check_square(operation, a);
+  const int64_t order = a.shape[-1];
+  const Array lower = options.triangle == Triangle::Lower ? a : adjoint(a);
+  Screen screen(operation, options.check);
+  std::vector<SmallOutput> outputs{{{order}, real_dtype(a.dtype)}};
+  if (wants_vectors) outputs.push_back({{order, order}, a.dtype});
+  if (const auto small = screen.run_small(
+          {.routine = Routine::Eigh, .dtype = a.dtype, .basis_columns = wants_vectors ? static_cast<int>(order) : 0},
+          {lower}, outputs)) {
+    return {small->front(), small->back()};
+  }
+
+  const Array values = allocate(operation, with_matrix(batch_shape(a), 1, order), real_dtype(a.dtype), a.device);
+  const Array vectors = copy_triangle(operation, lower, Part::Lower, a.dtype);
+  if (a.numel() > 0) {
+    const Array scale = scale_into(vectors, screen.require_finite(vectors, Verdict::NonFiniteA));
+    const Array status = new_status(operation, a);
+    linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
+    screen.require_success(status, Verdict::NotConverged);
+    compute_into<fn::Multiply>(values, values, scale);
+  }
+  return {squeeze(screen.finish(values, values.dtype), -2), wants_vectors ? screen.finish(vectors, a.dtype) : Array{}};
+}
+
+std::pair<Array, Array> eig(std::string_view operation, const Array& a, bool wants_vectors,
+                            const SolveOptions& options) {
+  check_square(operation, a);
+  const DType complex = complex_dtype(a.dtype);
+  const Array values = allocate(operation, with_matrix(batch_shape(a), 1, a.shape[-1]), complex, a.device);
+  Array vectors = wants_vectors ? allocate_column_major(operation, a.shape, a.dtype, a.device) : Array{};
+  Screen screen(operation, options.check);
+  if (a.numel() > 0) {
+    const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
+    const Array scale = scale_into(scaled, screen.require_finite(a, Verdict::NonFiniteA));
+    const Array status = new_status(operation, a);
+    const Array flat_vectors = wants_vectors ? flat_batch(vectors) : Array{};
+    linear_algebra_for(a).eig(flat_batch(scaled), values, wants_vectors ? &flat_vectors : nullptr, status);
+    screen.require_success(status, Verdict::NotConverged);
+    if (wants_vectors && a.dtype != complex) vectors = unpack_pairs(vectors, values);
+    compute_into<fn::Multiply>(values, values, scale);
+  }
+  return {squeeze(screen.finish(values, complex), -2), wants_vectors ? screen.finish(vectors, complex) : Array{}};
+}
+
+}  // namespace wick::detail

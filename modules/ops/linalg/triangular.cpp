@@ -1,0 +1,86 @@
+// Triangular systems, and what rests on Cholesky's factorisation.
+module;
+
+#include <utility>
+
+#include "backend/backend.h"
+#include "backend/function_id.h"
+
+module wick;
+
+import :matrices;
+
+namespace wick::detail {
+
+Array substitute(std::string_view operation, const Array& t, Part part, const Array& b, bool check) {
+  const Systems systems(operation, t, b);
+  const DType dtype = systems.dtype();
+  Screen screen(operation, check);
+  if (const auto small = screen.run_small({.routine = Routine::Triangular, .dtype = dtype, .part = part}, {t, b},
+                                          {{matrix_shape(b), dtype}})) {
+    return small->front();
+  }
+  const Array triangle = screen.require_finite(copy_triangle(operation, t, part, dtype), Verdict::NonFiniteA);
+  const Array x = systems.fold(screen.require_finite(b, Verdict::NonFiniteB), dtype);
+  if (x.numel() > 0) {
+    if (!is_strict(part)) {
+      screen.require_success(sum(compute<fn::Equal>(diagonal(triangle, 0, -2, -1), 0), {.dims = {-1}}),
+                             Verdict::Singular);
+    }
+    linear_algebra_for(x).solve_triangular(flat_batch(triangle), part, x);
+  }
+  return screen.finish(systems.unfold(x), dtype);
+}
+
+Array solve_triangular(const Array& a, const Array& b, const TriangularOptions& options) {
+  constexpr std::string_view operation = "solve_triangular";
+  check_square(operation, a);
+  // x a = b is a^H x^H = b^H.
+  const Systems systems(operation, a, options.left ? b : adjoint_of_right_side(b));
+  const bool is_upper = options.upper == options.left;
+  const Part part = options.unitriangular ? (is_upper ? Part::StrictlyUpper : Part::StrictlyLower)
+                                          : (is_upper ? Part::Upper : Part::Lower);
+  return systems.shaped_as_b(substitute(operation, options.left ? a : adjoint(a), part, systems.b(), options.check),
+                             !options.left);
+}
+
+Array cholesky(const Array& a, const CholeskyOptions& options) {
+  check_square("cholesky", a);
+  const Array lower = options.upper ? adjoint(a) : a;
+  const auto oriented = [&](const Array& factor) { return options.upper ? adjoint(factor) : factor; };
+  Screen screen("cholesky", options.check);
+  if (const auto small = screen.run_small({Routine::Cholesky, a.dtype}, {lower}, {{matrix_shape(a), a.dtype}})) {
+    return contiguous(oriented(small->front()));
+  }
+  const Array factor =
+      screen.require_finite(copy_triangle("cholesky", lower, Part::Lower, a.dtype), Verdict::NonFiniteA);
+  const Array status = new_status("cholesky", a);
+  if (a.numel() > 0) linear_algebra_for(a).cholesky(flat_batch(factor), status);
+  // The batched routine may use the other triangle as workspace.
+  const Array result = allocate("cholesky", a.shape, a.dtype, a.device);
+  compute_into<fn::Where>(result, triangle_mask(options.upper ? Part::Upper : Part::Lower, matrix_shape(a), a.device),
+                          oriented(factor), 0);
+  screen.require_success(status, Verdict::NotPositive);
+  return screen.finish(result, a.dtype);
+}
+
+Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions& options) {
+  constexpr std::string_view operation = "cholesky_solve";
+  check_square(operation, factor);
+  const Systems systems(operation, factor, b);
+  const Array other = adjoint(factor);
+  const Array halfway = substitute(operation, options.upper ? other : factor, Part::Lower, systems.b(), options.check);
+  return systems.shaped_as_b(
+      substitute(operation, options.upper ? factor : other, Part::Upper, halfway, options.check));
+}
+
+Array cholesky_inverse(const Array& factor, const CholeskyOptions& options) {
+  constexpr std::string_view operation = "cholesky_inverse";
+  check_square(operation, factor);
+  const Array identity = eye(factor.shape[-1], factor.shape[-1], factor.dtype, factor.device);
+  const Array inverse =
+      substitute(operation, options.upper ? adjoint(factor) : factor, Part::Lower, identity, options.check);
+  return matmul(adjoint(inverse), inverse);
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,87 @@
+#include "hard_matrices.h"
+
+DEVICE_TEST("cholesky, cholesky_solve and cholesky_inverse on hard matrices") {
+  Draw draw(78);
+  for (const HardSize size : hard_sizes()) {
+    const bool upper = draw.integer(0, 1) == 0;
+    INFO(size.dtype, " of order ", size.order, upper ? " upper" : "");
+    const HardSet<D> set(draw, size, Form::Positive, false);
+    const auto b = draw_matrices(draw, {}, size.order, draw.one_of<int64_t>({1, 9}), size.dtype);
+    const auto factor = cholesky(set.tensor, {.upper = upper});
+    const auto factors = set.of(factor);
+    const auto solutions = set.of(cholesky_solve(mirror<D>(b), factor, {.upper = upper}));
+    const auto inverses = set.of(cholesky_inverse(factor, {.upper = upper}));
+    for (size_t kind = 0; kind < factors.size(); ++kind) {
+      CAPTURE(kind);
+      const Matrix& a = set.matrices[kind];
+      const Matrix lower = upper ? factors[kind].adjoint() : factors[kind];
+      REQUIRE(band(lower, 1, size.order).norm() == 0);
+      set.check_product({lower, lower.adjoint()}, {a}, a.norm());
+      set.check_small(a * solutions[kind] - matrices_of(b, {})[0], a.norm() * solutions[kind].norm());
+      set.check_product({a, inverses[kind]}, {}, a.norm() * inverses[kind].norm());
+    }
+  }
+}
+
+DEVICE_TEST("cholesky reads one triangle, and names a matrix that is not positive definite") {
+  CHECK(values(cholesky(tensor<float>({{4, not_a_number}, {2, 10}}, D{}))) == Values{2, 0, 1, 3});
+  CHECK(cholesky(empty<float>({3, 0, 0}, D{})).shape() == Shape{3, 0, 0});
+  for (const int64_t order : {2, 20, 300}) {
+    const auto a = eye<double>(order, D{}).expand({9, order, order}).clone();
+    a(0, 1, 0).assign(inf);
+    a(7, -1, -1).assign(-1);
+    CHECK_FAILS(cholesky(a[0]), LinalgError, "cholesky: a contains NaN or infinity");
+    CHECK_FAILS(cholesky(a, {.upper = true}), LinalgError, "cholesky: matrix 7 of a is not positive definite");
+    const auto factors = cholesky(a, {.upper = true, .check = false});
+    CHECK(values(trace(factors).narrow(0, 6, 3)) == Values{order, not_a_number, order});
+  }
+}
+
+DEVICE_TEST("solve_triangular in every way, reading only its triangle") {
+  Draw draw(79);
+  for (int round = 0; round < 130; ++round) {
+    const DType dtype = solvable_dtypes[round % solvable_dtypes.size()];
+    const auto [a_batch, b_batch] = round < 8 ? batch_pairs[0] : draw.one_of(batch_pairs);
+    const int64_t order = round < 8 ? 520 : draw.one_of<int64_t>({0, 1, 3, 12, 33, 70});
+    const auto columns = draw.one_of<int64_t>({0, 1, 2, 9});
+    const auto flag = [&] { return draw.integer(0, 1) == 0; };
+    const TriangularOptions options{.upper = flag(), .left = flag(), .unitriangular = flag(), .check = flag()};
+    std::vector<Matrix> triangles;
+    Values stored;
+    for (int64_t index = 0; index < a_batch.numel(); ++index) {
+      Matrix t = band(draw_matrix(draw, order, order, dtype) * (1.0L / 16), options.upper ? 1 : -order,
+                      options.upper ? order : -1);
+      Matrix polluted = t;
+      for (int64_t row = 0; row < order; ++row) {
+        t(row, row) = options.unitriangular ? 1 : 2 + row % 3;
+        polluted(row, row) = options.unitriangular ? Wide{not_a_number} : t(row, row);
+        for (int64_t other = 0; other < row; ++other)
+          (options.upper ? polluted(row, other) : polluted(other, row)) = not_a_number;
+      }
+      triangles.push_back(t);
+      stored.insert(stored.end(), polluted.entries.begin(), polluted.entries.end());
+    }
+    Shape shape = a_batch;
+    for (int dim = 0; dim < 2; ++dim) shape.push_back(order);
+    const auto b = draw_matrices(draw, b_batch, options.left ? order : columns, options.left ? columns : order, dtype);
+    INFO(dtype, shape, b.shape(), options.upper, options.left, options.unitriangular);
+    const auto x = solve_triangular(mirror<D>(draw.strided(stored, shape, dtype)), mirror<D>(b), options);
+    REQUIRE(x.is_contiguous());
+    const Shape batch = broadcast_shapes(a_batch, b_batch);
+    const Values owners = broadcast_values(arange<int>(a_batch.numel()).view(a_batch), batch);
+    const auto solutions = matrices_of(x, batch);
+    const auto right_sides = matrices_of(b, batch);
+    for (size_t index = 0; index < solutions.size(); ++index) {
+      const Matrix& t = triangles[static_cast<size_t>(owners[index].real())];
+      const Matrix& found = solutions[index];
+      REQUIRE(distance(options.left ? t * found : found * t, right_sides[index]) <=
+              8 * epsilon(dtype) * std::sqrt(order) * found.size());
+    }
+  }
+  for (const int64_t order : both_ways) {
+    const auto t = eye<float>(order, D{});
+    t(1, 1).assign(0);
+    CHECK_FAILS(solve_triangular(t, t[0], {.upper = true}), LinalgError, "solve_triangular: a is singular");
+    CHECK(values(solve_triangular(t, t[0], {.check = false})) == Values(order, Wide{not_a_number}));
+  }
+}
