@@ -6,50 +6,50 @@
 namespace wick::detail::cuda {
 namespace {
 
-/// trsm is slow on a large triangle with few right sides, so it gets only the blocks on the diagonal, and gemm the
-/// rest.
-constexpr int diagonal_block = 256;
-constexpr int most_columns_for_blocks = 64;
+/// With so few right sides trsm takes about a microsecond for each row.
+constexpr int most_columns_for_blocks = 32;
 
-/// Below this many matrices for each 64 rows, trsm on one after another beats the batched kernels.
-bool suits_batched_trsm(const Matrices& t) { return t.count > 1 && t.rows <= 64 * t.count; }
+/// Our kernel takes the blocks on the diagonal, and gemm what lies beside them.
+template <class T>
+void solve_in_blocks(Context& context, const Matrices& t, Part part, const Matrices& b) {
+  using S = Native<T>;
+  cublasHandle_t handle = t.rows > DiagonalBlock::largest ? blas_handle(context) : nullptr;
+  const S one = bit_cast<S>(convert<T>(1));
+  const S minus_one = bit_cast<S>(convert<T>(-1));
+  for (int done = 0, size = 0; done < t.rows; done += size) {
+    size = std::min(DiagonalBlock::largest, t.rows - done);
+    const int rest = t.rows - done - size;
+    const int first = holds_upper(part) ? rest : done;
+    const int first_of_rest = holds_upper(part) ? 0 : done + size;
+    solve_block(context, t, part, b, {first, size}, kernel_dtype<T>);
+    if (rest == 0) break;
+    check(routine_for<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64, cublasCgemmStridedBatched_64,
+                         cublasZgemmStridedBatched_64)(
+              handle, t.layout.row_major ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, rest, b.columns, size, &minus_one,
+              t.at<S>(0) + t.offset(0, first_of_rest, first), t.leading, t.batch_stride, b.at<S>(0) + first, b.leading,
+              b.batch_stride, &one, b.at<S>(0) + first_of_rest, b.leading, b.batch_stride, b.count),
+          "gemm");
+  }
+}
 
 template <class T>
-void solve_triangles(Context& context, const Matrices& t, Part part, const Matrices& b) {
+void solve_by_trsm(Context& context, const Matrices& t, Part part, const Matrices& b) {
   using S = Native<T>;
   cublasHandle_t handle = blas_handle(context);
   const StoredTriangle stored(t, part);
-  const cublasFillMode_t side = stored.is_upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
-  const cublasOperation_t transposing = stored.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-  const cublasDiagType_t diagonal = stored.is_unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
-  const S one = bit_cast<S>(convert<T>(1));
-  const S minus_one = bit_cast<S>(convert<T>(-1));
-  if (suits_batched_trsm(t)) {
-    check(routine_for<T>(cublasStrsmBatched_64, cublasDtrsmBatched_64, cublasCtrsmBatched_64, cublasZtrsmBatched_64)(
-              handle, CUBLAS_SIDE_LEFT, side, transposing, diagonal, b.rows, b.columns, &one, addresses<S>(context, t),
-              t.leading, addresses<S>(context, b), b.leading, t.count),
-          "batched trsm");
-    return;
-  }
-  const int block = b.columns > 1 && b.columns <= most_columns_for_blocks ? diagonal_block : t.rows;
-  for (int64_t index = 0; index < t.count; ++index) {
-    const auto in_t = [&](int row, int column) { return t.at<S>(0) + t.offset(index, row, column); };
-    S* const x = b.at<S>(index);
-    for (int done = 0, size = 0; done < t.rows; done += size) {
-      size = std::min(block, t.rows - done);
-      const int rest = t.rows - done - size;
-      const int first = holds_upper(part) ? rest : done;
-      const int first_of_rest = holds_upper(part) ? 0 : done + size;
-      check(routine_for<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm)(
-                handle, CUBLAS_SIDE_LEFT, side, transposing, diagonal, size, b.columns, &one, in_t(first, first),
-                t.leading, x + first, b.leading),
-            "trsm");
-      if (rest == 0) continue;
-      check(routine_for<T>(cublasSgemm, cublasDgemm, cublasCgemm, cublasZgemm)(
-                handle, transposing, CUBLAS_OP_N, rest, b.columns, size, &minus_one, in_t(first_of_rest, first),
-                t.leading, x + first, b.leading, &one, x + first_of_rest, b.leading),
-            "gemm");
-    }
+  const auto call = [&](auto routine, auto triangles, auto right_sides, auto... count) {
+    const S one = bit_cast<S>(convert<T>(1));
+    check(routine(handle, CUBLAS_SIDE_LEFT, stored.is_upper ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
+                  stored.is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+                  stored.is_unit ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, b.rows, b.columns, &one, triangles,
+                  t.leading, right_sides, b.leading, count...),
+          "trsm");
+  };
+  if (t.count == 1) {
+    call(routine_for<T>(cublasStrsm, cublasDtrsm, cublasCtrsm, cublasZtrsm), t.at<S>(0), b.at<S>(0));
+  } else {
+    call(routine_for<T>(cublasStrsmBatched_64, cublasDtrsmBatched_64, cublasCtrsmBatched_64, cublasZtrsmBatched_64),
+         addresses<S>(context, t), addresses<S>(context, b), t.count);
   }
 }
 
@@ -86,8 +86,11 @@ void GpuLinearAlgebra::multiply(const Array& left, const Array& right, const Arr
 
 void GpuLinearAlgebra::solve_triangular(const Array& triangles, Part part, const Array& right_sides) {
   Context context(gpu_, {&triangles, &right_sides});
-  visit_dtype(BlasElements{}, triangles.dtype,
-              [&]<class T>(Tag<T>) { solve_triangles<T>(context, Matrices(triangles), part, Matrices(right_sides)); });
+  const Matrices b(right_sides);
+  visit_dtype(BlasElements{}, triangles.dtype, [&]<class T>(Tag<T>) {
+    (b.columns <= most_columns_for_blocks ? solve_in_blocks<T> : solve_by_trsm<T>)(context, Matrices(triangles), part,
+                                                                                   b);
+  });
 }
 
 }  // namespace wick::detail::cuda

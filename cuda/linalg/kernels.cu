@@ -1,5 +1,7 @@
+#include "backend/small/scalar.h"
 #include "kernels.h"
 #include "runtime/for_each.cuh"
+#include "runtime/warp.cuh"
 
 namespace wick::detail::cuda {
 namespace {
@@ -32,6 +34,46 @@ struct IntegerPatch {
       entry(product, row(cell / side), column(cell % side)) = totals[cell / side][cell % side];
   }
 };
+
+/// A block has one column of b, and a thread one row. Each warp in turn solves its rows, and the later ones subtract
+/// them.
+template <class T>
+__global__ void __launch_bounds__(DiagonalBlock::largest)
+    solve_block_kernel(Matrices t, Part part, Matrices b, DiagonalBlock block) {
+  using small::operator-;
+  using small::operator*;
+  using small::operator/;
+  __shared__ T solved[DiagonalBlock::largest];
+  const int64_t index = blockIdx.x / b.columns;
+  const int own_step = min(static_cast<int>(threadIdx.x), block.size - 1);
+  const auto row_at = [&](int step) { return block.first + (holds_upper(part) ? block.size - 1 - step : step); };
+  const auto entry = [&](int step) {
+    return reinterpret_cast<const T*>(t.data)[t.offset(index, row_at(own_step), row_at(step))];
+  };
+  T& place = reinterpret_cast<T*>(b.data)[b.offset(index, row_at(own_step), blockIdx.x % b.columns)];
+  const T diagonal = is_strict(part) ? T{} : entry(own_step);
+  T own = place;
+  for (int start = 0; start < block.size; start += warp_threads) {
+    const int turn = start / warp_threads;
+    T entries[warp_threads];
+#pragma unroll
+    for (int step = 0; step < warp_threads; ++step) entries[step] = start + step < own_step ? entry(start + step) : T{};
+    if (this_warp() == turn) {
+#pragma unroll
+      for (int step = 0; step < warp_threads; ++step) {
+        if (this_lane() == step && !is_strict(part)) own = own / diagonal;
+        const T value = warp_group().shfl(own, step);
+        if (this_lane() > step) own = own - entries[step] * value;
+      }
+      solved[threadIdx.x] = own;
+    }
+    __syncthreads();
+    if (this_warp() <= turn) continue;
+#pragma unroll
+    for (int step = 0; step < warp_threads; ++step) own = own - entries[step] * solved[start + step];
+  }
+  if (threadIdx.x < block.size) place = own;
+}
 
 struct Narrow {
   const int64_t* wide;
@@ -68,6 +110,14 @@ void multiply_integers(const Context& context, const Matrices& a, const Matrices
         context,
         {product.count, ceil_div<int64_t>(product.rows, Patch::side), ceil_div<int64_t>(product.columns, Patch::side)},
         Patch{a, b, product});
+  });
+}
+
+void solve_block(const Context& context, const Matrices& t, Part part, const Matrices& b, DiagonalBlock block,
+                 DType dtype) {
+  visit_dtype(BlasElements{}, dtype, [&]<class T>(Tag<T>) {
+    context.launch(solve_block_kernel<T>, b.count * b.columns, ceil_div(block.size, warp_threads) * warp_threads, 0, t,
+                   part, b, block);
   });
 }
 

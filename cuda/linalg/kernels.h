@@ -8,6 +8,18 @@ namespace wick::detail::cuda {
 
 void multiply_integers(const Context& context, const Matrices& a, const Matrices& b, const Matrices& product,
                        DType dtype);
+
+/// Rows [first, first + size) of some of the triangular systems t x = b. The size is at most `largest`.
+struct DiagonalBlock {
+  static constexpr int largest = 256;
+  int first;
+  int size;
+};
+
+/// Solves with the triangle's block on the diagonal, in b's place.
+void solve_block(const Context& context, const Matrices& t, Part part, const Matrices& b, DiagonalBlock block,
+                 DType dtype);
+
 void narrow_pivots(const Context& context, const int64_t* wide, int32_t* narrow, int64_t count);
 void trace_rows(const Context& context, const Array& pivots, const Array& order);
 

@@ -11,7 +11,7 @@ namespace wick::detail::cuda {
 namespace {
 
 // As `bench/run` chose them on an H100.
-constexpr int largest_room_for_thread = 1024;
+constexpr int largest_room_for_thread = 1100;
 constexpr int largest_order_for_few_threads = 4;  ///< above it, a thread is slow unless there are many matrices
 constexpr int threads_to_fill_multiprocessor = 32;
 constexpr int largest_order_for_lone_block = 64;  ///< above it, the vendor's routines win on a few matrices
@@ -27,18 +27,21 @@ std::optional<Staffing> choose_staffing(const Gpu& gpu, const SmallJob& job) {
     return {};
   const int shared_bytes = gpu.shared_memory_limit - kernels_own_shared_bytes;
   const int unpadded = small::room_bytes(job, false);
-  if (unpadded <= largest_room_for_thread &&
+  const bool is_tiny = order <= largest_unrolled_order && unpadded <= largest_room_for_thread;
+  if (is_tiny &&
       (order <= largest_order_for_few_threads || job.count >= threads_to_fill_multiprocessor * gpu.multiprocessors)) {
-    return Staffing{TeamKind::Thread, unpadded <= 128 ? 4 * warp : unpadded <= 256 ? 2 * warp : warp};
+    return Staffing{TeamKind::Thread, unpadded <= 128 ? most_lone_threads : unpadded <= 256 ? 2 * warp : warp};
   }
-  const int longer = std::max(order, job.rows);
+  const int longer = std::max({order, job.rows, job.right_columns});
   const bool fits = small::room_bytes(job, true) <= shared_bytes;
-  if (longer <= warp && fits) return Staffing{TeamKind::Warp, warp};
+  if (longer <= warp && 2 * small::room_bytes(job, true) <= shared_bytes) {
+    return Staffing{longer <= warp / 2 ? TeamKind::HalfWarp : TeamKind::Warp, warp};
+  }
   // cuSOLVER has no batched SVD at these sizes, so a block is faster even with its room in the L2 cache.
   if (!fits && (job.routine != Routine::Svd || job.rows > largest_order)) return {};
-  const bool shares_columns = job.routine <= Routine::LogDeterminant || job.routine == Routine::Svd;
+  const bool shares_columns = is_lu(job.routine) || job.routine == Routine::Svd;
   const int threads = std::bit_ceil<unsigned>(order) * (shares_columns ? std::max(order / warp, 2) : 1);
-  return Staffing{TeamKind::Block, std::clamp<int>(std::bit_floor<unsigned>(threads), warp, 16 * warp), fits};
+  return Staffing{TeamKind::Block, std::clamp<int>(std::bit_floor<unsigned>(threads), warp, most_team_threads), fits};
 }
 
 /// A word of the host's memory that kernels can set, so that a check needs no copy.

@@ -7,16 +7,21 @@
 #include "pointwise/arguments.h"
 #include "small.h"
 #include "teams.cuh"
+#include "tiny_eigh.cuh"
 
 namespace wick::detail::cuda {
 
-/// A place in each room, and the array that it is copied from or to.
+/// A place in each room, and the array that it is copied from or to. Steps are in elements, beyond what numbering the
+/// block's entries in a row gives.
 struct Channel {
   std::byte* data;
-  int64_t matrix_stride;  ///< in bytes
-  small::Place place;
+  int offset;  ///< in bytes
+  int element_size;
   Divisor entries;
   Divisor columns;
+  int matrix_step;  ///< below 0 if all rooms share one matrix
+  int room_step;
+  int row_step;
   uint32_t failure_word;
 };
 
@@ -37,49 +42,67 @@ struct alignas(bytes) Moved {
   uint32_t words[bytes / 4];
 };
 
-/// The rooms of one block, which has either one matrix or one for each thread.
-template <bool has_many>
+/// The rooms of one block: one for each of its teams.
+template <class Team>
 struct Rooms {
+  static constexpr bool has_many = Team::lanes < warp_threads;
   const Traffic& traffic;
   std::byte* memory;
 
-  __device__ __forceinline__ int64_t first() const { return int64_t{blockIdx.x} * (has_many ? blockDim.x : 1); }
+  __device__ __forceinline__ int capacity() const { return has_many ? blockDim.x / Team::lanes : 1; }
+  __device__ __forceinline__ int own() const { return has_many ? threadIdx.x / Team::lanes : 0; }
+  __device__ __forceinline__ int64_t first() const { return int64_t{blockIdx.x} * capacity(); }
   __device__ __forceinline__ int count() const {
-    return has_many ? min(traffic.count - first(), int64_t{blockDim.x}) : 1;
+    return has_many ? min(traffic.count - first(), int64_t{capacity()}) : 1;
   }
 
   /// Calls `copy(room, local, global)` for each element, with neighbouring threads on neighbouring elements.
   template <class Copy>
   __device__ __forceinline__ void for_each_element(const Channel& channel, const Copy& copy) const {
     const auto with_width = [&]<class Element>(Tag<Element>) {
-      std::byte* const start = channel.data + first() * channel.matrix_stride;
-      const int gap = channel.place.pitch - channel.place.columns;
+      Element* const local = reinterpret_cast<Element*>(memory + channel.offset);
+      Element* const global =
+          reinterpret_cast<Element*>(channel.data) + first() * (channel.entries.size + channel.matrix_step);
+      const Channel own = channel;  // in registers
 #pragma unroll 4
-      for (uint32_t number = threadIdx.x; number < count() * channel.entries.size; number += blockDim.x) {
-        const uint32_t room = has_many ? channel.entries.quotient(number) : 0;
-        const uint32_t entry = number - room * channel.entries.size;
-        const uint32_t padded = has_many ? entry : entry + channel.columns.quotient(entry) * gap;
-        copy(room, reinterpret_cast<Element*>(memory + room * traffic.room_bytes + channel.place.offset) + padded,
-             reinterpret_cast<Element*>(start + room * channel.matrix_stride) + entry);
+      for (int number = threadIdx.x, end = count() * own.entries.size; number < end; number += blockDim.x) {
+        const int room = has_many ? own.entries.quotient(number) : 0;
+        const int row = Team::lanes > 1 ? own.columns.quotient(number) : 0;
+        copy(room, local + (number + room * own.room_step + row * own.row_step),
+             global + (number + room * own.matrix_step));
       }
     };
-    if (channel.place.element_size == 4) return with_width(Tag<Moved<4>>{});
-    if (channel.place.element_size == 8) return with_width(Tag<Moved<8>>{});
+    if (channel.element_size == 4) return with_width(Tag<Moved<4>>{});
+    if (channel.element_size == 8) return with_width(Tag<Moved<8>>{});
     with_width(Tag<Moved<16>>{});
   }
 };
 
+/// A routine that is laid out in the kernel, for a constant order, so that its loops unroll.
+template <class Work, int order>
+struct Unrolled {
+  SmallJob job;
+
+  __device__ __forceinline__ Verdict operator()(small::Alone team, std::byte* room) const {
+    small::Plan plan(false);
+    return Work({.routine = job.routine, .rows = order, .columns = order, .right_columns = job.right_columns}, plan)(
+        team, room);
+  }
+};
+
+template <class Team>
+inline constexpr int most_block_threads = Team::lanes == 1           ? most_lone_threads
+                                          : is_same<Team, BlockTeam> ? most_team_threads
+                                                                     : warp_threads;
+
 template <class Work, class Team, bool rooms_are_shared_memory>
-__global__ void __launch_bounds__(is_same<Team, BlockTeam>  ? 512
-                                  : is_same<Team, WarpTeam> ? warp_threads
-                                                            : 128)
+__global__ void __launch_bounds__(most_block_threads<Team>)
     small_kernel(Work work, const __grid_constant__ Traffic traffic) {
-  constexpr bool has_many = is_same<Team, small::Alone>;
   extern __shared__ uint4 shared_rooms[];
-  __shared__ bool failures[has_many ? 128 : 1];
-  const Rooms<has_many> rooms{traffic, rooms_are_shared_memory
-                                           ? reinterpret_cast<std::byte*>(shared_rooms)
-                                           : traffic.global_rooms + int64_t{blockIdx.x} * traffic.room_bytes};
+  __shared__ bool failures[most_block_threads<Team> / Team::lanes];
+  const Rooms<Team> rooms{traffic, rooms_are_shared_memory
+                                       ? reinterpret_cast<std::byte*>(shared_rooms)
+                                       : traffic.global_rooms + int64_t{blockIdx.x} * traffic.room_bytes};
 #pragma unroll 1
   for (int port = 0; port < traffic.input_count; ++port) {
     rooms.for_each_element(traffic.inputs[port], [](int /*room*/, auto* local, const auto* global) {
@@ -94,7 +117,7 @@ __global__ void __launch_bounds__(is_same<Team, BlockTeam>  ? 512
   __pipeline_wait_prior(0);
   __syncthreads();
 
-  if (const int room = has_many ? threadIdx.x : 0; room < rooms.count()) {
+  if (const int room = rooms.own(); room < rooms.count()) {
     const Verdict verdict = work(Team{}, rooms.memory + room * traffic.room_bytes);
     if (Team::rank() == 0) {
       failures[room] = verdict != Verdict::Fine;
@@ -121,15 +144,18 @@ inline Traffic plan_traffic(const SmallJob& job, const SmallArrays& arrays, cons
                   .room_bytes = plan.room_bytes(),
                   .verdicts = arrays.verdicts != nullptr ? arrays.verdicts->as<Verdict>() : nullptr,
                   .has_failed = has_failed};
-  const auto channel = [](const small::Plan::Port& port, const Array& array, bool is_input) {
+  const auto channel = [&](const small::Plan::Port& port, const Array& array, bool is_input) {
     const small::Place& place = port.place;
     const int entries = place.rows * place.columns;
-    return Channel{array.data,
-                   (is_input ? array.strides[0] : entries) * place.element_size,
-                   place,
-                   Divisor::of(entries),
-                   Divisor::of(place.columns),
-                   port.is_integer ? 0 : small::nan_word};
+    return Channel{.data = array.data,
+                   .offset = place.offset,
+                   .element_size = place.element_size,
+                   .entries = Divisor::of(entries),
+                   .columns = Divisor::of(place.columns),
+                   .matrix_step = is_input && array.strides[0] == 0 ? -entries : 0,
+                   .room_step = plan.room_bytes() / place.element_size - place.rows * place.pitch,
+                   .row_step = place.pitch - place.columns,
+                   .failure_word = port.is_integer ? 0 : small::nan_word};
   };
   for (int& port = traffic.input_count; port < plan.inputs().size(); ++port) {
     traffic.inputs[port] = channel(plan.inputs()[port], arrays.inputs[port], true);
@@ -140,28 +166,65 @@ inline Traffic plan_traffic(const SmallJob& job, const SmallArrays& arrays, cons
   return traffic;
 }
 
+/// One batch's launch.
+struct Launcher {
+  Context& context;
+  const SmallJob& job;
+  const SmallArrays& arrays;
+  Staffing staffing;
+  int* has_failed;
+
+  template <class Team, bool rooms_are_shared_memory = true, class Work>
+  void launch(const Work& work, const small::Plan& plan) const {
+    Traffic traffic = plan_traffic(job, arrays, plan, has_failed);
+    const int rooms = Rooms<Team>::has_many ? staffing.block_threads / Team::lanes : 1;
+    if (!rooms_are_shared_memory) traffic.global_rooms = context.scratch(job.count * traffic.room_bytes);
+    context.launch(small_kernel<Work, Team, rooms_are_shared_memory>, ceil_div(job.count, rooms),
+                   staffing.block_threads, rooms_are_shared_memory ? rooms * traffic.room_bytes : 0, work, traffic);
+  }
+
+  /// Real LU and eigh have kernels for each of the smallest orders. False for any other job.
+  template <class T, int order = largest_unrolled_order>
+  bool launch_unrolled() const {
+    if constexpr (order > 1 && !ComplexNumber<T>) {
+      if (job.rows != order || job.columns != order) return launch_unrolled<T, order - 1>();
+      small::Plan plan(false);
+      if (job.routine == Routine::Eigh) {
+        launch<small::Alone>(TinyEigh<T, order>(job, plan), plan);
+      } else if (is_lu(job.routine)) {
+        const small::LuRoutine<T> laid_out(job, plan);
+        launch<small::Alone>(Unrolled<small::LuRoutine<T>, order>{job}, plan);
+      }
+      return job.routine == Routine::Eigh || is_lu(job.routine);
+    } else {
+      return false;
+    }
+  }
+
+  template <class T, class Work>
+  void launch_staffed(const Work& work, const small::Plan& plan) const {
+    constexpr int half = warp_threads / 2;
+    if (staffing.kind == TeamKind::Thread) return launch<small::Alone>(work, plan);
+    if constexpr (is_same<Work, small::EighRoutine<T>>) {
+      // One lane of a team finds the rotations, so a warp with two teams wastes less.
+      if (staffing.kind != TeamKind::Block) return launch<WarpTeam<half, warp_threads>>(work, plan);
+    } else if constexpr (OneOf<Work, small::LuRoutine<T>, small::CholeskyRoutine<T>>) {
+      if (staffing.kind == TeamKind::HalfWarp) return launch<WarpTeam<half>>(work, plan);
+      if (staffing.kind == TeamKind::Warp) return launch<WarpTeam<warp_threads>>(work, plan);
+    } else if constexpr (is_same<Work, small::SvdRoutine<T>>) {
+      if (!staffing.rooms_are_shared_memory) return launch<BlockTeam, false>(work, plan);
+    }
+    launch<BlockTeam>(work, plan);
+  }
+};
+
 template <class T>
 void launch_small(Context& context, const SmallJob& job, const SmallArrays& arrays, Staffing staffing,
                   int* has_failed) {
+  const Launcher launcher{context, job, arrays, staffing, has_failed};
+  if (staffing.kind == TeamKind::Thread && launcher.launch_unrolled<T>()) return;
   small::Plan plan(staffing.kind != TeamKind::Thread);
-  small::visit_routine<T>(job, plan, [&]<class Work>(const Work& work) {
-    Traffic traffic = plan_traffic(job, arrays, plan, has_failed);
-    const int threads = staffing.block_threads;
-    const auto launch = [&](auto kernel, int rooms, int shared_rooms) {
-      context.launch(kernel, ceil_div(job.count, rooms), threads, shared_rooms * traffic.room_bytes, work, traffic);
-    };
-    if (staffing.kind == TeamKind::Thread) return launch(small_kernel<Work, small::Alone, true>, threads, threads);
-    if constexpr (OneOf<Work, small::LuRoutine<T>, small::EighRoutine<T>>) {
-      if (staffing.kind == TeamKind::Warp) return launch(small_kernel<Work, WarpTeam, true>, 1, 1);
-    }
-    if constexpr (is_same<Work, small::SvdRoutine<T>>) {
-      if (!staffing.rooms_are_shared_memory) {
-        traffic.global_rooms = context.scratch(job.count * traffic.room_bytes);
-        return launch(small_kernel<Work, BlockTeam, false>, 1, 0);
-      }
-    }
-    launch(small_kernel<Work, BlockTeam, true>, 1, 1);
-  });
+  small::visit_routine<T>(job, plan, [&](const auto& work) { launcher.launch_staffed<T>(work, plan); });
 }
 
 }  // namespace wick::detail::cuda

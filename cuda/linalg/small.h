@@ -6,7 +6,12 @@
 
 namespace wick::detail::cuda {
 
-enum class TeamKind : uint8_t { Thread, Warp, Block };
+/// Routines with no kernel for a warp or half a warp take a block of that warp.
+enum class TeamKind : uint8_t { Thread, HalfWarp, Warp, Block };
+
+inline constexpr int most_lone_threads = 128;  ///< in a block, where each has its own matrix
+inline constexpr int most_team_threads = 512;
+inline constexpr int largest_unrolled_order = 8;
 
 struct Staffing {
   TeamKind kind;

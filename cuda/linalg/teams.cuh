@@ -1,4 +1,4 @@
-// The teams of GPU threads that share one small matrix. Each is a whole block.
+// The teams of GPU threads that share one small matrix.
 #pragma once
 
 #include "backend/small/lu.h"
@@ -8,6 +8,7 @@ namespace wick::detail::cuda {
 
 struct BlockTeam {
   static constexpr int lanes = warp_threads;
+  static constexpr bool has_thread_for_each = false;
 
   __device__ __forceinline__ static int size() { return blockDim.x; }
   __device__ __forceinline__ static int rank() { return threadIdx.x; }
@@ -37,27 +38,46 @@ struct BlockTeam {
   }
 };
 
-/// For matrices of up to 32 rows and columns.
+/// A warp or a part of one, for matrices of up to `capacity` rows and columns.
+template <int width, int capacity = width>
 struct WarpTeam {
-  static constexpr int lanes = warp_threads;
+  static constexpr int lanes = width;
+  static constexpr bool has_thread_for_each = capacity <= width;
 
-  __device__ __forceinline__ static int size() { return warp_threads; }
-  __device__ __forceinline__ static int rank() { return threadIdx.x; }
-  __device__ __forceinline__ static void sync() { __syncwarp(); }
+  __device__ __forceinline__ static int size() { return width; }
+  __device__ __forceinline__ static int rank() { return width == warp_threads ? threadIdx.x : threadIdx.x % width; }
+  __device__ __forceinline__ static void sync() { tile().sync(); }
 
   template <class T>
   __device__ __forceinline__ static T sum(T own) {
-    return warp_sum(own);
+    return reduce(tile(), own, cooperative_groups::plus<T>());
   }
   template <class T>
   __device__ __forceinline__ static T max(T own) {
-    return warp_max(own);
+    if constexpr (width == warp_threads) {
+      return warp_max(own);
+    } else {
+      // The hardware's reduction would take the teams of a warp one after the other.
+#pragma unroll
+      for (int distance = width / 2; distance > 0; distance /= 2)
+        own = small::larger(own, tile().shfl_xor(own, distance));
+      return own;
+    }
+  }
+  template <class T>
+  __device__ __forceinline__ static T from_thread(int thread, T own) {
+    return tile().shfl(own, thread);
+  }
+
+ private:
+  __device__ __forceinline__ static auto tile() {
+    return cooperative_groups::tiled_partition<width>(cooperative_groups::this_thread_block());
   }
 };
 
 /// As the general `factor_lu`, but each lane keeps a row in registers, and rows trade only their numbers.
-template <class T>
-__device__ __forceinline__ void factor_lu(WarpTeam team, small::Local<T> a, small::Local<int32_t> pivots) {
+template <int width, class T>
+__device__ __forceinline__ void factor_lu(WarpTeam<width> team, small::Local<T> a, small::Local<int32_t> pivots) {
   using small::operator-;
   using small::operator*;
   using small::operator/;
@@ -65,32 +85,32 @@ __device__ __forceinline__ void factor_lu(WarpTeam team, small::Local<T> a, smal
   struct alignas(16) Pack {
     T entries[pack_size];
   };
-  __shared__ Pack pivot_rows[2][warp_threads / pack_size];
-  Pack packs[warp_threads / pack_size];
+  __shared__ Pack pivot_rows[warp_threads / width][2][width / pack_size];
+  Pack packs[width / pack_size];
   const auto entry = [&](int column) -> T& { return packs[column / pack_size].entries[column % pack_size]; };
   int row = team.rank();
 #pragma unroll
-  for (int column = 0; column < warp_threads; ++column)
+  for (int column = 0; column < width; ++column)
     entry(column) = row < a.rows && column < a.columns ? a(row, column) : T{};
 
 #pragma unroll
-  for (int step = 0; step < warp_threads; ++step) {
+  for (int step = 0; step < width; ++step) {
     if (step >= pivots.columns) break;
     const auto size = row >= step ? small::magnitude_bits(small::rough_magnitude(entry(step))) + 1 : 0;
-    const auto largest = warp_max(size);
-    const int best = warp_min(size == largest ? row : warp_threads);
+    const auto largest = team.max(size);
+    const int best = -team.max(size == largest ? -row : -width);
     row = row == best ? step : (row == step ? best : row);
-    Pack* const pivot_row = pivot_rows[step % 2];
+    Pack* const pivot_row = pivot_rows[width == warp_threads ? 0 : threadIdx.x / width][step % 2];
     if (row == step) {
       pivots[step] = best + 1;
 #pragma unroll
-      for (int pack = step / pack_size; pack < warp_threads / pack_size; ++pack) pivot_row[pack] = packs[pack];
+      for (int pack = step / pack_size; pack < width / pack_size; ++pack) pivot_row[pack] = packs[pack];
     }
     team.sync();
     if (row <= step || largest == 1) continue;
     const T factor = entry(step) = entry(step) / pivot_row[step / pack_size].entries[step % pack_size];
 #pragma unroll
-    for (int pack = step / pack_size; pack < warp_threads / pack_size; ++pack) {
+    for (int pack = step / pack_size; pack < width / pack_size; ++pack) {
       const Pack above = pivot_row[pack];
 #pragma unroll
       for (int column = pack * pack_size; column < (pack + 1) * pack_size; ++column) {
@@ -99,7 +119,7 @@ __device__ __forceinline__ void factor_lu(WarpTeam team, small::Local<T> a, smal
     }
   }
 #pragma unroll
-  for (int column = 0; column < warp_threads; ++column) {
+  for (int column = 0; column < width; ++column) {
     if (row < a.rows && column < a.columns) a(row, column) = entry(column);
   }
   team.sync();

@@ -26,6 +26,14 @@ using uint64_t = unsigned long;
 #define WICK_HOST_DEVICE_CALLED [[gnu::noinline]] inline
 #endif
 
+#ifdef __CUDA_ARCH__
+#define WICK_UNROLL_IF_CONSTANT _Pragma("unroll")
+#define WICK_NO_UNROLL _Pragma("unroll 1")
+#else
+#define WICK_UNROLL_IF_CONSTANT
+#define WICK_NO_UNROLL
+#endif
+
 namespace wick::detail {
 
 template <class... Ts>

@@ -1,4 +1,4 @@
-// The least work that takes each path of the sorts' kernels, so that racecheck gets through it.
+// The least work that takes each path of the kernels for sorts and small matrices, so that racecheck gets through it.
 #include "support/ordering.h"
 
 namespace {
@@ -47,4 +47,27 @@ GPU_TEST("each kernel sorts segments and searches") {
   const auto steps = arange<int>(512, Cuda{}).expand({200, 512});
   CHECK(values(searchsorted(steps, steps)) == values(steps));
   CHECK(values(unique(floor_divide(steps[0], 256)).counts) == Values{256, 256});
+}
+
+GPU_TEST("each kernel factors small matrices") {
+  Generator generator{63};
+  for (const int64_t order : {3, 9, 20, 40}) {
+    CAPTURE(order);
+    const auto b = randn<double>({3, order, order}, generator);
+    const auto a = matmul(b, b.transpose(1, 2)) + eye<double>(order);
+    const auto check_same = [&](const auto& operation) {
+      CHECK(distance(values(operation(a.to(Cuda{}))), values(operation(a))) < 1e-9);
+    };
+    check_same([](const auto& x) { return solve(x, x.narrow(2, 0, 2)); });
+    check_same([](const auto& x) { return cholesky_inverse(cholesky(x)) + inv(x); });
+    check_same([](const auto& x) { return slogdet(x).logabsdet; });
+    check_same([](const auto& x) { return eigh(x).values; });
+    check_same([](const auto& x) { return qr(x).q; });
+    if (order > 20) continue;
+    check_same([](const auto& x) { return pinv(x); });
+    check_same([](const auto& x) { return lstsq(x.narrow(1, 0, 2), x.narrow(1, 0, 2)).solution; });
+    check_same([](const auto& x) { return lstsq(x.narrow(2, 0, 1).expand({-1, -1, 2}), x).solution; });
+  }
+  const auto large = eye<double>(70, Cuda{}) * 2;
+  CHECK(values(solve(large, large[0])) == values(large[0] / 2));
 }

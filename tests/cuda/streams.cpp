@@ -120,6 +120,31 @@ GPU_TEST("tensors outlive a borrowed stream") {
   CHECK(sum(ones<int>({3}, Cuda{})).item() == 3);
 }
 
+GATED_TEST("unchecked linear algebra does not wait") {
+  const Stream stream;
+  const StreamGuard guard{stream};
+  for (const int64_t order : {3, 20, 300}) {
+    const auto a = eye<double>(order, Cuda{}) * 4;
+    const auto work = [&] {
+      const auto [lu, pivots] = lu_factor(a, {.check = false});
+      auto total = trace(inv(a, {.check = false}) * 4 + lu_solve(lu, pivots, a, {.check = false}) +
+                         cholesky_solve(a, cholesky(a, {.check = false}), {.check = false})) *
+                   slogdet(a, {.check = false}).sign;
+      if (order > 64) return total;
+      return total + sum(eigvalsh(a, {.check = false}) - svdvals(a, {.check = false})) +
+             sum(lstsq(a, a, {.check = false}).residuals);
+    };
+    auto total = work();  // loads the kernels, which may wait for the GPU
+    stream.synchronize();
+    {
+      const Gate gate(stream);
+      total = work();
+      CHECK(cudaStreamQuery(stream.native_handle()) == cudaErrorNotReady);
+    }
+    CHECK(total.item() == 3 * order);
+  }
+}
+
 GATED_TEST("sorting and selecting do not wait") {
   const Stream stream;
   const StreamGuard guard{stream};

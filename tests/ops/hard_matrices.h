@@ -19,7 +19,7 @@ inline std::vector<HardSize> hard_sizes() {
   std::vector<HardSize> sizes;
   for (const DType dtype : solvable_dtypes) {
     for (int64_t order = 1; order <= 33; ++order) sizes.push_back({order, dtype});
-    for (const int64_t order : {5, 8, 11, 15}) sizes.push_back({order, dtype, 8, 700});
+    for (const int64_t order : {5, 6, 7, 8, 9}) sizes.push_back({order, dtype, 8, 700});
     sizes.insert(sizes.end(), {{64, dtype, 1}, {65, dtype, 1}, {100, dtype}});
   }
   sizes.insert(sizes.end(), {{200, DType::Float32},

@@ -33,7 +33,7 @@ DEVICE_TEST("cholesky reads one triangle, and names a matrix that is not positiv
     CHECK_FAILS(cholesky(a[0]), LinalgError, "cholesky: a contains NaN or infinity");
     CHECK_FAILS(cholesky(a, {.upper = true}), LinalgError, "cholesky: matrix 7 of a is not positive definite");
     const auto factors = cholesky(a, {.upper = true, .check = false});
-    CHECK(values(trace(factors).narrow(0, 6, 3)) == Values{order, not_a_number, order});
+    CHECK(values(trace(factors).narrow(0, 6, 3)) == Values{Wide(order), not_a_number, Wide(order)});
   }
 }
 
@@ -42,8 +42,8 @@ DEVICE_TEST("solve_triangular in every way, reading only its triangle") {
   for (int round = 0; round < 130; ++round) {
     const DType dtype = solvable_dtypes[round % solvable_dtypes.size()];
     const auto [a_batch, b_batch] = round < 8 ? batch_pairs[0] : draw.one_of(batch_pairs);
-    const int64_t order = round < 8 ? 520 : draw.one_of<int64_t>({0, 1, 3, 12, 33, 70});
-    const auto columns = draw.one_of<int64_t>({0, 1, 2, 9});
+    const int64_t order = round < 8 ? 300 + 30 * round : draw.one_of<int64_t>({0, 1, 3, 12, 33, 70});
+    const auto columns = draw.one_of<int64_t>({0, 1, 2, 9, 33});
     const auto flag = [&] { return draw.integer(0, 1) == 0; };
     const TriangularOptions options{.upper = flag(), .left = flag(), .unitriangular = flag(), .check = flag()};
     std::vector<Matrix> triangles;

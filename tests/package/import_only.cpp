@@ -29,10 +29,20 @@ bool orders() {
          segmented_sort(x, tensor<int>({0, 2})).values.at({0}) == 1;
 }
 
+bool factors() {
+  const auto a = tensor<double>({{4, 0}, {0, 1}});
+  const auto [lu, pivots] = lu_factor(a);
+  const auto [u, s, vh] = svd(a);
+  return lu_solve(lu, pivots, a[0]).at({0}) == 1 && s.at({0}) == 4 && det(a).item() == 4 &&
+         slogdet(a).sign.item() == 1 && inv(a).at({1, 1}) == 1 && cholesky_inverse(cholesky(a)).at({0, 0}) == 0.25 &&
+         qr(a).r.at({0, 0}) == 4 && eig(a).values.numel() == 2 && matrix_rank(pinv(a, {.rtol = 0.5})).item() == 1 &&
+         trace(addmm(a, a, a, {.beta = 2})).item() == 27 && solve_triangular(a, a, {.upper = true}).at({0, 0}) == 1;
+}
+
 }  // namespace
 
 int main() {
-  if (!orders() || !works(Cpu{}) || (Cuda::available() && !works(Cuda{}))) return 1;
+  if (!orders() || !factors() || !works(Cpu{}) || (Cuda::available() && !works(Cuda{}))) return 1;
   try {
     load_npy("no such file.npy");
   } catch (const IoError&) {

@@ -108,19 +108,20 @@ class EighRoutine {
     Real* const beside = beside_.in(room).data;
     auto* const cosines = reinterpret_cast<Real*>(&work_.in(room)(0, 0));
     auto* const sines = reinterpret_cast<Real*>(&work_.in(room)(1, 0));
-    int steps_left = most_steps_for_value * order;
-    for (int first = 0; first + 1 < order;) {
-      // The block ends at the first entry beside the diagonal that is as small as a rounding error.
+    // A block ends at the first entry beside the diagonal that is as small as a rounding error.
+    const auto end_of_block = [&](int first) {
       int last = order - 1;
       share(team, first, order - 1, [&](int index) {
         const Real size = ::fabs(diagonal[index]) + ::fabs(diagonal[index + 1]) + rounding<Real>;
         if (::fabs(beside[index]) <= rounding<Real> * size) last = smaller(last, index);
       });
-      last = -team.max(-last);
-      if (last == first) {
-        ++first;
-        continue;
-      }
+      return -team.max(-last);
+    };
+    int steps_left = most_steps_for_value * order;
+    for (int first = 0;;) {
+      int last = 0;
+      while ((last = end_of_block(first)) == first && first + 1 < order) ++first;
+      if (last == first) break;
       if (steps_left-- == 0) return false;
       team.sync();
       if (team.rank() == 0) chase_bulge(diagonal, beside, first, last, cosines, sines);
@@ -148,8 +149,8 @@ class EighRoutine {
       const Real bulge = sine * beside[index];
       const Real between = cosine * beside[index];
       const Real square = bulge * bulge + kept * kept;
-      const Real inverse_length = square > negligible_square ? inverse_root(square) : 0;
-      sines[index] = sine = bulge * inverse_length;
+      const Real inverse_length = inverse_root(larger(square, negligible_square));
+      sines[index] = sine = square > negligible_square ? bulge * inverse_length : 0;
       cosines[index] = cosine = square > negligible_square ? kept * inverse_length : 1;
       beside[index + 1] = square * inverse_length;
       const Real mixed = (diagonal[index] - lower) * sine + 2 * cosine * between;

@@ -25,6 +25,8 @@ enum class Routine : uint8_t {
   Lstsq,           ///< a, b in double precision: x, the residuals, and the int64 rank
 };
 
+inline bool is_lu(Routine routine) { return routine <= Routine::LogDeterminant; }
+
 /// Which entries of a matrix are read.
 enum class Part : uint8_t { Whole, Lower, Upper, StrictlyLower, StrictlyUpper };
 
@@ -47,8 +49,8 @@ struct SmallJob {
   bool scales_columns = false;
 };
 
-/// Inputs have the shape [count, rows, columns], and each of their matrices is contiguous. Outputs are new and
-/// contiguous. Those of a matrix that fails are NaN, or 0 if they are integers.
+/// Inputs have the shape [count, rows, columns], and are contiguous or repeat one contiguous matrix. Outputs are new
+/// and contiguous. Those of a matrix that fails are NaN, or 0 if they are integers.
 struct SmallArrays {
   std::span<const Array> inputs;
   std::span<const Array> outputs;

@@ -14,6 +14,7 @@ WICK_HOST_DEVICE void subtract_multiple(T* __restrict target, const T* __restric
 /// As LAPACK's getrf: step k swaps row k with row `pivots[k] - 1`, and passes over a column of zeros.
 template <class Team, class T>
 WICK_HOST_DEVICE void factor_lu(Team team, Local<T> a, Local<int32_t> pivots) {
+  WICK_UNROLL_IF_CONSTANT
   for (int step = 0; step < pivots.columns; ++step) {
     const int best =
         find_largest(team, step, a.rows, [&](int row) { return magnitude_bits(rough_magnitude(a(row, step))); });
@@ -82,7 +83,7 @@ struct LuRoutine {
   Slot<T> result{};
   Slot<RealPart<T>> logarithm{};
 
-  LuRoutine(const SmallJob& job, Plan& plan)
+  WICK_HOST_DEVICE LuRoutine(const SmallJob& job, Plan& plan)
       : routine(job.routine),
         matrix(plan.input<T>(job.rows, job.columns)),
         pivots(plan.slot<int32_t>(1, smaller(job.rows, job.columns))) {
@@ -114,7 +115,8 @@ struct LuRoutine {
 
     if (routine == Routine::Invert) set_identity(team, x);
     share(team, 0, x.columns, [&](int column) {
-      for (int row = 0; row < x.rows; ++row) swap(x(row, column), x(swaps[row] - 1, column));
+      WICK_UNROLL_IF_CONSTANT
+      for (int row = 0; row < a.rows; ++row) swap(x(row, column), x(swaps[row] - 1, column));
     });
     team.sync();
     substitute(team, a, Part::StrictlyLower, x);

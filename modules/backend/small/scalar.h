@@ -98,8 +98,14 @@ WICK_HOST_DEVICE bool is_finite(Real x) {
 template <class Real>
 WICK_HOST_DEVICE Real inverse_root(Real x) {
 #ifdef __CUDA_ARCH__
-  const Real estimate = ::rsqrt(x);
-  return is_same<Real, double> ? estimate : ::fma(estimate / 2, ::fma(-x * estimate, estimate, Real{1}), estimate);
+  if constexpr (is_same<Real, float>) {
+    // One Newton step on the hardware's estimate, without rsqrtf's care for subnormal numbers.
+    float estimate;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
+    return ::fma(estimate / 2, ::fma(-x * estimate, estimate, 1.0F), estimate);
+  } else {
+    return ::rsqrt(x);
+  }
 #else
   return 1 / ::sqrt(x);
 #endif

@@ -12,7 +12,8 @@ namespace wick::detail::small {
 
 /// A team of one: a CPU thread, or one GPU thread for a tiny matrix.
 struct Alone {
-  static constexpr int lanes = 1;  ///< threads that should work on different rows
+  static constexpr int lanes = 1;                     ///< threads that should work on different rows
+  static constexpr bool has_thread_for_each = false;  ///< row and column of its matrices
 
   WICK_HOST_DEVICE static int size() { return 1; }
   WICK_HOST_DEVICE static int rank() { return 0; }
@@ -71,10 +72,10 @@ class Plan {
   static constexpr int most_ports = 3;
 
   /// Threads that walk down a column together need an odd pitch, to reach different banks.
-  explicit Plan(bool has_odd_pitch) : has_odd_pitch_(has_odd_pitch) {}
+  WICK_HOST_DEVICE explicit Plan(bool has_odd_pitch) : has_odd_pitch_(has_odd_pitch) {}
 
   template <class T>
-  Slot<T> slot(int rows, int columns) {
+  WICK_HOST_DEVICE Slot<T> slot(int rows, int columns) {
     constexpr int size = sizeof(T);
     const Place place{ceil_div(bytes_, size) * size, rows, columns, has_odd_pitch_ && rows > 1 ? columns | 1 : columns,
                       size};
@@ -84,30 +85,30 @@ class Plan {
   }
 
   template <class T>
-  Slot<T> input(int rows, int columns) {
+  WICK_HOST_DEVICE Slot<T> input(int rows, int columns) {
     const Slot<T> place = slot<T>(rows, columns);
-    inputs_.at(input_count_++) = {place, false};
+    inputs_[input_count_++] = {place, false};
     return place;
   }
 
   /// With `rows`, only so many.
   template <class T>
-  void output(Slot<T> place, int rows = highest<int>) {
+  WICK_HOST_DEVICE void output(Slot<T> place, int rows = highest<int>) {
     place.rows = smaller(place.rows, rows);
-    outputs_.at(output_count_++) = {place, Integer<T>};
+    outputs_[output_count_++] = {place, Integer<T>};
   }
 
   /// An odd number of elements, so that neighbouring rooms start in different banks.
   int room_bytes() const { return (ceil_div(bytes_, widest_) | 1) * widest_; }
-  std::span<const Port> inputs() const { return {inputs_.data(), input_count_}; }
-  std::span<const Port> outputs() const { return {outputs_.data(), output_count_}; }
+  std::span<const Port> inputs() const { return {inputs_, input_count_}; }
+  std::span<const Port> outputs() const { return {outputs_, output_count_}; }
 
  private:
   bool has_odd_pitch_;
   int bytes_ = 0;
   int widest_ = 1;
-  std::array<Port, most_ports> inputs_{};
-  std::array<Port, most_ports> outputs_{};
+  Port inputs_[most_ports]{};
+  Port outputs_[most_ports]{};
   size_t input_count_ = 0;
   size_t output_count_ = 0;
 };
@@ -115,20 +116,34 @@ class Plan {
 /// Any run of these words is NaN, in single and in double precision.
 inline constexpr uint32_t nan_word = 0x7ff80000;
 
+/// Calls `action(index)` for the indices from `begin` to `end`, each in one of the team's threads.
 template <class Team, class Action>
 WICK_HOST_DEVICE void share(Team team, int begin, int end, const Action& action) {
-  for (int index = begin + team.rank(); index < end; index += team.size()) action(index);
+  if constexpr (Team::has_thread_for_each) {
+    if (begin + team.rank() < end) action(begin + team.rank());
+  } else if constexpr (Team::lanes == 1) {
+    WICK_UNROLL_IF_CONSTANT
+    for (int index = begin; index < end; ++index) action(index);
+  } else {
+    WICK_NO_UNROLL
+    for (int index = begin + team.rank(); index < end; index += team.size()) action(index);
+  }
 }
+
+/// The threads of a team that have different rows.
+template <class Team>
+struct OneGroup : Team {
+  WICK_HOST_DEVICE static int size() { return Team::lanes; }
+  WICK_HOST_DEVICE static int rank() { return Team::rank() % Team::lanes; }
+};
 
 /// Calls `action(row, first_column, end_column)` on pieces that cover a matrix of this size.
 template <class Team, class Action>
 WICK_HOST_DEVICE void share_rows(Team team, int rows, int columns, const Action& action) {
-  const int groups = team.size() / Team::lanes;
-  const int group = team.rank() / Team::lanes;
-  const int width = groups == 1 ? columns : ceil_div(columns, groups);
-  for (int row = team.rank() % Team::lanes; row < rows; row += Team::lanes) {
-    action(row, group * width, smaller((group + 1) * width, columns));
-  }
+  const unsigned groups = team.size() / Team::lanes;
+  const int first = team.rank() / Team::lanes * ceil_div<unsigned>(columns, groups);
+  const int end = smaller<int>(first + ceil_div<unsigned>(columns, groups), columns);
+  share(OneGroup<Team>{}, 0, rows, [&](int row) { action(row, groups == 1 ? 0 : first, groups == 1 ? columns : end); });
 }
 
 /// Calls `action(row, column)` for each entry, and syncs.

@@ -16,6 +16,7 @@ struct Substitution {
   WICK_HOST_DEVICE T solved(int row, T rest) const { return is_strict(part) ? rest : rest / t(row, row); }
 
   WICK_HOST_DEVICE void solve_alone(int column) const {
+    WICK_UNROLL_IF_CONSTANT
     for (int step = 0; step < t.rows; ++step) {
       const int row = row_at(step);
       const int first = holds_upper(part) ? row + 1 : 0;
@@ -27,14 +28,27 @@ struct Substitution {
 
   template <class Team>
   WICK_HOST_DEVICE void solve_together(Team team, int column) const {
-    for (int step = 0; step < t.rows - 1; ++step) {
-      const int known = row_at(step);
-      const T value = solved(known, b(known, column));
-      share(team, holds_upper(part) ? 0 : known + 1, holds_upper(part) ? known : t.rows,
-            [&](int row) { b(row, column) = b(row, column) - t(row, known) * value; });
-      team.sync();
+    if constexpr (Team::has_thread_for_each) {
+      // Each thread keeps its row's entry, and passes it on once it is solved.
+      const int row = smaller(team.rank(), t.rows - 1);
+      T own = team.rank() < t.rows ? b(row, column) : T{};
+      for (int step = 0; step < t.rows; ++step) {
+        const int known = row_at(step);
+        const T value = solved(known, team.from_thread(known, own));
+        const bool is_open = holds_upper(part) ? row < known : row > known;
+        own = is_open ? own - t(row, known) * value : (row == known ? value : own);
+      }
+      if (team.rank() < t.rows) b(row, column) = own;
+    } else {
+      for (int step = 0; step < t.rows - 1; ++step) {
+        const int known = row_at(step);
+        const T value = solved(known, b(known, column));
+        share(team, holds_upper(part) ? 0 : known + 1, holds_upper(part) ? known : t.rows,
+              [&](int row) { b(row, column) = b(row, column) - t(row, known) * value; });
+        team.sync();
+      }
+      share(team, 0, t.rows, [&](int row) { b(row, column) = solved(row, b(row, column)); });
     }
-    share(team, 0, t.rows, [&](int row) { b(row, column) = solved(row, b(row, column)); });
   }
 };
 
@@ -46,6 +60,7 @@ WICK_HOST_DEVICE void substitute(Team team, Local<T> t, Part part, Local<T> b) {
   if (Team::lanes == 1 || b.columns >= fewest_columns_to_share) {
     share(team, 0, b.columns, [&](int column) { system.solve_alone(column); });
   } else {
+    WICK_NO_UNROLL
     for (int column = 0; column < b.columns; ++column) system.solve_together(team, column);
   }
   team.sync();

@@ -11,6 +11,7 @@ module;
 module wick;
 
 import :matrices;
+import :rows;
 
 namespace wick::detail {
 namespace {
@@ -45,14 +46,23 @@ std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wa
     return {small->front(), small->back()};
   }
 
-  const Array values = allocate(operation, with_matrix(batch_shape(a), 1, order), real_dtype(a.dtype), a.device);
-  const Array vectors = copy_triangle(operation, lower, Part::Lower, a.dtype);
+  Array values = allocate(operation, with_matrix(batch_shape(a), 1, order), real_dtype(a.dtype), a.device);
+  Array vectors = copy_triangle(operation, lower, Part::Lower, a.dtype);
   if (a.numel() > 0) {
     const Array scale = scale_into(vectors, screen.require_finite(vectors, Verdict::NonFiniteA));
     const Array status = new_status(operation, a);
     linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
     screen.require_success(status, Verdict::NotConverged);
     compute_into<fn::Multiply>(values, values, scale);
+  }
+  if (a.numel() > order * order) {
+    // cuSOLVER's batched routine may leave nearly equal values out of order.
+    const auto [ascending, sources] = sort(values, {});
+    values = ascending;
+    if (wants_vectors)
+      vectors = transpose(gather_along(operation, transpose(vectors, -2, -1), a.ndim() - 2,
+                                       expand(transpose(sources, -2, -1), a.shape)),
+                          -2, -1);
   }
   return {squeeze(screen.finish(values, values.dtype), -2), wants_vectors ? screen.finish(vectors, a.dtype) : Array{}};
 }
