@@ -206,8 +206,7 @@ struct Launcher {
     constexpr int half = warp_threads / 2;
     if (staffing.kind == TeamKind::Thread) return launch<small::Alone>(work, plan);
     if constexpr (is_same<Work, small::EighRoutine<T>>) {
-      // One lane of a team finds the rotations, so a warp with two teams wastes less.
-      if (staffing.kind != TeamKind::Block) return launch<WarpTeam<half, warp_threads>>(work, plan);
+      if (staffing.kind != TeamKind::Block) return launch<WarpTeam<warp_threads>>(work, plan);
     } else if constexpr (OneOf<Work, small::LuRoutine<T>, small::CholeskyRoutine<T>>) {
       if (staffing.kind == TeamKind::HalfWarp) return launch<WarpTeam<half>>(work, plan);
       if (staffing.kind == TeamKind::Warp) return launch<WarpTeam<warp_threads>>(work, plan);

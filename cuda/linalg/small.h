@@ -6,7 +6,7 @@
 
 namespace wick::detail::cuda {
 
-/// Routines with no kernel for a warp or half a warp take a block of that warp.
+/// Routines with no kernel for a warp or half a warp take the next larger team.
 enum class TeamKind : uint8_t { Thread, HalfWarp, Warp, Block };
 
 inline constexpr int most_lone_threads = 128;  ///< in a block, where each has its own matrix

@@ -38,11 +38,11 @@ struct BlockTeam {
   }
 };
 
-/// A warp or a part of one, for matrices of up to `capacity` rows and columns.
-template <int width, int capacity = width>
+/// A warp or a part of one, with a thread for each row and column.
+template <int width>
 struct WarpTeam {
   static constexpr int lanes = width;
-  static constexpr bool has_thread_for_each = capacity <= width;
+  static constexpr bool has_thread_for_each = true;
 
   __device__ __forceinline__ static int size() { return width; }
   __device__ __forceinline__ static int rank() { return width == warp_threads ? threadIdx.x : threadIdx.x % width; }
@@ -81,46 +81,36 @@ __device__ __forceinline__ void factor_lu(WarpTeam<width> team, small::Local<T> 
   using small::operator-;
   using small::operator*;
   using small::operator/;
-  constexpr int pack_size = 16 / sizeof(T);
-  struct alignas(16) Pack {
-    T entries[pack_size];
-  };
-  __shared__ Pack pivot_rows[warp_threads / width][2][width / pack_size];
-  Pack packs[width / pack_size];
-  const auto entry = [&](int column) -> T& { return packs[column / pack_size].entries[column % pack_size]; };
+  T entries[width];
   int row = team.rank();
 #pragma unroll
   for (int column = 0; column < width; ++column)
-    entry(column) = row < a.rows && column < a.columns ? a(row, column) : T{};
+    entries[column] = row < a.rows && column < a.columns ? a(row, column) : T{};
 
+  int own_pivot = 0;
 #pragma unroll
   for (int step = 0; step < width; ++step) {
     if (step >= pivots.columns) break;
-    const auto size = row >= step ? small::magnitude_bits(small::rough_magnitude(entry(step))) + 1 : 0;
+    const auto size = row >= step ? small::magnitude_bits(small::rough_magnitude(entries[step])) + 1 : 0;
     const auto largest = team.max(size);
-    const int best = -team.max(size == largest ? -row : -width);
+    const unsigned winner = ~team.max(size == largest ? ~static_cast<unsigned>(row * width + team.rank()) : 0);
+    const int best = winner / width;
+    const int holder = winner % width;
+    if (team.rank() == step) own_pivot = best + 1;
     row = row == best ? step : (row == step ? best : row);
-    Pack* const pivot_row = pivot_rows[width == warp_threads ? 0 : threadIdx.x / width][step % 2];
-    if (row == step) {
-      pivots[step] = best + 1;
+    const T pivot = team.from_thread(holder, entries[step]);
+    const bool is_below = row > step && largest > 1;
+    if (is_below) entries[step] = entries[step] / pivot;
 #pragma unroll
-      for (int pack = step / pack_size; pack < width / pack_size; ++pack) pivot_row[pack] = packs[pack];
-    }
-    team.sync();
-    if (row <= step || largest == 1) continue;
-    const T factor = entry(step) = entry(step) / pivot_row[step / pack_size].entries[step % pack_size];
-#pragma unroll
-    for (int pack = step / pack_size; pack < width / pack_size; ++pack) {
-      const Pack above = pivot_row[pack];
-#pragma unroll
-      for (int column = pack * pack_size; column < (pack + 1) * pack_size; ++column) {
-        if (column > step) entry(column) = entry(column) - factor * above.entries[column % pack_size];
-      }
+    for (int column = step + 1; column < width; ++column) {
+      const T above = team.from_thread(holder, entries[column]);
+      if (is_below) entries[column] = entries[column] - entries[step] * above;
     }
   }
+  if (team.rank() < pivots.columns) pivots[team.rank()] = own_pivot;
 #pragma unroll
   for (int column = 0; column < width; ++column) {
-    if (row < a.rows && column < a.columns) a(row, column) = entry(column);
+    if (row < a.rows && column < a.columns) a(row, column) = entries[column];
   }
   team.sync();
 }

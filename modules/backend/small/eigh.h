@@ -2,6 +2,7 @@
 #pragma once
 
 #include "householder.h"
+#include "ql.h"
 
 namespace wick::detail::small {
 
@@ -41,15 +42,15 @@ class EighRoutine {
     tridiagonalise(team, room);
     if (wants_vectors_) form_basis(team, a, taus_.in(room));
     const Local<T> vectors = a.corner(wants_vectors_ ? a.rows : 0, a.columns);
-    if (!diagonalise(team, room, vectors)) return Verdict::NotConverged;
+    const auto spare_row = [&](int row) { return reinterpret_cast<Real*>(&work_.in(room)(row, 0)); };
+    const SharedBand<T> band{values.data, beside_.in(room).data, spare_row(0), spare_row(1), vectors};
+    if (!diagonalise(team, band)) return Verdict::NotConverged;
     sort_values(team, values, false, [&](int first, int second) { swap_columns(team, vectors, first, second); });
     share(team, 0, values.columns, [&](int index) { values[index] *= scale; });
     return Verdict::Fine;
   }
 
  private:
-  static constexpr int most_steps_for_value = 40;
-
   template <class Team>
   WICK_HOST_DEVICE void tridiagonalise(Team team, std::byte* room) const {
     const Local<T> a = matrix_.in(room);
@@ -99,79 +100,6 @@ class EighRoutine {
       team.sync();
       if (step > 0) reflect(team, a.from(step, step - 1), taus[step - 1], a.from(step, step));
     }
-  }
-
-  template <class Team>
-  WICK_HOST_DEVICE bool diagonalise(Team team, std::byte* room, Local<T> vectors) const {
-    const int order = matrix_.rows;
-    Real* const diagonal = diagonal_.in(room).data;
-    Real* const beside = beside_.in(room).data;
-    auto* const cosines = reinterpret_cast<Real*>(&work_.in(room)(0, 0));
-    auto* const sines = reinterpret_cast<Real*>(&work_.in(room)(1, 0));
-    // A block ends at the first entry beside the diagonal that is as small as a rounding error.
-    const auto end_of_block = [&](int first) {
-      int last = order - 1;
-      share(team, first, order - 1, [&](int index) {
-        const Real size = ::fabs(diagonal[index]) + ::fabs(diagonal[index + 1]) + rounding<Real>;
-        if (::fabs(beside[index]) <= rounding<Real> * size) last = smaller(last, index);
-      });
-      return -team.max(-last);
-    };
-    int steps_left = most_steps_for_value * order;
-    for (int first = 0;;) {
-      int last = 0;
-      while ((last = end_of_block(first)) == first && first + 1 < order) ++first;
-      if (last == first) break;
-      if (steps_left-- == 0) return false;
-      team.sync();
-      if (team.rank() == 0) chase_bulge(diagonal, beside, first, last, cosines, sines);
-      team.sync();
-      share(team, 0, vectors.rows, [&](int row) { rotate_row(&vectors(row, 0), first, last, cosines, sines); });
-    }
-    team.sync();
-    return true;
-  }
-
-  /// One QL step with Wilkinson's shift, on the block from `first` to `last`. It records its rotations.
-  WICK_HOST_DEVICE static void chase_bulge(Real* __restrict diagonal, Real* __restrict beside, int first, int last,
-                                           Real* __restrict cosines, Real* __restrict sines) {
-    constexpr Real negligible_square =
-        rounding<Real> * rounding<Real> * rounding<Real> * rounding<Real> * rounding<Real>;
-    const Real half_gap = (diagonal[first + 1] - diagonal[first]) / 2;
-    const Real coupling = beside[first] * beside[first];
-    const Real shift =
-        diagonal[first] - coupling / (half_gap + ::copysign(::sqrt(half_gap * half_gap + coupling), half_gap));
-    Real lower = diagonal[last];  // the entry below the rotation, as far as it is updated
-    Real kept = lower - shift;    // what the bulge is rotated into
-    Real cosine = 1;
-    Real sine = 1;
-    for (int index = last - 1; index >= first; --index) {
-      const Real bulge = sine * beside[index];
-      const Real between = cosine * beside[index];
-      const Real square = bulge * bulge + kept * kept;
-      const Real inverse_length = inverse_root(larger(square, negligible_square));
-      sines[index] = sine = square > negligible_square ? bulge * inverse_length : 0;
-      cosines[index] = cosine = square > negligible_square ? kept * inverse_length : 1;
-      beside[index + 1] = square * inverse_length;
-      const Real mixed = (diagonal[index] - lower) * sine + 2 * cosine * between;
-      diagonal[index + 1] = lower + sine * mixed;
-      lower = diagonal[index] - sine * mixed;
-      kept = cosine * mixed - between;
-    }
-    diagonal[first] = lower;
-    beside[first] = kept;
-    beside[last] = 0;
-  }
-
-  WICK_HOST_DEVICE static void rotate_row(T* __restrict entries, int first, int last, const Real* __restrict cosines,
-                                          const Real* __restrict sines) {
-    T right = entries[last];
-    for (int index = last - 1; index >= first; --index) {
-      const T left = entries[index];
-      entries[index + 1] = left * sines[index] + right * cosines[index];
-      right = left * cosines[index] - right * sines[index];
-    }
-    entries[first] = right;
   }
 
   Slot<T> matrix_;

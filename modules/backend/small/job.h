@@ -8,7 +8,7 @@
 namespace wick::detail {
 
 /// What became of one matrix.
-enum class Verdict : int32_t { Fine, NonFiniteA, NonFiniteB, Singular, NotPositive, NotConverged };
+enum class Verdict : uint8_t { Fine, NonFiniteA, NonFiniteB, Singular, NotPositive, NotConverged };
 
 /// Each says what it takes, and what it gives.
 enum class Routine : uint8_t {
@@ -54,7 +54,7 @@ struct SmallJob {
 struct SmallArrays {
   std::span<const Array> inputs;
   std::span<const Array> outputs;
-  const Array* verdicts;  ///< int32; null if they are not wanted
+  const Array* verdicts;  ///< uint8; null if they are not wanted
 };
 
 }  // namespace wick::detail

@@ -83,7 +83,7 @@ WICK_HOST_DEVICE T smaller(T a, T b) {
 }
 
 template <class T>
-WICK_HOST_DEVICE void swap(T& a, T& b) {
+WICK_HOST_DEVICE void swap(T& a, T& b) noexcept {
   const T held = a;
   a = b;
   b = held;

@@ -59,10 +59,10 @@ std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wa
     // cuSOLVER's batched routine may leave nearly equal values out of order.
     const auto [ascending, sources] = sort(values, {});
     values = ascending;
-    if (wants_vectors)
-      vectors = transpose(gather_along(operation, transpose(vectors, -2, -1), a.ndim() - 2,
-                                       expand(transpose(sources, -2, -1), a.shape)),
-                          -2, -1);
+    if (wants_vectors) {
+      const Array columns = expand(transpose(sources, -2, -1), a.shape);
+      vectors = transpose(gather_along(operation, transpose(vectors, -2, -1), a.ndim() - 2, columns), -2, -1);
+    }
   }
   return {squeeze(screen.finish(values, values.dtype), -2), wants_vectors ? screen.finish(vectors, a.dtype) : Array{}};
 }

@@ -63,11 +63,11 @@ std::optional<std::vector<Array>> Screen::run_small(SmallJob job, std::initializ
     for (const int64_t size : tail) shape.push_back(size);
     results.push_back(allocate(operation_, shape, dtype, a.device));
   }
-  const Array verdicts = check_ ? allocate(operation_, batch, DType::Int32, a.device) : Array{};
+  const Array verdicts = check_ ? allocate(operation_, batch, DType::UInt8, a.device) : Array{};
   if (backend.run_small(job, {sources, results, check_ ? &verdicts : nullptr})) return results;
 
-  const std::vector<int32_t> all = to_vector<int32_t>(verdicts);
-  const auto failed = std::ranges::find_if(all, [](int32_t verdict) { return verdict != 0; });
+  const std::vector<uint8_t> all = to_vector<uint8_t>(verdicts);
+  const auto failed = std::ranges::find_if(all, [](uint8_t verdict) { return verdict != 0; });
   const auto verdict = static_cast<Verdict>(*failed);
   const Shape own = batch_shape(verdict == Verdict::NonFiniteB ? b : a);
   refuse(verdict, own, own_index(own, batch, failed - all.begin()));

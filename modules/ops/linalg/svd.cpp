@@ -76,7 +76,7 @@ SvdArrays svd(std::string_view operation, const Array& a, Bases bases, bool chec
   check_matrices(operation, a);
   if (a.shape[-2] >= a.shape[-1]) return svd_of_tall(operation, a, bases, check);
   // a^T = u s vh, so a = vh^T s u^T.
-  const SvdArrays turned = svd_of_tall(operation, transpose(a, -2, -1), bases, check);
+  SvdArrays turned = svd_of_tall(operation, transpose(a, -2, -1), bases, check);
   if (bases == Bases::None) return turned;
   return {contiguous(transpose(turned.vh, -2, -1)), turned.s, contiguous(transpose(turned.u, -2, -1))};
 }
