@@ -61,7 +61,8 @@ void GpuLinearAlgebra::multiply(const Array& left, const Array& right, const Arr
   const Matrices b(right);
   const Matrices c(product);
   if (kind_of(product.dtype) == Kind::Integer) return multiply_integers(context, a, b, c, product.dtype);
-  const cudaDataType type = data_type(product.dtype);
+  const cudaDataType type = data_type(left.dtype);
+  const cudaDataType product_type = data_type(product.dtype);
   const bool is_double = real_dtype(product.dtype) == DType::Float64;
   const cublasComputeType_t compute = is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
   // A complex one and zero start with the real ones.
@@ -71,14 +72,14 @@ void GpuLinearAlgebra::multiply(const Array& left, const Array& right, const Arr
   const auto transposing = [](const Matrices& factor) { return factor.layout.row_major ? CUBLAS_OP_N : CUBLAS_OP_T; };
   cublasHandle_t handle = blas_handle(context);
   if (c.count == 1) {
-    check(
-        cublasGemmEx(handle, transposing(b), transposing(a), c.columns, c.rows, a.columns, &one, b.data, type,
-                     b.leading, a.data, type, a.leading, &zero, c.data, type, c.columns, compute, CUBLAS_GEMM_DEFAULT),
-        "gemm");
+    check(cublasGemmEx(handle, transposing(b), transposing(a), c.columns, c.rows, a.columns, &one, b.data, type,
+                       b.leading, a.data, type, a.leading, &zero, c.data, product_type, c.columns, compute,
+                       CUBLAS_GEMM_DEFAULT),
+          "gemm");
   } else {
     check(cublasGemmStridedBatchedEx_64(handle, transposing(b), transposing(a), c.columns, c.rows, a.columns, &one,
                                         b.data, type, b.leading, b.batch_stride, a.data, type, a.leading,
-                                        a.batch_stride, &zero, c.data, type, c.columns, c.batch_stride, c.count,
+                                        a.batch_stride, &zero, c.data, product_type, c.columns, c.batch_stride, c.count,
                                         compute, CUBLAS_GEMM_DEFAULT),
           "batched gemm");
   }

@@ -10,11 +10,10 @@
 namespace wick::detail::cuda {
 namespace {
 
-// As `bench/run` chose them on an H100.
 constexpr int largest_room_for_thread = 1100;
 constexpr int largest_order_for_few_threads = 4;  ///< above it, a thread is slow unless there are many matrices
 constexpr int threads_to_fill_multiprocessor = 32;
-constexpr int largest_order_for_lone_block = 64;  ///< above it, the vendor's routines win on a few matrices
+constexpr int largest_order_for_lone_block = 64;  ///< above it, a few matrices need more than a block each
 constexpr int order_for_each_further_matrix = 48;
 constexpr int largest_order = 256;
 constexpr int kernels_own_shared_bytes = 2048;

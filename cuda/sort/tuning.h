@@ -1,4 +1,4 @@
-// Every tile size and cut-over of the sorts, as `bench/run 'sort|topk|median'` chose them on an H100.
+// Every tile size and cut-over of the sorts, tuned on an H100. `bench/run --cliffs` times both sides of the cut-overs.
 #pragma once
 
 #include <cstdint>

@@ -86,7 +86,7 @@ class LinearAlgebra {
   virtual bool run_small(const SmallJob& job, const SmallArrays& arrays) = 0;
 
   /// product = a b, also of int32 and int64. The factors have any values, any `blas_layout` and any batch stride from 0
-  /// up; the product is contiguous.
+  /// up; the product is contiguous. On a GPU, half types may have a product in float.
   virtual void multiply(const Array& a, const Array& b, const Array& product) = 0;
 
   /// Overwrites a with its LU factors. `pivots` are LAPACK's, in int32. Failure is a pivot of zero.

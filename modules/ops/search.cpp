@@ -1,5 +1,6 @@
 module;
 
+#include <algorithm>
 #include <format>
 #include <utility>
 #include <vector>
@@ -117,8 +118,10 @@ Array searchsorted(const Array& ascending, const Scalar& value, const SearchOpti
   const Rows rows(searching, ascending, options.dim);
   Shape shape = ascending.shape;
   if (ascending.ndim() > 0) shape[rows.dim] = 1;
-  const DType wider = kind_of(value) == Kind::Real ? DType::Float64 : DType::Int64;
-  const DType dtype = kind_of(value) <= kind_of(ascending.dtype) ? ascending.dtype : wider;
+  const bool has_floats = std::max(kind_of(value), kind_of(ascending.dtype)) == Kind::Real;
+  const DType wider = has_floats ? DType::Float64 : DType::Int64;
+  const DType dtype =
+      kind_of(value) == kind_of(ascending.dtype) || kind_of(value) == Kind::Boolean ? ascending.dtype : wider;
   const int side = out_of_range(value, dtype);
   const Array positions =
       side != 0 ? full(searching, shape, side > 0 ? rows.length() : 0, DType::Int64, ascending.device)

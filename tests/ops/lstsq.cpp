@@ -136,6 +136,15 @@ DEVICE_TEST("a column's unit does not change the rank, unless rcond is given") {
   CHECK(distance(values(parallel.solution), {1e-12, 1}) < 1e-15);
 }
 
+DEVICE_TEST("lstsq with an rcond of 0 stays finite where R is singular") {
+  Draw draw(83);
+  for (const int64_t columns : {3, 20, 70}) {
+    const auto a = draw_matrices(draw, {}, columns + 2, columns, DType::Float64).clone();
+    a.select(1, 1).assign(0);
+    CHECK(sum(isfinite(lstsq(a.to(D{}), ones<double>({columns + 2}, D{}), {.rcond = 0}).solution)).item() == columns);
+  }
+}
+
 DEVICE_TEST("many rows of floats do not lose a rank") {
   constexpr int rows = 300000;
   const auto a = ones<float>({rows, 2}, D{});

@@ -32,6 +32,7 @@ DEVICE_TEST("matmul of vectors, and of mixed dtypes") {
   CHECK(column.shape() == Shape{3});
   CHECK(values(column) == Values{-1, -1, -1});
   CHECK(values(matmul(column, matrix)) == Values{-9, -12});
+  CHECK(values(matmul(tensor<int>({2049}, D{}), tensor<Half>({3}, D{}))) == Values{6144});  // 2049 is 2048 as a Half
   CHECK(matmul(vector, vector).shape() == Shape{});
   CHECK(matmul(column, matrix.expand({4, 3, 2})).shape() == Shape{4, 2});
   CHECK_FAILS(matmul(matrix, matrix), ShapeError,
@@ -87,6 +88,11 @@ DEVICE_TEST("addmm and baddbmm") {
   CHECK(values(addmm(row, a, a, {.beta = 0.5, .alpha = -1})) == Values{-2, 0, -10, -12});
   CHECK(values(addmm(row / 0, a, a, {.beta = 0})) == Values{7, 10, 15, 22});
   CHECK(values(baddbmm(a, a.view({2, 2, 1}), a.view({2, 1, 2}), {.beta = 2})) == Values{3, 6, 8, 12, 11, 16, 18, 24});
+  const auto z = cast<std::complex<float>>(a);
+  CHECK(values(addmm(z / 0, z, z, {.beta = std::complex<float>(0)})) == Values{7, 10, 15, 22});
+  const auto half = full<Half>({2, 1, 1}, 512, D{});
+  CHECK(values(addmm(half[0], half[0], half[0], {.beta = -511})) == Values{512});
+  CHECK(values(baddbmm(half, half, half, {.beta = 0, .alpha = 0.125})) == Values{32768, 32768});
   const auto whole = cast<int8_t>(a);
   CHECK(values(addmm(whole, whole, whole, {.beta = 3, .alpha = 2})) == Values{17, 26, 39, 56});
   CHECK_FAILS(addmm(whole, whole, whole, {.alpha = 0.5}), ValueError, "addmm");

@@ -88,6 +88,7 @@ DEVICE_TEST("searchsorted with one row, other dtypes and scalars") {
   CHECK(values(found) == Values{0, 1, 1, 4});
   CHECK(searchsorted(edges, 3, {.right = true}).item() == 3);
   CHECK(searchsorted(edges, 3.5).item() == 3);
+  CHECK(searchsorted(tensor<Half>({2048}, D{}), 2049).item() == 1);
   CHECK(searchsorted(edges, 256).item() == 4);
   CHECK(searchsorted(edges, -1).item() == 0);
   CHECK(values(searchsorted(edges.view({2, 2}), 2)) == Values{1, 0});

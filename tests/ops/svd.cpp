@@ -59,6 +59,7 @@ DEVICE_TEST("tolerances of the rank, empty and zero matrices, and what is not fi
   const auto a = tensor<float>({{0, 8, 0}, {2, 0, 0}}, D{});
   CHECK(values(svdvals(a)) == Values{8, 2});
   CHECK(matrix_rank(a, {.atol = 2}).item() == 1);
+  CHECK(matrix_rank(full<float>({2, 2}, 3e38, D{})).item() == 1);
   CHECK(values(pinv(a, {.rtol = 0.3})) == Values{0, 0, 0.125, 0, 0, 0});
   CHECK_FAILS(pinv(a, {.rtol = -1}), ValueError, "pinv: a tolerance must be 0 or more");
   CHECK(values(pinv(a * 0)) == Values(6));

@@ -80,6 +80,7 @@ DEVICE_TEST("solve_triangular in every way, reading only its triangle") {
   }
   for (const int64_t order : both_ways) {
     const auto t = eye<float>(order, D{});
+    CHECK_FAILS(solve_triangular(t, t.narrow(1, 0, 1), {.left = false}), ShapeError, "columns but b");
     t(1, 1).assign(0);
     CHECK_FAILS(solve_triangular(t, t[0], {.upper = true}), LinalgError, "solve_triangular: a is singular");
     CHECK(values(solve_triangular(t, t[0], {.check = false})) == Values(order, Wide{not_a_number}));

@@ -42,17 +42,19 @@ class LstsqRoutine {
     const Local<T> g = a.corner(smaller(a.rows, a.columns), a.columns);
     if (scales_columns_) normalise(team, g, units_.in(room));
     int rank = a.columns;
-    if (!is_tall || !(condition_bound(team, g, square_.in(room)) * cutoff_ < 1)) {
+    const double bound = is_tall ? condition_bound(team, g, square_.in(room)) : INFINITY;
+    if (!(bound * cutoff_ < 1)) {
       if (!jacobi_.run(team, room, g, square_.in(room))) return Verdict::NotConverged;
       const Local<double> values = jacobi_.values().in(room);
       for (rank = 0; rank < g.rows && values[rank] > cutoff_ * values[0];) ++rank;
     }
-    if (rank < a.columns) solve_by_svd(team, room, g, rank);
+    const bool qr_stands = rank == a.columns && is_finite(bound);
+    if (!qr_stands) solve_by_svd(team, room, g, rank);
 
     // What the solution explains has been taken out of b, or else lies in its top rows.
     share(team, 0, b.columns, [&](int column) {
       double square = 0;
-      for (int row = rank < a.columns ? 0 : rank; row < b.rows; ++row) square += squared(b(row, column));
+      for (int row = qr_stands ? rank : 0; row < b.rows; ++row) square += squared(b(row, column));
       residuals_.in(room)[column] = square;
     });
     if (team.rank() == 0) rank_.in(room)[0] = rank;

@@ -168,11 +168,13 @@ class LeastSquares {
     for (int64_t index = 0; index < std::ssize(bounds); ++index) {
       if (bounds[index] * cutoff_ < 1) continue;
       const TruncatedSvd svd(one_of(r, index), cutoff_, one_of(status, index));
-      if (svd.rank == ranks[index]) continue;
+      if (svd.rank == ranks[index] && std::isfinite(bounds[index])) continue;
       ranks[index] = svd.rank;
       const Array weights = compute<fn::Divide>(matmul(adjoint(svd.u), one_of(projected, index)), svd.values);
       compute_into<fn::Divide>(one_of(solution, index), matmul(svd.v, weights), one_of(units, index));
-      if (scales_columns_ && svd.rank > 0) shorten(one_of(solution, index), svd.null_space, one_of(units, index));
+      if (scales_columns_ && svd.rank > 0 && svd.null_space.numel() > 0) {
+        shorten(one_of(solution, index), svd.null_space, one_of(units, index));
+      }
     }
   }
 

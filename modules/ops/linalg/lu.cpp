@@ -166,8 +166,7 @@ std::pair<Array, Array> lu_factor(const Array& a, const SolveOptions& options) {
 Array lu_solve(const Array& lu, const Array& pivots, const Array& b, const LuSolveOptions& options) {
   constexpr std::string_view operation = "lu_solve";
   check_square(operation, lu);
-  // x a = b is a^H x^H = b^H.
-  const Systems systems(operation, lu, options.left ? b : adjoint_of_right_side(b));
+  const Systems systems(operation, lu, options.left ? b : adjoint_of_right_side(operation, lu, b));
   const Shape shape =
       with_matrix(broadcast(operation, batch_shape(lu), batch_shape(systems.b())), lu.shape[-1], systems.b().shape[-1]);
   const Array order = expand(unsqueeze(row_order(operation, pivots_in_range(lu, pivots, options.check)), -1), shape);

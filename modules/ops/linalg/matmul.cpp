@@ -59,9 +59,10 @@ void multiply(const Array& a, const Array& b, const Array& product) {
 }
 
 /// Factors of one dtype that the backend multiplies.
-Array product_of(const Array& a, const Array& b) {
+Array product_of(const Array& a, const Array& b, DType dtype) {
+  check_blas_size("matmul", std::max({a.shape[-2], a.shape[-1], b.shape[-1]}));
   const Shape batch = broadcast("matmul", batch_shape(a), batch_shape(b));
-  Array product = allocate("matmul", with_matrix(batch, a.shape[-2], b.shape[-1]), a.dtype, a.device);
+  Array product = allocate("matmul", with_matrix(batch, a.shape[-2], b.shape[-1]), dtype, a.device);
   if (a.numel() == 0 || b.numel() == 0) {
     assign(product, 0);
   } else {
@@ -83,20 +84,20 @@ Array multiply_in_parts(const Array& a, const Array& b) {
   // The parts' products take less memory than the factors.
   const int64_t part = std::max(shortest_part, 8 * std::min(a.shape[-2], b.shape[-1]));
   const int64_t parts = a.shape[-1] / part;
-  if (parts < 2 || batch_shape(a).numel() * batch_shape(b).numel() != 1) return product_of(a, b);
+  if (parts < 2 || batch_shape(a).numel() * batch_shape(b).numel() != 1) return product_of(a, b, a.dtype);
   const Array left = view(a, matrix_shape(a));
   const Array right = view(b, matrix_shape(b));
-  Array total =
-      sum(product_of(transpose(unfold(left, 1, part, part), 0, 1), transpose(unfold(right, 0, part, part), 1, 2)),
-          {.dims = {0}});
+  Array total = sum(
+      product_of(transpose(unfold(left, 1, part, part), 0, 1), transpose(unfold(right, 0, part, part), 1, 2), a.dtype),
+      {.dims = {0}});
   if (const Slice rest{.start = parts * part}; parts * part < a.shape[-1]) {
-    compute_into<fn::Add>(total, total, product_of(slice(left, 1, rest), slice(right, 0, rest)));
+    compute_into<fn::Add>(total, total, product_of(slice(left, 1, rest), slice(right, 0, rest), a.dtype));
   }
   return view(cast(total, a.dtype),
               with_matrix(broadcast("matmul", batch_shape(a), batch_shape(b)), a.shape[-2], b.shape[-1]));
 }
 
-Array matmul(std::string_view operation, const Array& a, const Array& b) {
+Array matmul(std::string_view operation, const Array& a, const Array& b, bool stays_computed) {
   if (a.ndim() == 0 || b.ndim() == 0)
     throw ShapeError(std::format("{}: a 0-d tensor is not a matrix; scale with *", operation));
   check_same_device(operation, a, b);
@@ -106,7 +107,6 @@ Array matmul(std::string_view operation, const Array& a, const Array& b) {
     throw ShapeError(std::format("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", operation, a.shape,
                                  b.shape, left.shape[-1], right.shape[-2]));
   }
-  check_blas_size(operation, std::max({left.shape[-2], left.shape[-1], right.shape[-1]}));
   broadcast(operation, batch_shape(left), batch_shape(right));
   const DType dtype = promote(a.dtype, b.dtype);
   const bool is_whole = kind_of(dtype) <= Kind::Integer;
@@ -116,12 +116,17 @@ Array matmul(std::string_view operation, const Array& a, const Array& b) {
   DType working = a.device == DeviceId::Cpu || is_in_parts ? computed_dtype(dtype) : dtype;
   if (is_whole) working = size_of(dtype) == 8 ? DType::Int64 : DType::Int32;
 
-  Array product = (is_in_parts ? multiply_in_parts : product_of)(converted(left, working), converted(right, working));
+  const auto factor = [&](const Array& matrices) {
+    return converted(is_whole ? matrices : converted(matrices, dtype), working);
+  };
+  Array product = is_in_parts
+                      ? multiply_in_parts(factor(left), factor(right))
+                      : product_of(factor(left), factor(right), stays_computed ? computed_dtype(working) : working);
   if (a.ndim() == 1) product = squeeze(std::move(product), -2);
   if (b.ndim() == 1) product = squeeze(std::move(product), -1);
-  return cast(product, dtype);
+  return cast(product, stays_computed ? computed_dtype(dtype) : dtype);
 }
 
-Array matmul(const Array& a, const Array& b) { return matmul("matmul", a, b); }
+Array matmul(const Array& a, const Array& b) { return matmul("matmul", a, b, false); }
 
 }  // namespace wick::detail

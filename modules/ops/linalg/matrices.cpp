@@ -101,7 +101,11 @@ Array adjoint(const Array& matrices) {
   return transpose(kind_of(matrices.dtype) == Kind::Complex ? compute<fn::Conj>(matrices) : matrices, -2, -1);
 }
 
-Array adjoint_of_right_side(const Array& b) {
+Array adjoint_of_right_side(std::string_view operation, const Array& a, const Array& b) {
+  if (b.ndim() > 0 && b.shape[-1] != a.shape[-1]) {
+    throw ShapeError(
+        std::format("{}: a {} has {} columns but b {} has {}", operation, a.shape, a.shape[-1], b.shape, b.shape[-1]));
+  }
   if (b.ndim() >= 2) return adjoint(b);
   return kind_of(b.dtype) == Kind::Complex ? compute<fn::Conj>(b) : b;
 }
@@ -186,7 +190,6 @@ Systems::Systems(std::string_view operation, const Array& a, const Array& b)
   }
   order_ = with_matrix(order_, batch_.size() + 1, batch_.size());
   columns_ *= b_.shape[-1];
-  check_blas_size(operation, columns_);
 }
 
 Array Systems::shaped_as_b(const Array& result, bool as_adjoint) const {
@@ -195,6 +198,7 @@ Array Systems::shaped_as_b(const Array& result, bool as_adjoint) const {
 }
 
 Array Systems::fold(const Array& b, DType dtype) const {
+  check_blas_size(operation_, columns_);
   const Array source = permute(expand(b, with_matrix(batch_, b.shape[-2], b.shape[-1])), order_);
   const Array copy = allocate(operation_, source.shape, dtype, b.device);
   assign(copy, source);

@@ -49,8 +49,8 @@ Array flat_batch(const Array& matrices);
 /// The conjugate transposes: a view if they are real.
 Array adjoint(const Array& matrices);
 
-/// As `adjoint`, but a vector stays one.
-Array adjoint_of_right_side(const Array& b);
+/// The right side of a^H x^H = b^H, which is x a = b. A vector stays one.
+Array adjoint_of_right_side(std::string_view operation, const Array& a, const Array& b);
 
 Array triangle_mask(Part part, const Shape& matrix, DeviceId device);
 
@@ -123,7 +123,8 @@ class Systems {
 
 // Steps that several operations take.
 
-Array matmul(std::string_view operation, const Array& a, const Array& b);
+/// With `stays_computed`, the product of half types is in float.
+Array matmul(std::string_view operation, const Array& a, const Array& b, bool stays_computed);
 
 /// As `matmul`, for factors of one dtype and a long inner dimension: the sum of the products of its parts.
 Array multiply_in_parts(const Array& a, const Array& b);

@@ -2,6 +2,7 @@
 module;
 
 #include <format>
+#include <variant>
 
 #include "backend/backend.h"
 #include "backend/function_id.h"
@@ -21,7 +22,10 @@ void check_factors(std::string_view operation, int ndim, const Array& a, const A
   }
 }
 
-bool equals(const Scalar& scalar, double value) { return kind_of(scalar) <= Kind::Real && to_double(scalar) == value; }
+bool equals(const Scalar& scalar, double value) {
+  const auto* complex = std::get_if<ComplexOf<double>>(&scalar.value());
+  return to_double(scalar) == value && (complex == nullptr || complex->imag == 0);
+}
 
 }  // namespace
 
@@ -34,7 +38,7 @@ Array add_product(std::string_view operation, int ndim, const Array& input, cons
     check_option(operation, factor, dtype);
     return full(operation, {}, factor, computed_dtype(dtype), a.device);
   };
-  Array result = matmul(operation, cast(a, dtype), cast(b, dtype));
+  const Array result = matmul(operation, cast(a, dtype), cast(b, dtype), true);
   if (broadcast(operation, input.shape, result.shape) != result.shape) {
     throw ShapeError(
         std::format("{}: the input {} does not broadcast to the product {}", operation, input.shape, result.shape));
@@ -43,14 +47,14 @@ Array add_product(std::string_view operation, int ndim, const Array& input, cons
   if (!equals(options.beta, 0)) {
     compute_into<fn::Add>(
         result, result,
-        equals(options.beta, 1) ? input : compute<fn::Multiply>(cast(input, dtype), as_array(options.beta)));
+        equals(options.beta, 1) ? input : compute<fn::Multiply>(cast(input, result.dtype), as_array(options.beta)));
   }
-  return result;
+  return cast(result, dtype);
 }
 
 Array dot(const Array& a, const Array& b) {
   check_factors("dot", 1, a, b);
-  return matmul("dot", a, b);
+  return matmul("dot", a, b, false);
 }
 
 Array outer(const Array& a, const Array& b) {

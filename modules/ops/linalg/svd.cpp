@@ -3,6 +3,7 @@ module;
 
 #include <algorithm>
 #include <format>
+#include <limits>
 #include <vector>
 
 #include "backend/backend.h"
@@ -66,7 +67,11 @@ SvdArrays spectrum(std::string_view operation, const Array& a, bool has_bases, c
 Array counts_for_rank(const Array& a, const Array& values, const RankOptions& options) {
   const double noise = epsilon_of(a.dtype) * static_cast<double>(std::max(a.shape[-2], a.shape[-1]));
   const double rtol = options.rtol.value_or(options.atol > 0 ? 0 : noise);
-  const Array relative = compute<fn::Multiply>(largest_magnitude(values, {.dims = {-1}, .keepdim = true}), rtol);
+  // The largest singular value of a finite matrix may overflow.
+  const double most =
+      values.dtype == DType::Float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+  const Array largest = compute<fn::Minimum>(largest_magnitude(values, {.dims = {-1}, .keepdim = true}), most);
+  const Array relative = compute<fn::Multiply>(largest, rtol);
   return compute<fn::Greater>(compute<fn::Abs>(values), compute<fn::Maximum>(relative, options.atol));
 }
 

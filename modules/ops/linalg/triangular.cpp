@@ -35,8 +35,7 @@ Array substitute(std::string_view operation, const Array& t, Part part, const Ar
 Array solve_triangular(const Array& a, const Array& b, const TriangularOptions& options) {
   constexpr std::string_view operation = "solve_triangular";
   check_square(operation, a);
-  // x a = b is a^H x^H = b^H.
-  const Systems systems(operation, a, options.left ? b : adjoint_of_right_side(b));
+  const Systems systems(operation, a, options.left ? b : adjoint_of_right_side(operation, a, b));
   const bool is_upper = options.upper == options.left;
   const Part part = options.unitriangular ? (is_upper ? Part::StrictlyUpper : Part::StrictlyLower)
                                           : (is_upper ? Part::Upper : Part::Lower);
