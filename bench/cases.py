@@ -240,8 +240,9 @@ def cpu_cases() -> list[Case]:
         *(sort(rows(length, total), operation) for operation in ("sorted", "argsort") for length in (32, 1024, total)),
         *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),
         select("median", rows(8192, total)),
-        pointwise("matmul", (1024, 1024), (1024, 1024)),
+        # The short case comes first, as BLAS's threads go on spinning after a large one.
         *(system("solve", shape, 1, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
+        pointwise("matmul", (1024, 1024), (1024, 1024)),
         system("lstsq", (16384, 128), 1, "float64"),
         *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
     ]

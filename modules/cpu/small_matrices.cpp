@@ -27,22 +27,24 @@ int64_t bytes_of(const small::Place& place) { return place.rows * place.columns 
 
 /// Runs some of the matrices, and returns whether all are fine. An `order` above 0 says that they are square and of
 /// that size, which lets the compiler unroll the loops.
-template <class Work, int order>
+template <class Work, int order, bool solves_one_column = false>
 [[gnu::flatten]] bool run_some(SmallJob job, const SmallArrays& arrays, int64_t begin, int64_t end) {
   if constexpr (order > 0) job.rows = job.columns = order;
+  if constexpr (solves_one_column)
+    job = {.routine = Routine::Solve, .rows = order, .columns = order, .right_columns = 1};
   small::Plan plan(false);
   const Work work(job, plan);
   alignas(64) std::byte room[largest_room];
   bool all_are_fine = true;
   for (int64_t index = begin; index < end; ++index) {
-    for (size_t port = 0; port < arrays.inputs.size(); ++port) {
+    for (size_t port = 0; port < plan.inputs().size(); ++port) {
       const small::Place& place = plan.inputs()[port].place;
       const Array& input = arrays.inputs[port];
       copy_words(room + place.offset, input.data + index * *input.strides.begin() * place.element_size,
                  bytes_of(place));
     }
     const Verdict verdict = work(small::Alone{}, room);
-    for (size_t port = 0; port < arrays.outputs.size(); ++port) {
+    for (size_t port = 0; port < plan.outputs().size(); ++port) {
       const auto& [place, is_integer] = plan.outputs()[port];
       std::byte* output = arrays.outputs[port].data + index * bytes_of(place);
       if (verdict == Verdict::Fine) {
@@ -62,7 +64,12 @@ auto runner_for(const SmallJob& job) {
   // LU of the matrices of geometry is so little work that loops would cost more than it.
   if constexpr (OneOf<Work, small::LuRoutine<float>, small::LuRoutine<double>>) {
     constexpr std::array unrolled{run_some<Work, 1>, run_some<Work, 2>, run_some<Work, 3>, run_some<Work, 4>};
-    if (job.rows == job.columns && job.rows <= std::ssize(unrolled)) return unrolled[job.rows - 1];
+    constexpr std::array for_one_column{run_some<Work, 1, true>, run_some<Work, 2, true>, run_some<Work, 3, true>,
+                                        run_some<Work, 4, true>};
+    const bool solves_one_column = job.routine == Routine::Solve && job.right_columns == 1;
+    if (job.rows == job.columns && job.rows <= std::ssize(unrolled)) {
+      return (solves_one_column ? for_one_column : unrolled)[job.rows - 1];
+    }
   }
   return &run_some<Work, 0>;
 }
