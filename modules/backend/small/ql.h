@@ -112,7 +112,7 @@ struct SharedBand {
 };
 
 /// Each thread holds one row of the matrix, finds all the rotations, and applies them to its row of the basis as it
-/// goes. That takes fewer than half as many accesses to shared memory, which are what limits a warp here.
+/// goes. That spares the stores and loads that pass a SharedBand's entries and rotations between threads.
 template <class T, class Team>
 class SpreadBand {
  public:

@@ -20,7 +20,7 @@ namespace {
 Array unpack_pairs(const Array& packed, const Array& values) {
   const int64_t others = packed.shape[-1] - 1;
   const Array sides = compute<fn::Imag>(values);
-  Array vectors = clone(cast(packed, values.dtype));
+  Array vectors = cast(packed, values.dtype);
   const auto left = [&](const Array& matrices) { return narrow(matrices, -1, 0, others); };
   const auto right = [&](const Array& matrices) { return narrow(matrices, -1, 1, others); };
   const Array starts_pair = compute<fn::Greater>(left(sides), 0);

@@ -2,12 +2,10 @@
 module;
 
 #include <algorithm>
-#include <format>
 #include <optional>
 #include <vector>
 
 #include "backend/backend.h"
-#include "backend/function_id.h"
 
 module wick;
 
