@@ -225,6 +225,7 @@ def linear_algebra_cases() -> list[Case]:
         *(factor("eigh", shape, dtype) for dtype in dtypes for shape in small),
         *(factor("eigh", shape) for shape in (*middle, (512, 512), (4096, 4096))),
         *(factor(operation, shape) for operation in ("inv", "det", "cholesky", "svd") for shape in small + middle),
+        *(factor(operation, (order, order)) for operation in ("inv", "cholesky", "eigh") for order in (64, 256)),
         factor("qr", (1024, 32, 32)),
     ]
 

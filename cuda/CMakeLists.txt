@@ -54,6 +54,7 @@ wick_add_part(wick_cuda
   linalg/factor.cpp
   linalg/kernels.cu
   linalg/libraries.cpp
+  linalg/panels.cu
   linalg/small.cpp
   linalg/spectral.cpp
   lookup/lookup.cu

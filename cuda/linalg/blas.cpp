@@ -12,10 +12,7 @@ constexpr int most_columns_for_blocks = 32;
 /// Our kernel takes the blocks on the diagonal, and gemm what lies beside them.
 template <class T>
 void solve_in_blocks(Context& context, const Matrices& t, Part part, const Matrices& b) {
-  using S = Native<T>;
   cublasHandle_t handle = t.rows > DiagonalBlock::largest ? blas_handle(context) : nullptr;
-  const S one = bit_cast<S>(convert<T>(1));
-  const S minus_one = bit_cast<S>(convert<T>(-1));
   for (int done = 0, size = 0; done < t.rows; done += size) {
     size = std::min(DiagonalBlock::largest, t.rows - done);
     const int rest = t.rows - done - size;
@@ -23,12 +20,7 @@ void solve_in_blocks(Context& context, const Matrices& t, Part part, const Matri
     const int first_of_rest = holds_upper(part) ? 0 : done + size;
     solve_block(context, t, part, b, {first, size}, kernel_dtype<T>);
     if (rest == 0) break;
-    check(routine_for<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64, cublasCgemmStridedBatched_64,
-                         cublasZgemmStridedBatched_64)(
-              handle, t.layout.row_major ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N, rest, b.columns, size, &minus_one,
-              t.at<S>(0) + t.offset(0, first_of_rest, first), t.leading, t.batch_stride, b.at<S>(0) + first, b.leading,
-              b.batch_stride, &one, b.at<S>(0) + first_of_rest, b.leading, b.batch_stride, b.count),
-          "gemm");
+    subtract_product<T>(handle, {b, first_of_rest, 0}, {t, first_of_rest, first}, {b, first, 0}, rest, b.columns, size);
   }
 }
 

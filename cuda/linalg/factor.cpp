@@ -1,23 +1,44 @@
-// The LU, Cholesky and QR factorisations: batched kernels for many matrices, and cuSOLVER's main routines for a few.
+// The LU, Cholesky and QR factorisations: in panels for batches and middling orders, or by cuSOLVER.
 #include "kernels.h"
 #include "libraries.h"
 #include "linalg.h"
+#include "panels.h"
 
 namespace wick::detail::cuda {
 namespace {
 
-/// The batched kernels give a matrix one block, and take about as long for a few matrices as for a GPU full.
-bool suits_batched_kernels(const Matrices& a) {
-  return a.rows == a.columns && a.count > 1 && a.rows <= 1024 && a.rows <= 64 * a.count;
+/// Panels take about as long for a few matrices as for a GPU full, and cuSOLVER takes them in turn.
+constexpr int fewest_for_cholesky_panels = 3;
+
+template <class T>
+bool fits_panels(const Matrices& a) {
+  return a.rows == a.columns && a.rows <= Panel<T>::most_rows;
 }
 
-/// Calls `run(addresses, first, count)` on groups that a grid and an int can count.
-template <class S, class Run>
-void in_groups(Context& context, const Matrices& a, const Run& run) {
-  constexpr int64_t most_in_group = 65535;
-  S** table = addresses<S>(context, a);
-  for (int64_t first = 0; first < a.count; first += most_in_group) {
-    run(table + first, first, static_cast<int>(std::min(a.count - first, most_in_group)));
+/// Each panel updates all that lies to its right.
+template <class T>
+void lu_by_panels(Context& context, const Matrices& a, int32_t* pivots, int32_t* status) {
+  cublasHandle_t handle = blas_handle(context);
+  for (int first = 0; first < a.rows; first += Panel<T>::width) {
+    Panel<T>{a, first}.factor_lu(context, pivots, status);
+    if (const int next = first + Panel<T>::width; next < a.rows) {
+      subtract_product<T>(handle, {a, next, next}, {a, next, first}, {a, first, next}, a.rows - next, a.rows - next,
+                          Panel<T>::width);
+    }
+  }
+}
+
+/// Each panel is updated by all that lies to its left.
+template <class T>
+void cholesky_by_panels(Context& context, const Matrices& a, int32_t* status) {
+  cublasHandle_t handle = blas_handle(context);
+  for (int first = 0; first < a.rows; first += Panel<T>::width) {
+    const Panel<T> panel{a, first};
+    if (first > 0) {
+      subtract_product<T>(handle, {a, first, first}, {a, first, 0}, {a, first, 0, true}, panel.rows(), panel.columns(),
+                          first);
+    }
+    panel.factor_cholesky(context, status);
   }
 }
 
@@ -27,14 +48,7 @@ void GpuLinearAlgebra::lu(const Array& matrices, const Array& pivots, const Arra
   Context context(gpu_, {&matrices, &pivots, &status});
   const Matrices a(matrices);
   visit_dtype(BlasElements{}, matrices.dtype, [&]<class T>(Tag<T>) {
-    if (suits_batched_kernels(a)) {
-      cublasHandle_t handle = blas_handle(context);
-      return in_groups<Native<T>>(context, a, [&](Native<T>** group, int64_t first, int count) {
-        check(routine_for<T>(cublasSgetrfBatched, cublasDgetrfBatched, cublasCgetrfBatched, cublasZgetrfBatched)(
-                  handle, a.rows, group, a.leading, pivots.as<int>() + first * a.rows, status.as<int>() + first, count),
-              "batched getrf");
-      });
-    }
+    if (fits_panels<T>(a)) return lu_by_panels<T>(context, a, pivots.as<int32_t>(), status.as<int32_t>());
     cusolverDnHandle_t handle = solver_handle(context);
     const cudaDataType type = data_type(matrices.dtype);
     const Workspace work(context, "getrf", [&](size_t* device, size_t* host) {
@@ -59,17 +73,11 @@ void GpuLinearAlgebra::row_order(const Array& pivots, const Array& order) {
 void GpuLinearAlgebra::cholesky(const Array& matrices, const Array& status) {
   Context context(gpu_, {&matrices, &status});
   const Matrices a(matrices);
-  cusolverDnHandle_t handle = solver_handle(context);
   constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
   visit_dtype(BlasElements{}, matrices.dtype, [&]<class T>(Tag<T>) {
-    if (suits_batched_kernels(a)) {
-      return in_groups<Native<T>>(context, a, [&](Native<T>** group, int64_t first, int count) {
-        check(routine_for<T>(cusolverDnSpotrfBatched, cusolverDnDpotrfBatched, cusolverDnCpotrfBatched,
-                             cusolverDnZpotrfBatched)(handle, lower, a.rows, group, a.leading, status.as<int>() + first,
-                                                      count),
-              "batched potrf");
-      });
-    }
+    if (fits_panels<T>(a) && a.count >= fewest_for_cholesky_panels)
+      return cholesky_by_panels<T>(context, a, status.as<int32_t>());
+    cusolverDnHandle_t handle = solver_handle(context);
     const cudaDataType type = data_type(matrices.dtype);
     const Workspace work(context, "potrf", [&](size_t* device, size_t* host) {
       return cusolverDnXpotrf_bufferSize(handle, nullptr, lower, a.rows, type, a.data, a.leading, type, device, host);

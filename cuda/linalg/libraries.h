@@ -30,6 +30,33 @@ T** addresses(Context& context, const Matrices& matrices) {
   return static_cast<T**>(address_table(context, matrices, sizeof(T)));
 }
 
+/// The part of each matrix from one entry on, as a factor or a result of gemm.
+struct Corner {
+  const Matrices& of;
+  int row;
+  int column;
+  bool is_adjoint = false;  ///< only of column-major matrices
+};
+
+/// target -= left right, for a column-major target of `rows` by `columns`.
+template <class T>
+void subtract_product(cublasHandle_t handle, Corner target, Corner left, Corner right, int rows, int columns,
+                      int inner) {
+  using S = Native<T>;
+  const S one = bit_cast<S>(convert<T>(1));
+  const S minus_one = bit_cast<S>(convert<T>(-1));
+  const auto start = [](Corner part) { return part.of.at<S>(0) + part.of.offset(0, part.row, part.column); };
+  const auto operation = [](Corner part) {
+    return part.is_adjoint ? CUBLAS_OP_C : (part.of.layout.row_major ? CUBLAS_OP_T : CUBLAS_OP_N);
+  };
+  check(routine_for<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64, cublasCgemmStridedBatched_64,
+                       cublasZgemmStridedBatched_64)(
+            handle, operation(left), operation(right), rows, columns, inner, &minus_one, start(left), left.of.leading,
+            left.of.batch_stride, start(right), right.of.leading, right.of.batch_stride, &one, start(target),
+            target.of.leading, target.of.batch_stride, target.of.count),
+        "gemm");
+}
+
 /// The two buffers that cuSOLVER's 64-bit calls take. Both last until the stream has run what is queued by then.
 class Workspace {
  public:

@@ -13,17 +13,24 @@ namespace {
 constexpr int largest_room_for_thread = 1100;
 constexpr int largest_order_for_few_threads = 4;  ///< above it, a thread is slow unless there are many matrices
 constexpr int threads_to_fill_multiprocessor = 32;
-constexpr int largest_order_for_lone_block = 64;  ///< above it, a few matrices need more than a block each
-constexpr int order_for_each_further_matrix = 48;
 constexpr int largest_order = 256;
 constexpr int kernels_own_shared_bytes = 2048;
 
 constexpr int warp = 32;
 
+/// Above this order, panels or the vendor's routines are faster than a block for each matrix. Timed on an H100.
+int64_t largest_order_for_block(const Gpu& gpu, const SmallJob& job) {
+  if (job.routine == Routine::Invert) return job.count < 4 ? 80 : 128;
+  if (is_lu(job.routine)) return 128;
+  if (job.routine == Routine::Cholesky) return 160;
+  if (job.routine == Routine::Eigh) return job.count < gpu.multiprocessors ? 40 : 112;
+  // cuSOLVER takes the other routines' matrices one at a time.
+  return std::min<int64_t>(16 + 48 * job.count, largest_order);
+}
+
 std::optional<Staffing> choose_staffing(const Gpu& gpu, const SmallJob& job) {
   const int order = std::max(job.columns, job.basis_columns);
-  if (order > largest_order || order > largest_order_for_lone_block + (job.count - 1) * order_for_each_further_matrix)
-    return {};
+  if (order > largest_order_for_block(gpu, job)) return {};
   const int shared_bytes = gpu.shared_memory_limit - kernels_own_shared_bytes;
   const int unpadded = small::room_bytes(job, false);
   const bool is_tiny = order <= largest_unrolled_order && unpadded <= largest_room_for_thread;

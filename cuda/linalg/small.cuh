@@ -19,6 +19,7 @@ struct Channel {
   int element_size;
   Divisor entries;
   Divisor columns;
+  int rows;
   int matrix_step;  ///< below 0 if all rooms share one matrix
   int room_step;
   int row_step;
@@ -63,13 +64,25 @@ struct Rooms {
       Element* const local = reinterpret_cast<Element*>(memory + channel.offset);
       Element* const global =
           reinterpret_cast<Element*>(channel.data) + first() * (channel.entries.size + channel.matrix_step);
-      const Channel own = channel;  // in registers
+      const Channel held = channel;  // in registers
+      if constexpr (Team::has_thread_for_each) {
+        // A team takes its own matrix, row by row, which needs no division.
+        const int room = own();
+        const int start = room * held.entries.size + Team::rank();
+        if (room >= count() || Team::rank() >= held.columns.size) return;
+        Element* in_room = local + (start + room * held.room_step + room * held.rows * held.row_step);
+        Element* in_array = global + (start + room * held.matrix_step);
+#pragma unroll 8
+        for (int row = 0; row < held.rows; ++row)
+          copy(room, in_room + row * (held.columns.size + held.row_step), in_array + row * held.columns.size);
+      } else {
 #pragma unroll 4
-      for (int number = threadIdx.x, end = count() * own.entries.size; number < end; number += blockDim.x) {
-        const int room = has_many ? own.entries.quotient(number) : 0;
-        const int row = Team::lanes > 1 ? own.columns.quotient(number) : 0;
-        copy(room, local + (number + room * own.room_step + row * own.row_step),
-             global + (number + room * own.matrix_step));
+        for (int number = threadIdx.x, end = count() * held.entries.size; number < end; number += blockDim.x) {
+          const int room = has_many ? held.entries.quotient(number) : 0;
+          const int row = Team::lanes > 1 ? held.columns.quotient(number) : 0;
+          copy(room, local + (number + room * held.room_step + row * held.row_step),
+               global + (number + room * held.matrix_step));
+        }
       }
     };
     if (channel.element_size == 4) return with_width(Tag<Moved<4>>{});
@@ -152,6 +165,7 @@ inline Traffic plan_traffic(const SmallJob& job, const SmallArrays& arrays, cons
                    .element_size = place.element_size,
                    .entries = Divisor::of(entries),
                    .columns = Divisor::of(place.columns),
+                   .rows = place.rows,
                    .matrix_step = is_input && array.strides[0] == 0 ? -entries : 0,
                    .room_step = plan.room_bytes() / place.element_size - place.rows * place.pitch,
                    .row_step = place.pitch - place.columns,

@@ -6,6 +6,7 @@ namespace wick::detail::cuda {
 namespace {
 
 constexpr int largest_batched_eigh = 512;
+constexpr int largest_lone_batched_eigh = 128;  ///< up to it, the batched routine is faster even for one matrix
 
 /// syevBatched takes up to 65535 matrices and 2^31 elements, but wants some 300 KB of workspace for each matrix.
 int64_t eigh_group(const Matrices& a) {
@@ -19,7 +20,7 @@ std::byte* part_of(const Array* array, const Matrices& batch, int64_t index) {
 
 }  // namespace
 
-void GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) {
+bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) {
   Context context(gpu_, {&matrices, &values, &status});
   const Matrices a(matrices);
   cusolverDnHandle_t handle = solver_handle(context);
@@ -30,7 +31,7 @@ void GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
   const auto matrix = [&](int64_t index) { return part_of(&matrices, a, index); };
   const auto values_of = [&](int64_t index) { return part_of(&values, a, index); };
 
-  if (a.count > 1 && a.rows <= largest_batched_eigh) {
+  if (a.rows <= (a.count > 1 ? largest_batched_eigh : largest_lone_batched_eigh)) {
     const int64_t group = eigh_group(a);
     for (int64_t first = 0; first < a.count; first += group) {
       const int64_t count = std::min(group, a.count - first);
@@ -44,7 +45,7 @@ void GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
                                    work.host_bytes(), status.as<int>() + first, count),
             "syevBatched");
     }
-    return;
+    return false;  // nearly equal values have come out of order
   }
   const Workspace work(context, "syevd", [&](size_t* device, size_t* host) {
     return cusolverDnXsyevd_bufferSize(handle, nullptr, job, lower, a.rows, type, a.data, a.leading, real, values.data,
@@ -56,6 +57,7 @@ void GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
                            status.as<int>() + index),
           "syevd");
   }
+  return true;
 }
 
 void GpuLinearAlgebra::eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) {

@@ -1,7 +1,7 @@
 // The teams of GPU threads that share one small matrix.
 #pragma once
 
-#include "backend/small/lu.h"
+#include "backend/small/scalar.h"
 #include "runtime/warp.cuh"
 
 namespace wick::detail::cuda {
@@ -16,25 +16,25 @@ struct BlockTeam {
 
   template <class T>
   __device__ __forceinline__ static T sum(T own) {
-    return across_warps(warp_sum(own), [](T a, T b) { return a + b; });
+    return across_warps(own, T{}, [](T value) { return warp_sum(value); });
   }
   template <class T>
   __device__ __forceinline__ static T max(T own) {
-    return across_warps(warp_max(own), small::larger<T>);
+    return across_warps(own, own, [](T value) { return warp_max(value); });
   }
 
  private:
-  template <class T, class Combine>
-  __device__ __forceinline__ static T across_warps(T total, const Combine& combine) {
+  /// `filler` must not change the result.
+  template <class T, class InWarp>
+  __device__ __forceinline__ static T across_warps(T own, T filler, const InWarp& in_warp) {
     __shared__ T totals[warp_threads];
+    T total = in_warp(own);
     if (blockDim.x == warp_threads) return total;
     if (this_lane() == 0) totals[this_warp()] = total;
     __syncthreads();
-    total = totals[0];
-#pragma unroll 1
-    for (int warp = 1; warp < blockDim.x / warp_threads; ++warp) total = combine(total, totals[warp]);
+    total = this_lane() < blockDim.x / warp_threads ? totals[this_lane()] : filler;
     __syncthreads();
-    return total;
+    return in_warp(total);
   }
 };
 
@@ -74,45 +74,5 @@ struct WarpTeam {
     return cooperative_groups::tiled_partition<width>(cooperative_groups::this_thread_block());
   }
 };
-
-/// As the general `factor_lu`, but each lane keeps a row in registers, and rows trade only their numbers.
-template <int width, class T>
-__device__ __forceinline__ void factor_lu(WarpTeam<width> team, small::Local<T> a, small::Local<int32_t> pivots) {
-  using small::operator-;
-  using small::operator*;
-  using small::operator/;
-  T entries[width];
-  int row = team.rank();
-#pragma unroll
-  for (int column = 0; column < width; ++column)
-    entries[column] = row < a.rows && column < a.columns ? a(row, column) : T{};
-
-  int own_pivot = 0;
-#pragma unroll
-  for (int step = 0; step < width; ++step) {
-    if (step >= pivots.columns) break;
-    const auto size = row >= step ? small::magnitude_bits(small::rough_magnitude(entries[step])) + 1 : 0;
-    const auto largest = team.max(size);
-    const unsigned winner = ~team.max(size == largest ? ~static_cast<unsigned>(row * width + team.rank()) : 0);
-    const int best = winner / width;
-    const int holder = winner % width;
-    if (team.rank() == step) own_pivot = best + 1;
-    row = row == best ? step : (row == step ? best : row);
-    const T pivot = team.from_thread(holder, entries[step]);
-    const bool is_below = row > step && largest > 1;
-    if (is_below) entries[step] = entries[step] / pivot;
-#pragma unroll
-    for (int column = step + 1; column < width; ++column) {
-      const T above = team.from_thread(holder, entries[column]);
-      if (is_below) entries[column] = entries[column] - entries[step] * above;
-    }
-  }
-  if (team.rank() < pivots.columns) pivots[team.rank()] = own_pivot;
-#pragma unroll
-  for (int column = 0; column < width; ++column) {
-    if (row < a.rows && column < a.columns) a(row, column) = entries[column];
-  }
-  team.sync();
-}
 
 }  // namespace wick::detail::cuda

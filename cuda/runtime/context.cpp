@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "backend/error.h"
 #include "memory.h"
@@ -24,6 +25,10 @@ void Context::launch(const void* kernel, int64_t blocks, int threads, size_t sha
   constexpr size_t shared_without_asking = size_t{48} << 10;
   if (blocks > std::numeric_limits<int>::max()) {
     throw ShapeError("a kernel would need " + std::to_string(blocks) + " blocks, which is above CUDA's limit");
+  }
+  if (std::cmp_greater(shared_bytes, gpu_.shared_memory_limit)) {
+    throw DeviceError("a kernel needs " + std::to_string(shared_bytes) + " bytes of shared memory, but the GPU has " +
+                      std::to_string(gpu_.shared_memory_limit));
   }
   if (shared_bytes > shared_without_asking) {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),

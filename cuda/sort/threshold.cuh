@@ -25,7 +25,7 @@ class Threshold {
         is_single_(job.window.count == 1) {}
 
   __device__ __forceinline__ bool is_final() const { return is_final_; }
-  __device__ __forceinline__ bool is_above(Wide<Key> key) const { return key < prefix_; }
+  __device__ __forceinline__ bool comes_after(Wide<Key> key) const { return key < prefix_; }
   __device__ __forceinline__ bool ties_with(Wide<Key> key) const { return (key & mask_) == prefix_; }
 
   /// Counts the next digit of each key that ties.
@@ -67,7 +67,7 @@ class Threshold {
   __device__ __forceinline__ void write_winners(const SortRows<Key>& job, int64_t row, const Slab<Key>& slab,
                                                 Candidates candidates, Tally<Count>& before) const {
     __shared__ uint32_t warp_tallies[warp_threads];
-    const Tally<Count> own{is_single_ ? 0 : slab.count_in_warp([&](Wide<Key> key) { return is_above(key); }),
+    const Tally<Count> own{is_single_ ? 0 : slab.count_in_warp([&](Wide<Key> key) { return comes_after(key); }),
                            slab.count_in_warp([&](Wide<Key> key) { return ties_with(key); })};
     __syncthreads();
     if (this_lane() == 0) warp_tallies[this_warp()] = own.below << 16 | own.ties;
@@ -102,7 +102,7 @@ class Threshold {
     uint32_t ties = 0;
 #pragma unroll
     for (int item = 0; item < slab_items; ++item) {
-      if (is_above(slab.keys[item])) below |= 1U << item;
+      if (comes_after(slab.keys[item])) below |= 1U << item;
       if (ties_with(slab.keys[item])) ties |= 1U << item;
     }
     if (is_single_) below = 0;

@@ -135,7 +135,9 @@ int TileSort<Key>::longest_row(const Gpu& gpu) {
 
 template <class Key>
 void TileSort<Key>::sort_rows(const Context& context, const SortRows<Key>& job) {
-  TileShape shape(job.length, tuning::usual_tile);
+  const int largest = longest_row(context.gpu());
+  const int usual = std::min(tuning::usual_tile, largest);
+  TileShape shape(job.length, usual);
   if (job.inner == 1) {
     const auto rows_of = [&](int64_t length) { return ContiguousRows{job.rows, shape.rows, SmallDivisor(length)}; };
     launch_tiles(context, job, shape, rows_of(job.length), rows_of(job.window.count));
@@ -143,7 +145,7 @@ void TileSort<Key>::sort_rows(const Context& context, const SortRows<Key>& job) 
   }
   const int side_by_side = std::min<int64_t>(job.inner, tuning::interleaved_bytes / sizeof(Key));
   const int slots = std::bit_ceil<uint32_t>(side_by_side * shape.row.slots);
-  shape = TileShape(job.length, std::clamp(slots, tuning::usual_tile, longest_row(context.gpu())));
+  shape = TileShape(job.length, std::clamp(slots, usual, largest));
   const InterleavedRows rows(job.rows, job.length, job.inner, shape.rows);
   launch_tiles(context, job, shape, rows, rows);
 }
@@ -151,7 +153,7 @@ void TileSort<Key>::sort_rows(const Context& context, const SortRows<Key>& job) 
 template <class Key>
 void TileSort<Key>::sort_segments(const Context& context, const SortRows<Key>& job, const ShortSegment* segments,
                                   int64_t count, int longest) {
-  const TileShape shape(longest, tuning::usual_tile);
+  const TileShape shape(longest, std::min(tuning::usual_tile, longest_row(context.gpu())));
   const ListedRows rows{segments, count, shape.rows, SmallDivisor(shape.row.slots)};
   launch_tiles(context, job, shape, rows, rows);
 }

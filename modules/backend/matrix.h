@@ -101,9 +101,9 @@ class LinearAlgebra {
   /// Overwrites the lower triangle of a with its factor. Failure is a matrix that is not positive definite.
   virtual void cholesky(const Array& a, const Array& status) = 0;
 
-  /// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. In a batch, the values may not
-  /// quite ascend. Failure is no convergence.
-  virtual void eigh(const Array& a, const Array& values, bool wants_vectors, const Array& status) = 0;
+  /// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. Returns whether the values are
+  /// sure to ascend. Failure is no convergence.
+  virtual bool eigh(const Array& a, const Array& values, bool wants_vectors, const Array& status) = 0;
 
   /// Overwrites a. The values are complex, and the vectors, unless null, of a's dtype: for a real matrix, a conjugate
   /// pair has its first vector's real and imaginary parts in its two columns. Failure is no convergence.

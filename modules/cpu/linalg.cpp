@@ -158,7 +158,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     });
   }
 
-  void eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override {
+  bool eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override {
     const Matrices a(matrices);
     if (wants_vectors) check_order("eigh", a.rows, largest_eigh_order);
     for_each_matrix(matrices, a.rows, [&]<class T>(Tag<T>, int64_t index) {
@@ -168,6 +168,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
                       values.as<RealPart<T>>() + index * a.rows),
                   "syevd");
     });
+    return true;
   }
 
   void eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) override {

@@ -58,7 +58,7 @@ GPU_TEST("each kernel factors small matrices") {
     const auto check_same = [&](const auto& operation) {
       CHECK(distance(values(operation(a.to(Cuda{}))), values(operation(a))) < 1e-9);
     };
-    check_same([](const auto& x) { return solve(x, x.narrow(2, 0, 2)); });
+    check_same([](const auto& x) { return solve(x, x.narrow(2, 0, 2)) + solve(x, x.narrow(2, 0, 1)); });
     check_same([](const auto& x) { return cholesky_inverse(cholesky(x)) + inv(x); });
     check_same([](const auto& x) { return slogdet(x).logabsdet; });
     check_same([](const auto& x) { return eigh(x).values; });
@@ -68,6 +68,7 @@ GPU_TEST("each kernel factors small matrices") {
     check_same([](const auto& x) { return lstsq(x.narrow(1, 0, 2), x.narrow(1, 0, 2)).solution; });
     check_same([](const auto& x) { return lstsq(x.narrow(2, 0, 1).expand({-1, -1, 2}), x).solution; });
   }
-  const auto large = eye<double>(70, Cuda{}) * 2;
-  CHECK(values(solve(large, large[0])) == values(large[0] / 2));
+  const auto large = eye<double>(165, Cuda{}) * 4;
+  CHECK(values(solve(large.flip(0), large[0])) == values(large[-1] / 4));
+  CHECK(values(cholesky(large.expand({3, -1, -1}))[2]) == values(large / 2));
 }

@@ -123,13 +123,16 @@ GPU_TEST("tensors outlive a borrowed stream") {
 GATED_TEST("unchecked linear algebra does not wait") {
   const Stream stream;
   const StreamGuard guard{stream};
-  for (const int64_t order : {3, 20, 300}) {
+  for (const int64_t order : {3, 20, 300, 1100}) {
     const auto a = eye<double>(order, Cuda{}) * 4;
     const auto work = [&] {
       const auto [lu, pivots] = lu_factor(a, {.check = false});
       auto total = trace(inv(a, {.check = false}) * 4 + lu_solve(lu, pivots, a, {.check = false}) +
                          cholesky_solve(a, cholesky(a, {.check = false}), {.check = false})) *
                    slogdet(a, {.check = false}).sign;
+      total += sum(lstsq(a.narrow(1, 0, 2).expand({9, -1, -1}).reshape({-1, 2}), zeros<double>({9 * order}, Cuda{}),
+                         {.check = false})
+                       .residuals);
       if (order > 64) return total;
       return total + sum(eigvalsh(a, {.check = false}) - svdvals(a, {.check = false})) +
              sum(lstsq(a, a, {.check = false}).residuals);

@@ -20,14 +20,15 @@ inline std::vector<HardSize> hard_sizes() {
   for (const DType dtype : solvable_dtypes) {
     for (int64_t order = 1; order <= 33; ++order) sizes.push_back({order, dtype});
     for (const int64_t order : {5, 6, 7, 8, 9}) sizes.push_back({order, dtype, 8, 700});
-    sizes.insert(sizes.end(), {{64, dtype, 1}, {65, dtype, 1}, {100, dtype}});
+    sizes.insert(sizes.end(), {{40, dtype, 1}, {65, dtype, 1}, {100, dtype}, {70, dtype, 8, 20}});
   }
   sizes.insert(sizes.end(), {{200, DType::Float32},
                              {130, DType::Complex128},
                              {256, DType::Float32},
                              {257, DType::Float32},
                              {300, DType::Float64, 1},
-                             {260, DType::Complex64, 1}});
+                             {260, DType::Complex64, 1},
+                             {1030, DType::Float32, 1}});
   return sizes;
 }
 
@@ -144,4 +145,4 @@ inline Matrix band(Matrix a, int64_t lowest, int64_t highest) {
 }
 
 /// Orders that the kernels for small matrices take, and that the vendors' routines do.
-inline const std::vector<int64_t> both_ways{2, 20, 70};
+inline const std::vector<int64_t> both_ways{2, 20, 170};

@@ -136,6 +136,17 @@ DEVICE_TEST("a column's unit does not change the rank, unless rcond is given") {
   CHECK(distance(values(parallel.solution), {1e-12, 1}) < 1e-15);
 }
 
+DEVICE_TEST("wide lstsq keeps the digits of columns in tiny units") {
+  // The shortest solution of x0 + x2 / unit = 1 and x1 + x2 / unit = 0 is very nearly (1, -1, unit) / 2.
+  constexpr double unit = 1e-12;
+  for (const int64_t columns : {3, 400}) {
+    const auto a = eye<double>(2, columns, D{});
+    a.select(1, 2).assign(1 / unit);
+    const auto x = lstsq(a, tensor<double>({1, 0}, D{})).solution.narrow(0, 0, 3);
+    CHECK(distance(values(x / tensor<double>({1, 1, unit}, D{})), {0.5, -0.5, 0.5}) < 1e-13);
+  }
+}
+
 DEVICE_TEST("lstsq with an rcond of 0 stays finite where R is singular") {
   Draw draw(83);
   for (const int64_t columns : {3, 20, 70}) {
@@ -185,7 +196,8 @@ DATA_TEST("lstsq reaches NIST's certified values") {
     const auto a = host_tensor(set.design, {set.responses.size(), set.parameters.size()}, DType::Float64).to(D{});
     const auto b = host_tensor(set.responses, {set.responses.size(), 1}, DType::Float64).to(D{});
     // A batch of right sides for one matrix goes the ways of large matrices.
-    for (const auto& solution : {lstsq(a, b).solution, lstsq(a, b.expand({2, -1, -1})).solution[1]}) {
+    for (const auto& solution : {lstsq(a, b).solution, lstsq(a, b.expand({2, -1, -1})).solution[1],
+                                 lstsq(a, b.expand({2, -1, -1}), {.check = false}).solution[1]}) {
       Values ratios = values(solution);
       REQUIRE(!ratios.empty());
       for (size_t index = 0; index < ratios.size(); ++index) ratios[index] /= set.parameters[index];
@@ -237,7 +249,7 @@ DEVICE_TEST("tall lstsq is as accurate as QR on both sides of its fast way's gua
       x(1, 0) = -1;
       x(5, 0) = 1;
       const auto fit = lstsq(host_tensor(a.entries, {rows, columns}, dtype).to(D{}),
-                             host_tensor((a * x).entries, {rows}, dtype).to(D{}));
+                             host_tensor((a * x).entries, {rows}, dtype).to(D{}), {.check = exponent != 6});
       CHECK(fit.rank.item() == columns);
       CHECK(distance(values(fit.solution), x.entries) <= epsilon(dtype) + 20 * epsilon(DType::Float64) / gap);
     }

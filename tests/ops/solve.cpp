@@ -50,6 +50,13 @@ DEVICE_TEST("solve names a singular or non-finite matrix, or gives NaN for it al
   CHECK(values(solve(eye<double>(2, D{}), bad_b, {.check = false})) == Values{not_a_number, not_a_number, 3, 4});
 }
 
+DEVICE_TEST("solve is exact where division is, also by subnormal pivots") {
+  for (const float scale : {1.0F, 0x1p-140F, 0x1p120F}) {
+    const auto pivots = arange<float>(41, 61, 1, D{}) * scale;
+    CHECK(values(solve(eye<float>(20, D{}).flip(0) * pivots, pivots.flip(0) * 3)) == Values(20, Wide{3}));
+  }
+}
+
 DEVICE_TEST("solve refuses operands that do not fit") {
   const auto a = ones<float>({4, 3, 3}, D{});
   CHECK_FAILS(solve(a.narrow(2, 0, 2), a), ShapeError, "solve: the matrix must be square, got the shape [4, 3, 2]");

@@ -3,6 +3,7 @@
 
 #include "householder.h"
 #include "ql.h"
+#include "spread.h"
 
 namespace wick::detail::small {
 
@@ -39,8 +40,14 @@ class EighRoutine {
     });
     team.sync();
 
-    tridiagonalise(team, room);
-    if (wants_vectors_) form_basis(team, a, taus_.in(room));
+    // Wider types would take so many registers that the QL steps run short of warps.
+    if constexpr (Team::has_thread_for_each && is_same<T, float>) {
+      tridiagonalise_spread(team, a, values, beside_.in(room));
+      if (wants_vectors_) multiply_spread_reflections(team, a);
+    } else {
+      tridiagonalise(team, room);
+      if (wants_vectors_) form_basis(team, a, taus_.in(room));
+    }
     const Local<T> vectors = a.corner(wants_vectors_ ? a.rows : 0, a.columns);
     const auto spare_row = [&](int row) { return reinterpret_cast<Real*>(&work_.in(room)(row, 0)); };
     const SharedBand<T> band{values.data, beside_.in(room).data, spare_row(0), spare_row(1), vectors};

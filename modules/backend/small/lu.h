@@ -1,6 +1,7 @@
 // LU factorisation with partial pivoting, and what follows from it.
 #pragma once
 
+#include "spread.h"
 #include "triangular.h"
 
 namespace wick::detail::small {
@@ -16,8 +17,7 @@ template <class Team, class T>
 WICK_HOST_DEVICE void factor_lu(Team team, Local<T> a, Local<int32_t> pivots) {
   WICK_UNROLL_IF_CONSTANT
   for (int step = 0; step < pivots.columns; ++step) {
-    const int best =
-        find_largest(team, step, a.rows, [&](int row) { return magnitude_bits(rough_magnitude(a(row, step))); });
+    const int best = find_largest(team, step, a.rows, [&](int row) { return pivot_size(a(row, step)); });
     if (team.rank() == 0) pivots[step] = best + 1;
     share(team, 0, a.columns, [&](int column) { swap(a(step, column), a(best, column)); });
     team.sync();
@@ -105,7 +105,14 @@ struct LuRoutine {
     const Local<int32_t> swaps = pivots.in(room);
     if (!is_finite(largest_entry(team, a))) return Verdict::NonFiniteA;
     if (routine == Routine::Solve && !is_finite(largest_entry(team, x))) return Verdict::NonFiniteB;
-    factor_lu(team, a, swaps);
+    if constexpr (Team::has_thread_for_each) {
+      const bool has_one_side = routine == Routine::Solve && x.columns == 1;
+      SpreadLu<T, Team> lu(a, x.corner(has_one_side ? x.rows : 0, 1), swaps.columns);
+      if (has_one_side && lu.back_substitute(x)) return Verdict::Fine;
+      lu.store(swaps);
+    } else {
+      factor_lu(team, a, swaps);
+    }
     if (routine >= Routine::Determinant) {
       if (team.rank() == 0) write_determinant(room);
       return Verdict::Fine;

@@ -72,6 +72,13 @@ WICK_HOST_DEVICE Unsigned<sizeof(Real)> magnitude_bits(Real x) {
   return bit_cast<Unsigned<sizeof(Real)>>(x) & (highest<Unsigned<sizeof(Real)>> >> 1);
 }
 
+/// An integer from 0 up that orders candidates for a pivot.
+template <class T>
+WICK_HOST_DEVICE auto pivot_size(T x) {
+  return static_cast<If<is_same<RealPart<T>, float>, int32_t, int64_t>>(
+      magnitude_bits(ComplexNumber<T> ? rough_magnitude(x) : real(x)));
+}
+
 template <class T>
 WICK_HOST_DEVICE T larger(T a, T b) {
   return a > b ? a : b;

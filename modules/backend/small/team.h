@@ -178,7 +178,7 @@ WICK_HOST_DEVICE RealPart<T> largest_entry(Team team, Local<T> matrix, Part part
   return bit_cast<RealPart<T>>(largest);
 }
 
-/// The first index with the largest `measure`, which is an unsigned integer.
+/// The first index with the largest `measure`, which is an integer from 0 up.
 template <class Team, class Measure>
 WICK_HOST_DEVICE int find_largest(Team team, int begin, int end, const Measure& measure) {
   decltype(measure(begin)) best = 0;

@@ -48,15 +48,15 @@ std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wa
 
   Array values = allocate(operation, with_matrix(batch_shape(a), 1, order), real_dtype(a.dtype), a.device);
   Array vectors = copy_triangle(operation, lower, Part::Lower, a.dtype);
+  bool is_ordered = true;
   if (a.numel() > 0) {
     const Array scale = scale_into(vectors, screen.require_finite(vectors, Verdict::NonFiniteA));
     const Array status = new_status(operation, a);
-    linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
+    is_ordered = linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
     screen.require_success(status, Verdict::NotConverged);
     compute_into<fn::Multiply>(values, values, scale);
   }
-  if (a.numel() > order * order) {
-    // cuSOLVER's batched routine may leave nearly equal values out of order.
+  if (!is_ordered) {
     const auto [ascending, sources] = sort(values, {});
     values = ascending;
     if (wants_vectors) {

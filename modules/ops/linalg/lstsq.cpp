@@ -17,6 +17,7 @@ module;
 module wick;
 
 import :matrices;
+import :rows;
 
 namespace wick::detail {
 namespace {
@@ -204,8 +205,14 @@ class LeastSquares {
       ranks[index] = svd.rank;
       if (svd.rank == 0) continue;
       const Array weights = compute<fn::Divide>(matmul(adjoint(svd.v), one_of(b, index)), svd.values);
-      const Qr qr(copy_of(compute<fn::Multiply>(svd.u, one_of(units, index))));
-      compute_into<fn::Divide>(one_of(solution, index), qr.solve_adjoint(weights), one_of(largest_unit, index));
+      // Householder QR keeps the digits of small rows only if the large ones come first.
+      const Array basis = compute<fn::Multiply>(svd.u, one_of(units, index));
+      const Array order =
+          sort(largest_magnitude(basis, {.dims = {2}, .keepdim = true}), {.dim = 1, .descending = true}).second;
+      const Qr qr(copy_of(gather_along(operation, basis, 1, expand(order, basis.shape))));
+      const Array shuffled = qr.solve_adjoint(weights);
+      const Array x = gather_along(operation, shuffled, 1, expand(sort(order, {.dim = 1}).second, shuffled.shape));
+      compute_into<fn::Divide>(one_of(solution, index), x, one_of(largest_unit, index));
     }
   }
 
@@ -219,18 +226,43 @@ double default_cutoff(const Array& a) {
   return std::max(epsilon_of(DType::Float64) * more, epsilon_of(a.dtype) * std::max(fewer, 16.0));
 }
 
+/// The solution, the residuals and the rank, if the matrices are small.
+std::optional<std::vector<Array>> fit_small(const Array& a, const Array& b, const SmallJob& job, const Screen& screen) {
+  return screen.run_small(
+      job, {a, b}, {{{a.shape[-1], b.shape[-1]}, job.dtype}, {{1, b.shape[-1]}, DType::Float64}, {{}, DType::Int64}});
+}
+
+/// Whether the matrices are tall, and their R is small.
+bool can_shrink(const Array& a, const Array& b, SmallJob job, const Screen& screen) {
+  return a.shape[1] > a.shape[2] && screen.is_small(job, top_rows(a, a.shape[2]), top_rows(b, a.shape[2]));
+}
+
+/// As `fit_small` for R and Q^H b. Unlike the other ways, it leaves the host nothing to decide, and so never waits.
+std::vector<Array> fit_shrunk(const Array& a, const Array& b, const SmallJob& job, const Screen& screen) {
+  const Array scaled = allocate_column_major(operation, a.shape, b.dtype, b.device);
+  const Array scales = scale_into(scaled, a, {1});
+  const Qr qr(scaled);
+  return fit_small(compute<fn::Multiply>(qr.r(), scales), qr.project(b), job, screen)
+      .value();  // NOLINT(bugprone-unchecked-optional-access)
+}
+
 /// The solution for finite, folded right sides, and each matrix's rank.
-std::pair<Array, Array> fit_folded(const Array& a, const Array& matrices, const Array& b, RankRule rule, DType dtype,
-                                   Screen& screen) {
+std::pair<Array, Array> fit_folded(const Array& a, const Array& matrices, const Array& b, const SmallJob& job,
+                                   DType dtype, Screen& screen) {
+  const RankRule rule{job.cutoff, job.scales_columns};
   const int64_t columns = b.shape[2];
+  const auto finite = [&] { return reshape(screen.require_finite(a, Verdict::NonFiniteA), matrices.shape); };
+  if (!screen.checks() && can_shrink(matrices, b, job, screen)) {
+    const std::vector<Array> fit = fit_shrunk(cast(finite(), b.dtype), b, job, screen);
+    return {fit.front(), view(fit.back(), batch_shape(a))};
+  }
   if (matrices.numel() > 0 && columns > 0 && a.shape[-2] >= 2 * a.shape[-1]) {
     if (const auto solution = solve_normal_equations(matrices, b, rule, epsilon_of(dtype))) {
       return {*solution, full(operation, batch_shape(a), a.shape[-1], DType::Int64, a.device)};
     }
   }
-  const Array finite = reshape(screen.require_finite(a, Verdict::NonFiniteA), matrices.shape);
   // With no right side there is still a rank to find.
-  const LeastSquares fit(finite, columns > 0 ? b : full(operation, {b.shape[0], b.shape[1], 1}, 0, b.dtype, a.device),
+  const LeastSquares fit(finite(), columns > 0 ? b : full(operation, {b.shape[0], b.shape[1], 1}, 0, b.dtype, a.device),
                          rule);
   screen.require_success(view(fit.status, batch_shape(a)), Verdict::NotConverged);
   return {narrow(fit.solution, 2, 0, columns),
@@ -244,11 +276,13 @@ LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   if (options.rcond && (std::isnan(*options.rcond) || *options.rcond < 0)) {
     throw ValueError(std::format("lstsq: rcond must be 0 or more, got {}", *options.rcond));
   }
-  const RankRule rule{options.rcond.value_or(default_cutoff(a)), !options.rcond};
   const DType dtype = systems.dtype();
   const DType working = promote(dtype, DType::Float64);
   const Shape batch = batch_shape(a);
-  const int64_t columns = systems.b().shape[-1];
+  const SmallJob job{.routine = Routine::Lstsq,
+                     .dtype = working,
+                     .cutoff = options.rcond.value_or(default_cutoff(a)),
+                     .scales_columns = !options.rcond};
   Screen screen(operation, options.check);
   const auto result = [&](const Array& solution, const Array& residuals, const Array& rank) {
     return LstsqArrays{systems.shaped_as_b(screen.finish(solution, dtype)),
@@ -257,16 +291,13 @@ LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
 
   // Each matrix of a has one rank, so the small way needs one right side for each.
   if (broadcast(operation, batch, batch_shape(systems.b())) == batch) {
-    if (const auto small = screen.run_small(
-            {.routine = Routine::Lstsq, .dtype = working, .cutoff = rule.cutoff, .scales_columns = rule.scales_columns},
-            {a, systems.b()},
-            {{{a.shape[-1], columns}, working}, {{1, columns}, DType::Float64}, {{}, DType::Int64}})) {
+    if (const auto small = fit_small(a, systems.b(), job, screen)) {
       return result(small->at(0), small->at(1), small->at(2));
     }
   }
   const Array matrices = reshape(cast(a, working), {batch.numel(), a.shape[-2], a.shape[-1]});
   const Array right_sides = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), working);
-  const auto [solution, rank] = fit_folded(a, matrices, right_sides, rule, dtype, screen);
+  const auto [solution, rank] = fit_folded(a, matrices, right_sides, job, dtype, screen);
   const Array residuals = squared_norms(compute<fn::Subtract>(right_sides, matmul(matrices, solution)), each_column);
   return result(systems.unfold(solution), systems.unfold(residuals), rank);
 }

@@ -173,8 +173,9 @@ Array lu_solve(const Array& lu, const Array& pivots, const Array& b, const LuSol
   const int rows = shape.size() - 2;
   Screen screen(operation, options.check);
   Array x = screen.require_finite(systems.b(), Verdict::NonFiniteB);
+  if (options.check && x.numel() > 0) screen.require_nonzero_diagonal(screen.require_finite(lu, Verdict::NonFiniteA));
   const auto substituted = [&](const Array& factors, Part part, const Array& right_side) {
-    return substitute(operation, factors, part, right_side, options.check);
+    return substitute(operation, factors, part, right_side, false);
   };
   if (options.adjoint == options.left) {
     const Array factors = adjoint(lu);

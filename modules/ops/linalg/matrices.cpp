@@ -134,6 +134,10 @@ void Screen::require_success(const Array& status, Verdict otherwise) {
   keep_only(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0), status.shape, otherwise);
 }
 
+void Screen::require_nonzero_diagonal(const Array& triangles) {
+  require_success(sum(compute<fn::Equal>(diagonal(triangles, 0, -2, -1), 0), {.dims = {-1}}), Verdict::Singular);
+}
+
 Array Screen::finish(const Array& result, DType dtype) const {
   if (!passed_ && result.dtype == dtype) return contiguous(result);
   Array finished = allocate(operation_, result.shape, dtype, result.device);

@@ -64,6 +64,11 @@ class Screen {
  public:
   Screen(std::string_view operation, bool check) : operation_(operation), check_(check) {}
 
+  bool checks() const { return check_; }
+
+  /// Whether `run_small` takes the job, whose sizes this fills in.
+  bool is_small(SmallJob& job, const Array& a, const Array& b) const;
+
   /// Does a whole job at once, if the matrices are small. The job's sizes are taken from the inputs: a, and perhaps b.
   std::optional<std::vector<Array>> run_small(SmallJob job, std::initializer_list<Array> inputs,
                                               const std::vector<SmallOutput>& outputs) const;
@@ -74,6 +79,8 @@ class Screen {
 
   /// `status` has the batch shape of a, and is 0 where all went well.
   void require_success(const Array& status, Verdict otherwise);
+
+  void require_nonzero_diagonal(const Array& triangles);
 
   /// A contiguous `result` in `dtype`, with NaN or 0 for each matrix that failed. It must have two matrix dimensions.
   Array finish(const Array& result, DType dtype) const;

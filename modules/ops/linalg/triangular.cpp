@@ -23,10 +23,7 @@ Array substitute(std::string_view operation, const Array& t, Part part, const Ar
   const Array triangle = screen.require_finite(copy_triangle(operation, t, part, dtype), Verdict::NonFiniteA);
   const Array x = systems.fold(screen.require_finite(b, Verdict::NonFiniteB), dtype);
   if (x.numel() > 0) {
-    if (!is_strict(part)) {
-      screen.require_success(sum(compute<fn::Equal>(diagonal(triangle, 0, -2, -1), 0), {.dims = {-1}}),
-                             Verdict::Singular);
-    }
+    if (!is_strict(part)) screen.require_nonzero_diagonal(triangle);
     linear_algebra_for(x).solve_triangular(flat_batch(triangle), part, x);
   }
   return screen.finish(systems.unfold(x), dtype);
@@ -69,8 +66,8 @@ Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions&
   const Systems systems(operation, factor, b);
   const Array other = adjoint(factor);
   const Array halfway = substitute(operation, options.upper ? other : factor, Part::Lower, systems.b(), options.check);
-  return systems.shaped_as_b(
-      substitute(operation, options.upper ? factor : other, Part::Upper, halfway, options.check));
+  // The operands are checked by now, and an overflow halfway is no fault of theirs.
+  return systems.shaped_as_b(substitute(operation, options.upper ? factor : other, Part::Upper, halfway, false));
 }
 
 Array cholesky_inverse(const Array& factor, const CholeskyOptions& options) {

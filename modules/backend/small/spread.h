@@ -1,0 +1,164 @@
+// Steps for a team with a thread for each row, which the thread keeps in its registers, padded with zeros.
+#pragma once
+
+#include "team.h"
+
+namespace wick::detail::small {
+
+template <class T, class Team>
+class SpreadRows {
+ public:
+  static constexpr int width = Team::lanes;
+
+  WICK_HOST_DEVICE explicit SpreadRows(Local<T> a) : a_(a) {
+    WICK_UNROLL_IF_CONSTANT
+    for (int column = 0; column < width; ++column)
+      entries_[column] = Team::rank() < a.rows && column < a.columns ? a(Team::rank(), column) : T{};
+  }
+
+  WICK_HOST_DEVICE T& operator[](int column) { return entries_[column]; }
+
+  WICK_HOST_DEVICE void store_as(int row) const {
+    Team::sync();
+    WICK_UNROLL_IF_CONSTANT
+    for (int column = 0; column < width; ++column) {
+      if (row < a_.rows && column < a_.columns) a_(row, column) = entries_[column];
+    }
+    Team::sync();
+  }
+
+ private:
+  Local<T> a_;
+  T entries_[width];
+};
+
+/// As `factor_lu`, but rows trade only their numbers, and one right side is eliminated with them.
+template <class T, class Team>
+class SpreadLu {
+ public:
+  /// `b` has one column, or no rows.
+  WICK_HOST_DEVICE SpreadLu(Local<T> a, Local<T> b, int steps)
+      : entries_(a), right_(Team::rank() < b.rows ? b(Team::rank(), 0) : T{}), steps_(steps) {
+    WICK_UNROLL_IF_CONSTANT
+    for (int step = 0; step < width; ++step) {
+      if (step >= steps) break;
+      eliminate(step);
+    }
+  }
+
+  WICK_HOST_DEVICE void store(Local<int32_t> pivots) const {
+    if (Team::rank() < steps_) pivots[Team::rank()] = own_winner_ / width + 1;
+    entries_.store_as(row_);
+  }
+
+  /// False, with nothing written, if the reciprocal of a pivot overflows.
+  WICK_HOST_DEVICE bool back_substitute(Local<T> x) {
+    const T reciprocal = convert<T>(1) / own_pivot_;
+    if (Team::max(is_finite(rough_magnitude(reciprocal)) ? 0 : 1) != 0) return false;
+    // The correction makes this as exact as a division, for far fewer instructions.
+    const auto own_unknown = [&] {
+      const T estimate = right_ * reciprocal;
+      return estimate + (right_ - estimate * own_pivot_) * reciprocal;
+    };
+    WICK_UNROLL_IF_CONSTANT
+    for (int step = width - 1; step > 0; --step) {
+      const T solved = Team::from_thread(Team::from_thread(step, own_winner_) % width, own_unknown());
+      if (row_ < step) right_ = right_ - entries_[step] * solved;
+    }
+    if (row_ < steps_) x(row_, 0) = own_unknown();
+    return true;
+  }
+
+ private:
+  static constexpr int width = Team::lanes;
+
+  WICK_HOST_DEVICE void eliminate(int step) {
+    const auto size = row_ >= step ? pivot_size(entries_[step]) : -1;
+    const auto largest = Team::max(size);
+    const int winner = -Team::max(size == largest ? -(row_ * width + Team::rank()) : -width * width);
+    const int best = static_cast<unsigned>(winner) / width;
+    const int holder = winner & (width - 1);
+    const T pivot = Team::from_thread(holder, entries_[step]);
+    if (Team::rank() == step) own_winner_ = winner;
+    if (row_ == best) own_pivot_ = pivot;
+    row_ = row_ == best ? step : (row_ == step ? best : row_);
+    T factor{};
+    if (row_ > step && largest > 0) factor = entries_[step] = entries_[step] / pivot;
+    WICK_UNROLL_IF_CONSTANT
+    for (int column = step + 1; column < width; ++column)
+      entries_[column] = entries_[column] - factor * Team::from_thread(holder, entries_[column]);
+    right_ = right_ - factor * Team::from_thread(holder, right_);
+  }
+
+  SpreadRows<T, Team> entries_;
+  T right_;
+  int steps_;
+  int row_ = Team::rank();
+  unsigned own_winner_ = 0;  ///< for the step with this thread's rank: the pivot's row, and the thread that holds it
+  T own_pivot_ = convert<T>(1);  ///< of the row that this thread holds
+};
+
+/// Makes a symmetric matrix with entries up to about 1 tridiagonal, by reflections I - v v^T. Each v takes the
+/// place of a row.
+template <class Team, class Real>
+WICK_HOST_DEVICE void tridiagonalise_spread(Team team, Local<Real> a, Local<Real> diagonal, Local<Real> beside) {
+  constexpr int width = Team::lanes;
+  constexpr Real negligible_square = rounding<Real> * rounding<Real> * rounding<Real> * rounding<Real>;
+  const int row = team.rank();
+  SpreadRows<Real, Team> entries(a);
+  team.sync();
+  WICK_UNROLL_IF_CONSTANT
+  for (int step = 0; step < width; ++step) {
+    if (row == step) diagonal[step] = entries[step];
+    if (step + 1 >= smaller(width, a.rows)) break;
+    const Real head = team.from_thread(step + 1, entries[step]);
+    const Real tail = team.sum(row > step + 1 ? squared(entries[step]) : 0);
+    const bool reflects = tail > negligible_square;
+    const Real length = ::copysign(::sqrt(head * head + tail), head);
+    const Real weight = reflects && row > step ? inverse_root(length * (length + head)) : 0;
+    const Real v = (row == step + 1 ? head + length : entries[step]) * weight;
+    if (row == step) beside[step] = reflects ? -length : head;
+    if (row < a.rows) a(step, row) = v;
+
+    // H A H = A - v w^T - w v^T, for w = A v - (v^T A v) v / 2.
+    Real all_of_v[width];
+    Real product = 0;
+    WICK_UNROLL_IF_CONSTANT
+    for (int column = step + 1; column < width; ++column) {
+      all_of_v[column] = team.from_thread(column, v);
+      product += entries[column] * all_of_v[column];
+    }
+    const Real w = product - team.sum(v * product) / 2 * v;
+    WICK_UNROLL_IF_CONSTANT
+    for (int column = step + 1; column < width; ++column)
+      entries[column] = entries[column] - v * team.from_thread(column, w) - w * all_of_v[column];
+  }
+  if (row == 0) beside[a.rows - 1] = 0;
+  team.sync();
+}
+
+/// Replaces the reflections that `tridiagonalise_spread` left with their product.
+template <class Team, class Real>
+WICK_HOST_DEVICE void multiply_spread_reflections(Team team, Local<Real> a) {
+  constexpr int width = Team::lanes;
+  SpreadRows<Real, Team> entries(a);
+  WICK_UNROLL_IF_CONSTANT
+  for (int column = 0; column < width; ++column) entries[column] = column == team.rank() ? 1 : 0;
+  WICK_UNROLL_IF_CONSTANT
+  for (int step = 0; step < width - 2; ++step) {
+    if (step >= a.rows - 2) break;
+    const Real v = team.rank() < a.rows ? a(step, team.rank()) : 0;
+    Real all_of_v[width];
+    Real product = 0;
+    WICK_UNROLL_IF_CONSTANT
+    for (int column = step + 1; column < width; ++column) {
+      all_of_v[column] = team.from_thread(column, v);
+      product += entries[column] * all_of_v[column];
+    }
+    WICK_UNROLL_IF_CONSTANT
+    for (int column = step + 1; column < width; ++column) entries[column] -= product * all_of_v[column];
+  }
+  entries.store_as(team.rank());
+}
+
+}  // namespace wick::detail::small
