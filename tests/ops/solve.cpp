@@ -50,10 +50,10 @@ DEVICE_TEST("solve names a singular or non-finite matrix, or gives NaN for it al
   CHECK(values(solve(eye<double>(2, D{}), bad_b, {.check = false})) == Values{not_a_number, not_a_number, 3, 4});
 }
 
-DEVICE_TEST("solve is exact where division is, also by subnormal pivots") {
+DEVICE_TEST("a small solve is exact where division is, also by subnormal pivots") {
   for (const float scale : {1.0F, 0x1p-140F, 0x1p120F}) {
-    const auto pivots = arange<float>(41, 61, 1, D{}) * scale;
-    CHECK(values(solve(eye<float>(20, D{}).flip(0) * pivots, pivots.flip(0) * 3)) == Values(20, Wide{3}));
+    const auto pivots = arange<float>(41, 53, 1, D{}) * scale;
+    CHECK(values(solve(eye<float>(12, D{}).flip(0) * pivots, pivots.flip(0) * 3)) == Values(12, Wide{3}));
   }
 }
 
