@@ -38,6 +38,33 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"sum", [](X x) { sum(x[0]); }},
       {"sum_first", [](X x) { sum(x[0], {.dims = {0}}); }},
       {"sum_last", [](X x) { sum(x[0], {.dims = {-1}}); }},
+      {"sum_channels", [](X x) { sum(x[0], {.dims = {0, 2, 3}}); }},
+      {"squared_distance", [](X x) { sum((lazy(x[0]) - x[1]) * (lazy(x[0]) - x[1])); }},
+      {"amax", [](X x) { amax(x[0]); }},
+      {"argmax", [](X x) { argmax(x[0]); }},
+      {"argmax_first", [](X x) { argmax(x[0], {.dim = 0}); }},
+      {"argmax_last", [](X x) { argmax(x[0], {.dim = -1}); }},
+      {"var", [](X x) { var(x[0]); }},
+      {"var_first", [](X x) { var(x[0], {.dims = {0}}); }},
+      {"var_last", [](X x) { var(x[0], {.dims = {-1}}); }},
+      {"norm", [](X x) { norm(x[0]); }},
+      {"logsumexp_last", [](X x) { logsumexp(x[0], {.dims = {-1}}); }},
+      {"cumsum_first", [](X x) { cumsum(x[0], {.dim = 0}); }},
+      {"cumsum_last", [](X x) { cumsum(x[0]); }},
+      {"softmax_first", [](X x) { softmax(x[0], {.dim = 0}); }},
+      {"softmax_last", [](X x) { softmax(x[0]); }},
+      {"gather_first", [](X x) { gather(x[0], 0, x[1]); }},
+      {"gather_last", [](X x) { gather(x[0], -1, x[1]); }},
+      {"index_select", [](X x) { index_select(x[0], 0, x[1]); }},
+      {"index_add", [](X x) { index_add(x[0], 0, x[1], x[2]); }},
+      {"index_add_any_order", [](X x) { index_add(x[0], 0, x[1], x[2], {.deterministic = false}); }},
+      {"masked_select", [](X x) { masked_select(x[0], x[0] > 0); }},
+      {"bincount", [](X x) { bincount(x[0]); }},
+      {"cat_first", [](X x) { cat(x); }},
+      {"cat_last", [](X x) { cat(x, {.dim = -1}); }},
+      {"tril", [](X x) { tril(x[0]); }},
+      {"rand", [](X x) { rand_like(x[0]); }},
+      {"randn", [](X x) { randn_like(x[0]); }},
       {"sort", [](X x) { sort(x[0]); }},
       {"sort_first", [](X x) { sort(x[0], {.dim = 0}); }},
       {"sort_middle", [](X x) { sort(x[0], {.dim = 1}); }},
@@ -95,6 +122,7 @@ AnyTensor<D> make_input(const std::string& description) {
   Shape shape;
   for (const std::string& size : split(fields.at(1), 'x')) shape.push_back(std::stoll(size));
   const std::string& kind = fields.at(2);
+  if (kind.starts_with("below")) return randint(0, std::stoll(kind.substr(5)), shape, D{});
   const auto values = kind == "uniform" ? rand<float>(shape, D{}) * 100 : shape_values(randn<float>(shape, D{}), kind);
   return cast(values.contiguous(), dtype_named(fields.at(0)));
 }

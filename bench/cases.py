@@ -10,7 +10,7 @@ ITEM_BYTES = {"uint8": 1, "float16": 2, "bfloat16": 2, "int32": 4, "float32": 4,
 class Input:
     shape: tuple[int, ...]
     dtype: str = "float32"
-    values: str = "normal"  # "uniform", or a kind in `shape_values`
+    values: str = "normal"  # "uniform", whole numbers such as "below8", or a kind in `shape_values`
 
     @property
     def count(self) -> int:
@@ -38,6 +38,8 @@ class Case:
         first = self.inputs[0]
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
         values = [] if first.values in ("normal", "uniform", "symmetric", "positive") else [first.values]
+        if len(self.inputs) > 3:
+            values.append(f"in {len(self.inputs)} parts")
         return " ".join([operation, first.dtype, *shapes, *values])
 
     @property
@@ -114,12 +116,59 @@ def memory_bound_cases(side: int) -> list[Case]:
         pointwise("channels_last", (total // 3 >> 16, 3, 256, 256)),
         Case("less", (Input((total,)),) * 2, total),
         Case("to_half", (Input((total,)),), 2 * total),
-        Case("sum", (Input((total,)),), 0),
-        *(
-            Case(operation, (Input(shape),), 4 * shape[kept])
-            for operation, kept in (("sum_first", 1), ("sum_last", 0))
-            for shape in (square, (side - 1, side - 1), (total // 3, 3))
-        ),
+    ]
+
+
+def reduction(operation: str, shape: tuple[int, ...], dtype: str = "float32") -> Case:
+    given = Input(shape, dtype)
+    length = {"first": shape[0], "last": shape[-1]}.get(operation.split("_")[-1], given.count)
+    return Case(operation, (given,), given.count // length * (8 if "argmax" in operation else ITEM_BYTES[dtype]))
+
+
+def line_cases(side: int) -> list[Case]:
+    """Reductions, scans and softmax."""
+    total = side * side
+    line, square, odd = (total,), (side, side), (side - 1, side - 1)
+    skinny = ((total // 3, 3), (3, total // 3))
+    short = (total // 32, 32)
+    return [
+        reduction("sum", line),
+        reduction("sum", (total - 1,), "float16"),
+        reduction("sum", (total // 2,), "float64"),
+        *(reduction(name, shape) for name in ("sum_first", "sum_last") for shape in (square, odd, *skinny, short)),
+        reduction("sum_channels", (total >> 18, 64, 64, 64)),
+        Case("squared_distance", (Input(line),) * 2, 0),
+        *(reduction(name, line) for name in ("amax", "argmax", "var", "norm")),
+        *(reduction(name, square) for name in ("argmax_first", "argmax_last", "var_last", "logsumexp_last")),
+        *(reduction(name, skinny[0]) for name in ("argmax_last", "var_first")),
+        pointwise("cumsum_last", line),
+        *(pointwise(name, shape) for name in ("cumsum_first", "cumsum_last") for shape in (square, odd, *skinny)),
+        pointwise("cumsum_last", short),
+        *(pointwise("softmax_last", rows(length, total).shape) for length in (3, 32, 1000, 8191, 8192, 32768, 150000)),
+        *(pointwise("softmax_last", shape, dtype="bfloat16") for shape in (square, (64, 150000))),
+        *(pointwise("softmax_first", shape) for shape in (square, *skinny)),
+    ]
+
+
+def moving_cases(side: int) -> list[Case]:
+    """Indexing, joining and drawing."""
+    total = side * side
+    square, table = Input((side, side)), Input((total // 256, 256))
+    in_rows = Input(square.shape, "int64", f"below{side}")
+    of_table = Input(table.shape[:1], "int64", f"below{table.shape[0]}")
+    return [
+        *(Case(name, (square, in_rows), square.bytes) for name in ("gather_last", "gather_first")),
+        Case("gather_last", (Input((total // 3, 3)), Input((total // 3, 3), "int64", "below3")), square.bytes),
+        Case("index_select", (table, of_table), table.bytes),
+        *(Case(name, (table, of_table, table), table.bytes) for name in ("index_add", "index_add_any_order")),
+        Case("masked_select", (square,), square.bytes // 2),
+        Case("bincount", (Input((total,), "int64", "below100"),), 0),
+        *(Case(name, (Input((side // 2, side)),) * 2, square.bytes) for name in ("cat_first", "cat_last")),
+        Case("cat_last", (Input((total // 6, 3)),) * 2, square.bytes),
+        Case("cat_first", (Input((10, 100)),) * 100, 400000),
+        pointwise("tril", square.shape),
+        # These read nothing, but the input gives them their shape.
+        *(Case(name, (Input((total,)),), 0) for name in ("rand", "randn")),
     ]
 
 
@@ -231,13 +280,21 @@ def linear_algebra_cases() -> list[Case]:
 
 
 def gpu_cases() -> list[Case]:
-    return [*memory_bound_cases(8192), *ordering_cases(), *linear_algebra_cases()]
+    return [
+        *memory_bound_cases(8192),
+        *line_cases(8192),
+        *moving_cases(8192),
+        *ordering_cases(),
+        *linear_algebra_cases(),
+    ]
 
 
 def cpu_cases() -> list[Case]:
     total = 1 << 24
     return [
         *memory_bound_cases(4096),
+        *line_cases(4096),
+        *moving_cases(4096),
         *(sort(rows(length, total), operation) for operation in ("sorted", "argsort") for length in (32, 1024, total)),
         *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),
         select("median", rows(8192, total)),

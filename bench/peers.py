@@ -60,6 +60,13 @@ class Peer:
     def sigmoid(self, x: Any) -> Any:
         return 1 / (1 + self.xp.exp(-x))
 
+    def softmax(self, x: Any, axis: int) -> Any:
+        weights = self.xp.exp(x - x.max(axis, keepdims=True))
+        return weights / weights.sum(axis, keepdims=True)
+
+    def gather(self, x: Any, index: Any, axis: int) -> Any:
+        return self.xp.take_along_axis(x, index, axis)
+
     def argsort(self, x: Any, axis: int) -> Any:
         return self.xp.argsort(x, axis=axis, kind="stable")
 
@@ -110,6 +117,30 @@ class Peer:
             "sum": lambda a: a.sum(),
             "sum_first": lambda a: a.sum(0),
             "sum_last": lambda a: a.sum(-1),
+            "sum_channels": lambda a: a.sum((0, 2, 3)),
+            "squared_distance": lambda a, b: ((a - b) ** 2).sum(),
+            "amax": lambda a: a.max(),
+            "argmax": lambda a: a.argmax(),
+            "argmax_first": lambda a: a.argmax(0),
+            "argmax_last": lambda a: a.argmax(-1),
+            "var": lambda a: a.var(),
+            "var_first": lambda a: a.var(0),
+            "var_last": lambda a: a.var(-1),
+            "norm": lambda a: xp.linalg.norm(a),
+            "cumsum_first": lambda a: a.cumsum(0),
+            "cumsum_last": lambda a: a.cumsum(-1),
+            "softmax_first": lambda a: self.softmax(a, 0),
+            "softmax_last": lambda a: self.softmax(a, -1),
+            "gather_first": lambda a, index: self.gather(a, index, 0),
+            "gather_last": lambda a, index: self.gather(a, index, -1),
+            "index_select": lambda a, index: a[index],
+            "masked_select": lambda a: a[a > 0],
+            "bincount": lambda a: xp.bincount(a),
+            "cat_first": lambda *parts: xp.concatenate(parts, 0),
+            "cat_last": lambda *parts: xp.concatenate(parts, -1),
+            "tril": lambda a: xp.tril(a),
+            "rand": lambda a: self.random(a.shape, uniform=True),
+            "randn": lambda a: self.random(a.shape, uniform=False),
             "sort": lambda a: self.sort(a, -1),
             "sort_first": lambda a: self.sort(a, 0),
             "sort_middle": lambda a: self.sort(a, 1),
@@ -153,6 +184,9 @@ class Peer:
         return kinds[kind]()
 
     def make_input(self, given: Input) -> Any:
+        if given.values.startswith("below"):
+            bound = int(given.values.removeprefix("below"))
+            return self.cast(self.random(given.shape, uniform=True) * bound, given.dtype) % bound
         uniform = given.values == "uniform"
         values = self.random(given.shape, uniform)
         return self.cast(values * 100 if uniform else self.shape_values(values, given.values), given.dtype)
@@ -205,6 +239,10 @@ class Jax(Peer):
     def topk(self, x: Any, k: int, axis: int) -> Any:
         return self.jax.lax.top_k(x.swapaxes(axis, -1), k)
 
+    def operations(self, k: int) -> Operations:
+        """Under jit, the draws would be constants."""
+        return {name: call for name, call in super().operations(k).items() if name not in ("rand", "randn")}
+
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
         compiled: Callable[..., Any] = self.jax.jit(function)
         return compiled
@@ -232,6 +270,12 @@ class Torch(Peer):
     def sigmoid(self, x: Any) -> Any:
         return x.sigmoid()
 
+    def softmax(self, x: Any, axis: int) -> Any:
+        return x.softmax(axis)
+
+    def gather(self, x: Any, index: Any, axis: int) -> Any:
+        return x.gather(axis, index)
+
     def argsort(self, x: Any, axis: int) -> Any:
         return self.xp.argsort(x, dim=axis, stable=True)
 
@@ -252,7 +296,22 @@ class Torch(Peer):
             self.xp.cuda.synchronize()
 
     def operations(self, k: int) -> Operations:
-        return super().operations(k) | {"copy": lambda a: a.clone(), "mode": lambda a: a.mode()}
+        def index_add(deterministic: bool) -> Callable[..., Any]:
+            def add(a: Any, index: Any, source: Any) -> None:
+                self.xp.use_deterministic_algorithms(deterministic)
+                a.index_add_(0, index, source)
+                self.xp.use_deterministic_algorithms(False)
+
+            return add
+
+        return super().operations(k) | {
+            "copy": lambda a: a.clone(),
+            "mode": lambda a: a.mode(),
+            "logsumexp_last": lambda a: a.logsumexp(-1),
+            "index_select": lambda a, index: a.index_select(0, index),
+            "index_add": index_add(deterministic=True),
+            "index_add_any_order": index_add(deterministic=False),
+        }
 
 
 class CompiledTorch(Torch):

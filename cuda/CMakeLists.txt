@@ -22,6 +22,8 @@ embed(element ${backend}/element.h)
 embed(functions ${backend}/functions/signature.h ${backend}/functions/arithmetic.h
       ${backend}/functions/comparison.h ${backend}/functions/complex_math.h ${backend}/functions/elementary.h)
 embed(skeleton pointwise/pack.cuh pointwise/arguments.h pointwise/skeleton.cuh)
+embed(line_kernels pointwise/pack.cuh pointwise/arguments.h ${backend}/reducers.h reduce/line_plan.h reduce/values.cuh
+      reduce/reduce.cuh reduce/scan.cuh reduce/softmax.cuh)
 embed(user_prelude jit/user_prelude.cuh)
 embed(user_complex pointwise/user_complex.cuh)
 file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")
@@ -58,6 +60,9 @@ wick_add_part(wick_cuda
   linalg/small.cpp
   linalg/spectral.cpp
   lookup/lookup.cu
+  move/count.cu
+  move/join.cu
+  move/move.cu
   pointwise/add.cu
   pointwise/cast.cu
   pointwise/copy.cu
@@ -67,7 +72,11 @@ wick_add_part(wick_cuda
   pointwise/pointwise.cpp
   pointwise/source.cpp
   pointwise/subtract.cu
-  reduce/reduce.cu
+  reduce/line_launch.cpp
+  reduce/reduce.cpp
+  reduce/scan.cpp
+  reduce/softmax.cpp
+  reduce/sums.cu
   runtime/context.cpp
   runtime/gpu.cpp
   runtime/memory.cpp

@@ -4,6 +4,7 @@
 #include "generate/generate.h"
 #include "linalg/linalg.h"
 #include "lookup/lookup.h"
+#include "move/move.h"
 #include "pointwise/pointwise.h"
 #include "reduce/reduce.h"
 #include "runtime/context.h"
@@ -47,10 +48,18 @@ class GpuBackend final : public Backend {
 
   void pointwise(const Program& program, Loop loop) override { cuda::pointwise(gpu_, program, std::move(loop)); }
 
-  void reduce(const Reduction& reduction) override {
-    for (const LoopOperand& operand : reduction.kept.operands) operand.memory->note_use();
-    Context context(gpu_);
-    cuda::reduce(context, reduction);
+  void reduce(Reducer reducer, const Lines& lines, const Finishing& how) override {
+    Context context(gpu_, lines.across);
+    cuda::reduce(context, reducer, lines, how);
+  }
+
+  void scan(Reducer reducer, const Lines& lines) override {
+    Context context(gpu_, lines.across);
+    cuda::scan(context, reducer, lines);
+  }
+
+  bool softmax(const Lines& lines, bool takes_logarithm) override {
+    return cuda::softmax(Context(gpu_, lines.across), lines, takes_logarithm);
   }
 
   void sort(const SortJob& job) override {
@@ -65,12 +74,23 @@ class GpuBackend final : public Backend {
     cuda::sort_segments(context, job, offsets);
   }
 
-  void look_up(const Lookup& lookup) override {
-    cuda::look_up(Context(gpu_, {&lookup.rows, &lookup.elements, &lookup.indices}), lookup);
+  void search(const Lookup& lookup) override {
+    cuda::search(Context(gpu_, {&lookup.rows, &lookup.elements, &lookup.indices}), lookup);
+  }
+
+  bool move(const Move& move) override { return cuda::move(Context(gpu_, move.loop), move); }
+
+  void count(const Array& indices, const Array& counts) override {
+    cuda::count(Context(gpu_, {&indices, &counts}), indices, counts);
+  }
+
+  bool join(std::span<const Array> parts, int64_t rows, const Array& output) override {
+    for (const Array& part : parts) part.memory->note_use();
+    return cuda::join(Context(gpu_), parts, rows, output);
   }
 
   void number(const Array& mask, const Array& positions, const Array* numbers) override {
-    Context context(gpu_);
+    Context context(gpu_, {&mask});
     cuda::number(context, Numbering(mask, positions, numbers), mask.numel());
   }
 

@@ -20,9 +20,12 @@ target_sources(wick
     core/types.cppm
     io/npy.cppm
     ops/apply.cppm
+    ops/arrange.cppm
     ops/elementary.cppm
     ops/factory.cppm
     ops/functions.cppm
+    ops/groups.cppm
+    ops/index.cppm
     ops/kernel.cppm
     ops/linalg/decompositions.cppm
     ops/linalg/products.cppm
@@ -31,12 +34,16 @@ target_sources(wick
     ops/pointwise.cppm
     ops/random.cppm
     ops/reduce.cppm
+    ops/scan.cppm
     ops/search.cppm
     ops/selection.cppm
     ops/sort.cppm
+    ops/statistics.cppm
     ops/typing.cppm
   PRIVATE FILE_SET internal TYPE CXX_MODULES FILES
+    ops/indices.cppm
     ops/linalg/matrices.cppm
+    ops/lines.cppm
     ops/program_builder.cppm
     ops/rows.cppm
   PRIVATE
@@ -50,9 +57,13 @@ target_sources(wick
     core/views.cpp
     io/npy.cpp
     ops/apply.cpp
+    ops/arrange.cpp
     ops/expression.cpp
     ops/factory.cpp
     ops/functions.cpp
+    ops/groups.cpp
+    ops/index.cpp
+    ops/indices.cpp
     ops/kernel.cpp
     ops/linalg/eigen.cpp
     ops/linalg/lstsq.cpp
@@ -65,14 +76,19 @@ target_sources(wick
     ops/linalg/small.cpp
     ops/linalg/svd.cpp
     ops/linalg/triangular.cpp
+    ops/lines.cpp
+    ops/mask.cpp
     ops/pointwise.cpp
     ops/program_builder.cpp
     ops/random.cpp
     ops/reduce.cpp
     ops/rows.cpp
+    ops/sampling.cpp
+    ops/scan.cpp
     ops/search.cpp
     ops/selection.cpp
-    ops/sort.cpp)
+    ops/sort.cpp
+    ops/statistics.cpp)
 
 wick_add_part(wick_common
   backend/loop.cpp
@@ -85,16 +101,20 @@ wick_add_part(wick_cpu
   cpu/call_loops.cpp
   cpu/callable.cpp
   cpu/cast_loops.cpp
+  cpu/evaluator.cpp
   cpu/generate.cpp
   cpu/integer_matmul.cpp
   cpu/linalg.cpp
   cpu/lookup.cpp
   cpu/memory.cpp
+  cpu/move.cpp
   cpu/parallel.cpp
   cpu/patch_copy.cpp
   cpu/pointwise.cpp
   cpu/reduce.cpp
+  cpu/reducer_loops.cpp
   cpu/row_sort.cpp
+  cpu/scan.cpp
   cpu/small_matrices.cpp
   cpu/sort.cpp)
 

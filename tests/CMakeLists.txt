@@ -7,21 +7,26 @@ set(suites
   core/views
   io/npy
   ops/apply
+  ops/arrange
   ops/eigen
   ops/elementary
   ops/expression
   ops/factory
   ops/functions
+  ops/groups
+  ops/index
   ops/lstsq
   ops/matmul
   ops/pointwise
   ops/qr
   ops/random
   ops/reduce
+  ops/scan
   ops/search
   ops/selection
   ops/solve
   ops/sort
+  ops/statistics
   ops/svd
   ops/triangular)
 if(WICK_CUDA)
@@ -30,15 +35,14 @@ endif()
 
 list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
 wick_add_program(wick_tests support/main.cpp support/ordering.cpp support/testing.cpp ${sources})
-target_include_directories(wick_tests PRIVATE .)
+target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/modules)
 target_link_libraries(wick_tests PRIVATE doctest::doctest)
 target_compile_definitions(wick_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_compile_options(wick_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 if(WICK_CUDA)
   find_package(CUDAToolkit REQUIRED)
   target_link_libraries(wick_tests PRIVATE CUDA::cudart_static)
-  target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/modules ${PROJECT_SOURCE_DIR}/cuda
-                             ${CMAKE_CURRENT_BINARY_DIR})
+  target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/cuda ${CMAKE_CURRENT_BINARY_DIR})
   add_custom_command(OUTPUT from_nvcc.ptx.inc DEPENDS cuda/from_nvcc.cu
     COMMAND ${CMAKE_CUDA_COMPILER} -ptx ${CMAKE_CURRENT_SOURCE_DIR}/cuda/from_nvcc.cu -o from_nvcc.ptx
             $<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>
@@ -71,8 +75,9 @@ set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
 
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
-    "overloaded '='|operator=" DefinedFor Mask KernelOperand ElementCallable Integral)
-foreach(number RANGE 0 15)
+    "overloaded '='|operator=" DefinedFor Mask KernelOperand ElementCallable Integral
+    Ordered Floating FitsInto)
+foreach(number RANGE 0 18)
   add_library(misuse_${number} OBJECT misuse/misuse.cpp)
   target_link_libraries(misuse_${number} PRIVATE wick::wick)
   target_compile_definitions(misuse_${number} PRIVATE MISUSE=${number})

@@ -50,19 +50,6 @@ std::optional<Staffing> choose_staffing(const Gpu& gpu, const SmallJob& job) {
   return Staffing{TeamKind::Block, std::clamp<int>(std::bit_floor<unsigned>(threads), warp, most_team_threads), fits};
 }
 
-/// A word of the host's memory that kernels can set, so that a check needs no copy.
-int& failure_flag() {
-  struct Freer {
-    void operator()(int* flag) const { ignore(cudaFreeHost(flag)); }
-  };
-  thread_local const std::unique_ptr<int, Freer> flag([] {
-    void* pinned = nullptr;
-    check(cudaHostAlloc(&pinned, sizeof(int), cudaHostAllocPortable | cudaHostAllocMapped), "pin memory");
-    return static_cast<int*>(pinned);
-  }());
-  return *flag;
-}
-
 }  // namespace
 
 bool GpuLinearAlgebra::is_small(const SmallJob& job) { return choose_staffing(gpu_, job).has_value(); }
@@ -70,13 +57,11 @@ bool GpuLinearAlgebra::is_small(const SmallJob& job) { return choose_staffing(gp
 bool GpuLinearAlgebra::run_small(const SmallJob& job, const SmallArrays& arrays) {
   Context context(gpu_);
   for (const Array& input : arrays.inputs) input.memory->note_use();
-  int* has_failed = arrays.verdicts != nullptr ? &(failure_flag() = 0) : nullptr;
   const Staffing staffing = choose_staffing(gpu_, job).value();  // NOLINT(bugprone-unchecked-optional-access)
-  visit_dtype(BlasElements{}, job.dtype,
-              [&]<class T>(Tag<T>) { launch_small<T>(context, job, arrays, staffing, has_failed); });
-  if (has_failed == nullptr) return true;
-  check(cudaStreamSynchronize(context.stream()), "finish a stream's work");
-  return *has_failed == 0;
+  return context.passes(arrays.verdicts != nullptr, [&](int* has_failed) {
+    visit_dtype(BlasElements{}, job.dtype,
+                [&]<class T>(Tag<T>) { launch_small<T>(context, job, arrays, staffing, has_failed); });
+  });
 }
 
 }  // namespace wick::detail::cuda

@@ -38,11 +38,6 @@ __global__ void __launch_bounds__(search_threads)
   }
 }
 
-template <class T>
-void run(const Context& context, Point sizes, const Move<T>& move) {
-  for_each_point(context, sizes, move);
-}
-
 template <class Key>
 void run(const Context& context, Point sizes, const Search<Key>& search) {
   const int64_t blocks_in_row = ceil_div(sizes.position, searches_in_block);
@@ -56,9 +51,9 @@ void run(const Context& context, Point sizes, const Search<Key>& search) {
 
 }  // namespace
 
-void look_up(const Context& context, const Lookup& lookup) {
+void search(const Context& context, const Lookup& lookup) {
   const Shape& shape = lookup.indices.shape;
-  visit_lookup(lookup, [&](const auto& work) { run(context, {shape[0], shape[1], shape[2]}, work); });
+  visit_search(lookup, [&](const auto& work) { run(context, {shape[0], shape[1], shape[2]}, work); });
 }
 
 void number(Context& context, const Numbering& numbering, int64_t count) {

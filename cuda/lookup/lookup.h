@@ -5,7 +5,7 @@
 
 namespace wick::detail::cuda {
 
-void look_up(const Context& context, const Lookup& lookup);
+void search(const Context& context, const Lookup& lookup);
 void number(Context& context, const Numbering& numbering, int64_t count);
 
 }  // namespace wick::detail::cuda

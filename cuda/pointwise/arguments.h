@@ -60,6 +60,16 @@ struct Prefix {
   T items[count > 0 ? count : 1];
 };
 
+template <int... values>
+struct Integers {};
+
+template <int first, int count, int... tail>
+struct Counting : Counting<first, count - 1, first + count - 1, tail...> {};
+template <int first, int... all>
+struct Counting<first, 0, all...> {
+  using Type = Integers<all...>;
+};
+
 /// How the work is laid out for operands of these element sizes.
 struct Tuning {
   int widest;       ///< the bytes in the widest element

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "jit/jit.h"
-#include "jit/memory_cache.h"
 #include "source.h"
 
 namespace wick::detail::cuda {
@@ -53,15 +52,6 @@ const void* precompiled_kernel(const Program& program, Traversal traversal) {
   return precompiled_call(program, traversal);
 }
 
-template <class Generate>
-KernelHandle generated_kernel(const Gpu& gpu, Key key, const Generate& generate) {
-  const auto kernel = MemoryCache<LoadedKernel>::shared().get(key.add(gpu.index), [&] {
-    return std::make_shared<LoadedKernel>(gpu.index, compile_cached({generate(), gpu.architecture, {}}).image(),
-                                          generated_kernel_name);
-  });
-  return {kernel, kernel->handle()};
-}
-
 Key key_of(const ElementCode& code) {
   Key key;
   key.add('u').add_all(code.statements).add_all(code.operands);
@@ -70,6 +60,14 @@ Key key_of(const ElementCode& code) {
 }
 
 }  // namespace
+
+KernelHandle generated_kernel(const Gpu& gpu, Key key, const std::function<std::string()>& generate) {
+  const auto kernel = MemoryCache<LoadedKernel>::shared().get(key.add(gpu.index), [&] {
+    return std::make_shared<LoadedKernel>(gpu.index, compile_cached({generate(), gpu.architecture, {}}).image(),
+                                          generated_kernel_name);
+  });
+  return {kernel, kernel->handle()};
+}
 
 KernelHandle kernel_for(const Gpu& gpu, const Program& program, Traversal traversal) {
   if (const void* kernel = precompiled_kernel(program, traversal)) return {KernelHandle(), kernel};

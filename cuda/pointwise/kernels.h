@@ -1,10 +1,12 @@
 // Finds the kernel for a program or a user's statements: one that nvcc compiled, or else one from NVRTC.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "backend/program.h"
 #include "backend/user_code.h"
+#include "jit/memory_cache.h"
 #include "runtime/gpu.h"
 
 namespace wick::detail::cuda {
@@ -14,6 +16,9 @@ enum class Traversal : uint8_t { Packed, Scattered, Tiled };
 
 /// What cudaLaunchKernel takes. It keeps a generated kernel loaded.
 using KernelHandle = std::shared_ptr<const void>;
+
+/// The source is asked for only if the key is new.
+KernelHandle generated_kernel(const Gpu& gpu, Key key, const std::function<std::string()>& generate);
 
 KernelHandle kernel_for(const Gpu& gpu, const Program& program, Traversal traversal);
 KernelHandle kernel_for(const Gpu& gpu, const ElementCode& code, OperandSet assigned, Traversal traversal);

@@ -127,17 +127,13 @@ void run(const Context& context, const Task& task, Loop&& loop) {
   }
   // Cutting at a power of two keeps the second part aligned.
   const auto first_size = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(loop.sizes[*dim] / 2)));
-  Loop rest = loop;
-  loop.sizes[*dim] = first_size;
-  rest.sizes[*dim] -= first_size;
-  for (LoopOperand& operand : rest.operands) operand.data += first_size * operand.strides[*dim] * operand.element_size;
-  run(context, task, std::move(loop));
-  run(context, task, std::move(rest));
+  run(context, task, loop.part(*dim, 0, first_size));
+  run(context, task, loop.part(*dim, first_size, loop.sizes[*dim]));
 }
 
 void run(const Gpu& gpu, const Task& task, Loop&& loop) {
-  for (const LoopOperand& operand : loop.operands) operand.memory->note_use();
-  run(Context(gpu), task, std::move(loop));
+  const Context context(gpu, loop);
+  run(context, task, std::move(loop));
 }
 
 }  // namespace

@@ -10,16 +10,6 @@
 
 namespace wick::detail::cuda {
 
-template <int... values>
-struct Integers {};
-
-template <int first, int count, int... tail>
-struct Counting : Counting<first, count - 1, first + count - 1, tail...> {};
-template <int first, int... all>
-struct Counting<first, 0, all...> {
-  using Type = Integers<all...>;
-};
-
 /// Turns iteration numbers of the dimensions from `first_dim` on into offsets.
 template <int count>
 __device__ __forceinline__ void locate(const Geometry& geometry, const Operand& operand, int first_dim,

@@ -11,13 +11,6 @@
 namespace wick::detail::cuda {
 namespace {
 
-std::string_view type_name(DType dtype) {
-  constexpr std::array<std::string_view, dtype_count> names{
-      "bool",     "int8_t", "int16_t",  "int32_t", "int64_t", "uint8_t",          "uint16_t",         "uint32_t",
-      "uint64_t", "Half",   "BFloat16", "float",   "double",  "ComplexOf<float>", "ComplexOf<double>"};
-  return names.at(static_cast<size_t>(dtype));
-}
-
 std::string camel_case(std::string_view snake_case) {
   std::string name;
   bool starts_word = true;
@@ -61,7 +54,7 @@ class Body {
     append_item(parameters_, std::format("{} {}", type_name(dtype), name));
   }
 
-  std::string kernel(size_t constants, bool is_pure, Traversal traversal) const {
+  std::string source(size_t constants, bool is_pure) const {
     return std::format(R"(
 namespace wick::detail::cuda {{
 struct Body {{
@@ -72,15 +65,9 @@ struct Body {{
   __device__ __forceinline__ static void apply(const Constant* constant, {}) {{
 {}  }}
 }};
-using Kernel = Skeleton<Body>;
-extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_constant__ Geometry geometry,
-    const __grid_constant__ Kernel::Operands operands, const __grid_constant__ Kernel::Constants constants) {{
-  Kernel::run<Kernel::{}>(geometry, operands, constants);
-}}
 }}
 )",
-                       output_types_, input_types_, constants, is_pure, parameters_, statements, generated_kernel_name,
-                       std::array{"Packed", "Scattered", "Tiled"}.at(static_cast<size_t>(traversal)));
+                       output_types_, input_types_, constants, is_pure, parameters_, statements);
   }
 
  private:
@@ -130,9 +117,7 @@ std::string user_call(const ElementCode& code) {
 
 std::string assignment_mark(size_t operand) { return std::format("// wick: {} is assigned", operand_names[operand]); }
 
-}  // namespace
-
-std::string generate_source(const Program& program, Traversal traversal) {
+Body body_of(const Program& program) {
   Body body;
   std::string assignments;
   for (size_t output = 0; output < program.results.size(); ++output) {
@@ -148,8 +133,39 @@ std::string generate_source(const Program& program, Traversal traversal) {
     }
   }
   body.statements += assignments;
-  return std::format("{}{}{}{}{}", embedded::prelude, embedded::element, embedded::functions, embedded::skeleton,
-                     body.kernel(program.constants.size(), true, traversal));
+  return body;
+}
+
+std::string pointwise_kernel(Traversal traversal) {
+  return std::format(R"(
+namespace wick::detail::cuda {{
+using Kernel = Skeleton<Body>;
+extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_constant__ Geometry geometry,
+    const __grid_constant__ Kernel::Operands operands, const __grid_constant__ Kernel::Constants constants) {{
+  Kernel::run<Kernel::{}>(geometry, operands, constants);
+}}
+}}
+)",
+                     generated_kernel_name,
+                     std::array{"Packed", "Scattered", "Tiled"}.at(static_cast<size_t>(traversal)));
+}
+
+}  // namespace
+
+std::string_view type_name(DType dtype) {
+  constexpr std::array<std::string_view, dtype_count> names{
+      "bool",     "int8_t", "int16_t",  "int32_t", "int64_t", "uint8_t",          "uint16_t",         "uint32_t",
+      "uint64_t", "Half",   "BFloat16", "float",   "double",  "ComplexOf<float>", "ComplexOf<double>"};
+  return names.at(static_cast<size_t>(dtype));
+}
+
+std::string body_source(const Program& program) {
+  return std::format("{}{}{}{}", embedded::prelude, embedded::element, embedded::functions,
+                     body_of(program).source(program.constants.size(), true));
+}
+
+std::string generate_source(const Program& program, Traversal traversal) {
+  return body_source(program) + embedded::skeleton + pointwise_kernel(traversal);
 }
 
 std::string generate_source(const ElementCode& code, OperandSet assigned, Traversal traversal) {
@@ -163,7 +179,7 @@ std::string generate_source(const ElementCode& code, OperandSet assigned, Traver
   for (size_t operand = 0; operand < code.operands.size(); ++operand) {
     body.add_input(code.operands[operand], std::format("{}_before", operand_names[operand]));
   }
-  return user_function(code) + embedded::skeleton + body.kernel(code.names.size(), false, traversal);
+  return user_function(code) + embedded::skeleton + body.source(code.names.size(), false) + pointwise_kernel(traversal);
 }
 
 /// The optimiser drops the mark of an operand whose bits cannot change, through whatever macro or reference.

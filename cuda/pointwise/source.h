@@ -7,7 +7,12 @@
 
 namespace wick::detail::cuda {
 
-inline constexpr const char* generated_kernel_name = "wick_pointwise";
+inline constexpr const char* generated_kernel_name = "wick_kernel";
+
+std::string_view type_name(DType dtype);
+
+/// Defines `Body`, and all that it needs.
+std::string body_source(const Program& program);
 
 std::string generate_source(const Program& program, Traversal traversal);
 std::string generate_source(const ElementCode& code, OperandSet assigned, Traversal traversal);

@@ -1,3 +1,4 @@
+// What `Backend` says, for work along lines.
 #pragma once
 
 #include "backend/reduction.h"
@@ -5,6 +6,8 @@
 
 namespace wick::detail::cuda {
 
-void reduce(Context& context, const Reduction& reduction);
+void reduce(Context& context, Reducer reducer, const Lines& lines, const Finishing& how);
+void scan(Context& context, Reducer reducer, const Lines& lines);
+bool softmax(const Context& context, const Lines& lines, bool takes_logarithm);
 
 }  // namespace wick::detail::cuda

@@ -17,6 +17,24 @@ Context::Context(const Gpu& gpu, std::initializer_list<const Array*> arrays)
   }
 }
 
+Context::Context(const Gpu& gpu, const Loop& loop) : Context(gpu) {
+  for (const LoopOperand& operand : loop.operands) {
+    if (operand.memory != nullptr) operand.memory->note_use();
+  }
+}
+
+int& Context::thread_alarm() {
+  struct Freer {
+    void operator()(int* flag) const { ignore(cudaFreeHost(flag)); }
+  };
+  thread_local const std::unique_ptr<int, Freer> flag([] {
+    void* pinned = nullptr;
+    check(cudaHostAlloc(&pinned, sizeof(int), cudaHostAllocPortable | cudaHostAllocMapped), "pin memory");
+    return static_cast<int*>(pinned);
+  }());
+  return *flag;
+}
+
 void* Context::scratch_bytes(size_t bytes) {
   return scratch_.emplace_back(allocate(gpu_, static_cast<int64_t>(bytes)))->data();
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "backend/array.h"
+#include "backend/loop.h"
 #include "gpu.h"
 
 namespace wick::detail::cuda {
@@ -16,6 +16,7 @@ class Context {
  public:
   /// `arrays` are those that the call touches; null ones are skipped.
   explicit Context(const Gpu& gpu, std::initializer_list<const Array*> arrays = {});
+  Context(const Gpu& gpu, const Loop& loop);
 
   const Gpu& gpu() const { return gpu_; }
   cudaStream_t stream() const { return stream_; }
@@ -55,6 +56,16 @@ class Context {
     return items;
   }
 
+  /// Calls `launch(alarm)`. If it `listens`, kernels may set that word of the host's memory; this then waits for them,
+  /// and returns false if one did. Otherwise the alarm is null.
+  template <class Launch>
+  bool passes(bool listens, const Launch& launch) const {
+    int* alarm = listens ? &(thread_alarm() = 0) : nullptr;
+    launch(alarm);
+    if (listens) check(cudaStreamSynchronize(stream_), "finish a stream's work");
+    return !listens || *alarm == 0;
+  }
+
   /// Runs a CUB call, which takes its scratch memory and that memory's size, after asking it how much it needs.
   template <class Call>
   void run_cub(const Call& call) {
@@ -73,6 +84,7 @@ class Context {
   void launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const;
 
  private:
+  static int& thread_alarm();
   void* scratch_bytes(size_t bytes);
 
   const Gpu& gpu_;

@@ -2,7 +2,7 @@
 #include "sort.h"
 
 #include "census.h"
-#include "lookup/lookup.h"
+#include "move/move.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -63,11 +63,11 @@ void select_and_sort(Context& context, const SortRows<Key>& job) {
 
   const auto as_rows = [&](int64_t* data) {
     return Array{.data = reinterpret_cast<std::byte*>(data),
-                 .shape = {job.rows, job.window.count, 1},
-                 .strides = {job.window.count, 1, 1},
+                 .shape = {job.rows, job.window.count},
+                 .strides = {job.window.count, 1},
                  .dtype = DType::Int64};
   };
-  look_up(context, {Lookup::Kind::Gather, as_rows(winners.indices), as_rows(job.indices), as_rows(job.indices)});
+  move(context, {Move::Kind::Gather, as_rows(winners.indices), 1, as_rows(job.indices), as_rows(job.indices)});
 }
 
 }  // namespace

@@ -33,6 +33,8 @@ class Memory {
   int64_t size_;
 };
 
+Strides contiguous_strides(const Shape& shape);
+
 struct Array {
   std::shared_ptr<Memory> memory{};  ///< may be null if there are no elements
   std::byte* data = nullptr;         ///< the element whose indices are all zero

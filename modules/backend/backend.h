@@ -2,9 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "lookup.h"
 #include "matrix.h"
+#include "move.h"
 #include "program.h"
 #include "reduction.h"
 #include "sequence.h"
@@ -29,8 +31,15 @@ class Backend {
   /// An output overlaps an input only if it is the very same view.
   virtual void pointwise(const Program& program, Loop loop) = 0;
 
-  /// The same input gives the same bits, and rounding errors grow no faster than in a pairwise sum.
-  virtual void reduce(const Reduction& reduction) = 0;
+  /// Gives one result for each line. The same input gives the same bits, in a scan too.
+  virtual void reduce(Reducer reducer, const Lines& lines, const Finishing& how) = 0;
+
+  /// Gives a result for each position, from the values up to it. The lines have one dimension, and run forwards.
+  virtual void scan(Reducer reducer, const Lines& lines) = 0;
+
+  /// Gives the softmax of each line, or its logarithm. False, with nothing done, if a reduction and a pointwise pass
+  /// are as fast.
+  virtual bool softmax(const Lines& lines, bool takes_logarithm) = 0;
 
   /// The inner size is 1, unless the sort is of whole rows that are at most `longest_interleaved_row` long.
   virtual void sort(const SortJob& job) = 0;
@@ -40,7 +49,17 @@ class Backend {
   /// elsewhere. Indices count from each stretch's start. On a GPU this waits for the offsets.
   virtual void sort_segments(const SortJob& job, const Array& offsets) = 0;
 
-  virtual void look_up(const Lookup& lookup) = 0;
+  virtual void search(const Lookup& lookup) = 0;
+
+  /// False if it checks, and some index is out of range. A check waits for the GPU.
+  virtual bool move(const Move& move) = 0;
+
+  /// Adds to each of the counts how many indices name it. Both arrays are contiguous int64.
+  virtual void count(const Array& indices, const Array& counts) = 0;
+
+  /// Joins contiguous arrays of one dtype, each seen as `rows` rows, side by side into a new one. False, with nothing
+  /// done, if copying them in turn is as fast.
+  virtual bool join(std::span<const Array> parts, int64_t rows, const Array& output) = 0;
 
   /// Does what `Numbering` says, on newly allocated arrays.
   virtual void number(const Array& mask, const Array& positions, const Array* numbers) = 0;

@@ -57,6 +57,12 @@ constexpr Kind kind_of(DType dtype) {
 constexpr bool is_signed_integer(DType dtype) { return dtype >= DType::Int8 && dtype <= DType::Int64; }
 constexpr bool is_short_real(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16; }
 
+/// For a signed integer type the unsigned one of its size, and otherwise the dtype itself.
+constexpr DType unsigned_dtype(DType dtype) {
+  constexpr int distance = static_cast<int>(DType::UInt8) - static_cast<int>(DType::Int8);
+  return is_signed_integer(dtype) ? static_cast<DType>(static_cast<int>(dtype) + distance) : dtype;
+}
+
 /// The dtype that arithmetic on `dtype` is done in.
 constexpr DType computed_dtype(DType dtype) { return is_short_real(dtype) ? DType::Float32 : dtype; }
 

@@ -6,19 +6,13 @@
 
 namespace wick::detail {
 
+/// Sets each index to how many of the ascending row are below the element, or with `counts_ties` not above it.
 /// The arrays have the shape [outer, positions, inner] and any strides. Only `rows` differs in its positions.
 struct Lookup {
-  enum class Kind : uint8_t {
-    Gather,      ///< elements = rows[indices]
-    Scatter,     ///< rows[indices] = elements, where no index repeats
-    LowerBound,  ///< indices = how many of the ascending rows are below the elements
-    UpperBound,  ///< indices = how many are not above them
-  };
-
-  Kind kind;
   const Array& rows;
   const Array& elements;
   const Array& indices;
+  bool counts_ties;
 };
 
 struct Point {
@@ -42,23 +36,6 @@ class Grid {
  private:
   T* data_;
   Point strides_;
-};
-
-template <class T>
-struct Move {
-  Grid<T> rows;
-  Grid<T> elements;
-  Grid<int64_t> indices;
-  bool scatters;
-
-  WICK_HOST_DEVICE void operator()(Point point) const {
-    T& in_row = rows[point.moved_to(indices[point])];
-    if (scatters) {
-      in_row = elements[point];
-    } else {
-      elements[point] = in_row;
-    }
-  }
 };
 
 /// How many positions below `size` pass a test that only leading ones pass. It bisects with no branch to mispredict.
@@ -94,20 +71,13 @@ struct Search {
   }
 };
 
-/// Calls `visitor(work)`, where `work(point)` is to run for each point of the indices.
+/// Calls `visitor(search)`, where `search(point)` is to run for each point of the indices.
 template <class Visitor>
-void visit_lookup(const Lookup& lookup, const Visitor& visitor) {
-  const Grid<int64_t> indices(lookup.indices);
-  if (lookup.kind <= Lookup::Kind::Scatter) {
-    visit_width(lookup.rows.element_size(), [&]<class T>(Tag<T>) {
-      visitor(Move<T>{Grid<T>(lookup.rows), Grid<T>(lookup.elements), indices, lookup.kind == Lookup::Kind::Scatter});
-    });
-  } else {
-    visit_order(lookup.rows.dtype, false, [&]<class Key>(const KeyOrder<Key>& order) {
-      visitor(Search<Key>{Grid<Key>(lookup.rows), Grid<Key>(lookup.elements), indices, lookup.rows.shape[1], order,
-                          lookup.kind == Lookup::Kind::UpperBound});
-    });
-  }
+void visit_search(const Lookup& lookup, const Visitor& visitor) {
+  visit_order(lookup.rows.dtype, false, [&]<class Key>(const KeyOrder<Key>& order) {
+    visitor(Search<Key>{Grid<Key>(lookup.rows), Grid<Key>(lookup.elements), Grid<int64_t>(lookup.indices),
+                        lookup.rows.shape[1], order, lookup.counts_ties});
+  });
 }
 
 /// Numbers the true elements of a contiguous mask, from 0.

@@ -5,6 +5,16 @@
 
 namespace wick::detail {
 
+Strides contiguous_strides(const Shape& shape) {
+  Strides strides = shape;
+  int64_t stride = 1;
+  for (int dim = shape.size() - 1; dim >= 0; --dim) {
+    strides[dim] = stride;
+    stride *= std::max<int64_t>(shape[dim], 1);
+  }
+  return strides;
+}
+
 LoopOperand::LoopOperand(const Array& array, const Shape& shape)
     : data(array.data), memory(array.memory.get()), element_size(array.element_size()) {
   for (int dim = array.ndim() - shape.size(); dim < array.ndim(); ++dim) {
@@ -50,6 +60,27 @@ Loop::Loop(const Shape& shape, std::vector<LoopOperand> operands_of_shape) : ope
     operand.strides = starts.empty() ? Strides{1} : merged;
   }
   if (starts.empty()) sizes.push_back(1);
+}
+
+Loop Loop::following(const Strides& lead, const Shape& shape, std::vector<LoopOperand> operands_of_shape) {
+  LoopOperand guide = operands_of_shape.front();
+  guide.element_size = 0;
+  guide.strides = lead;
+  operands_of_shape.insert(operands_of_shape.begin(), guide);
+  Loop loop(shape, std::move(operands_of_shape));
+  loop.operands.erase(loop.operands.begin());
+  return loop;
+}
+
+Loop Loop::in_order(const Shape& shape, std::vector<LoopOperand> operands_of_shape) {
+  return following(contiguous_strides(shape), shape, std::move(operands_of_shape));
+}
+
+Loop Loop::part(int dim, int64_t begin, int64_t end) const {
+  Loop loop = *this;
+  loop.sizes[dim] = end - begin;
+  for (LoopOperand& operand : loop.operands) operand.data += begin * operand.strides[dim] * operand.element_size;
+  return loop;
 }
 
 int64_t Loop::offset(const LoopOperand& operand, int64_t iteration, int first_dim) const {

@@ -26,6 +26,15 @@ struct Loop {
   /// Follows the first operand forwards through memory, and merges the dimensions that all operands allow.
   Loop(const Shape& shape, std::vector<LoopOperand> operands_of_shape);
 
+  /// Follows an array with these strides instead, which need not be an operand.
+  static Loop following(const Strides& lead, const Shape& shape, std::vector<LoopOperand> operands_of_shape);
+
+  /// Keeps the row-major order of the shape.
+  static Loop in_order(const Shape& shape, std::vector<LoopOperand> operands_of_shape);
+
+  /// Only the iterations from `begin` to `end` of one dimension.
+  Loop part(int dim, int64_t begin, int64_t end) const;
+
   int ndim() const { return sizes.size(); }
 
   /// The offset in elements of an operand at an iteration of the loops from `first_dim` on.

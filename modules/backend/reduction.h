@@ -1,112 +1,99 @@
-// The reductions, each written once for both devices.
+// Work along the lines of a program's value: reductions, scans and softmax.
 #pragma once
 
 #include "dispatch.h"
-#include "functions/arithmetic.h"
 #include "loop.h"
+#include "program.h"
+#include "reducers.h"
 
 namespace wick::detail {
 
+/// The names in reducers.h.
 enum class Reducer : uint8_t {
   Sum,
-  LargestMagnitude,  ///< of real and imaginary parts; NaN if there is one
+  Product,
+  Largest,
+  Smallest,
+  FirstLargest,
+  FirstSmallest,
+  Norm,
+  Spread,
+  Exponentials,
+  LastLargest,
+  LastSmallest,
 };
 
-/// The input element at `kept.offset(input) + reduced.offset(input)` goes to `kept.offset(output)`.
-struct Reduction {
-  Reducer reducer;
-  DType input_dtype;
+/// The type in which a reducer takes elements of this one. Few types keep the kernels few.
+constexpr DType reduced_dtype(Reducer reducer, DType dtype) {
+  if (kind_of(dtype) >= Kind::Real) return computed_dtype(dtype);
+  if (reducer <= Reducer::Product || dtype == DType::UInt32) return DType::Int64;
+  return size_of(dtype) <= 4 ? DType::Int32 : dtype;
+}
+
+/// An operand's element lies at its offset in `across` for the line, plus that in `along` for the position.
+/// The operands are the program's inputs, the output, and the second output if the reducer has one.
+struct Lines {
+  Program program;  ///< gives the values, and in a scan perhaps keys too
+  Loop across;      ///< has the operands' addresses
+  Loop along;
   DType output_dtype;
-  int64_t divisor;  ///< of each floating-point total
-  Loop kept;        ///< over the input and the output, which is dense
-  Loop reduced;     ///< over the input; only its strides count
+  bool runs_along;  ///< whether neighbours in memory are in the same line
+  size_t inputs;
 
-  const LoopOperand& input() const { return kept.operands[0]; }
-  const LoopOperand& output() const { return kept.operands[1]; }
-  const LoopOperand& items() const { return reduced.operands[0]; }
-
-  /// Whether neighbours in memory go to the same output.
-  bool reduces_fastest_dim() const {
-    if (kept.sizes.numel() == 1) return true;
-    const int64_t item_stride = items().strides[0];
-    const int64_t output_stride = input().strides[0];
-    return reduced.sizes[0] > 1 && item_stride != 0 && (output_stride == 0 || item_stride < output_stride);
-  }
+  int64_t count() const { return across.sizes.numel(); }
+  int64_t length() const { return along.sizes.numel(); }
+  DType value_dtype() const { return program.steps[program.results.front()].dtype; }
+  bool is_keyed() const { return program.results.size() > 1; }
 };
 
-// A reducer lifts elements to its Total, whose identity is Total{}, and combines totals in any order.
+/// Calls `visitor(Tag<T>{}, Of<T>{})`.
+template <template <class> class Of, class... Ts, class Visitor>
+decltype(auto) visit_reducer_of(Types<Ts...> allowed, DType dtype, const Visitor& visitor) {
+  return visit_dtype(allowed, dtype, [&]<class T>(Tag<T> value) { return visitor(value, Of<T>{}); });
+}
 
-template <class T>
-struct Sum {
-  using Total = T;
+using ComparedElements = Types<int32_t, int64_t, uint64_t, float, double>;
 
-  template <class Element>
-  WICK_HOST_DEVICE static Total lift(Element element) {
-    return convert<Total>(element);
-  }
-  WICK_HOST_DEVICE static Total combine(Total a, Total b) { return fn::Add::apply(a, b); }
-};
-
-template <class T>
-struct LargestMagnitude {
-  using Total = T;
-
-  template <class Element>
-  WICK_HOST_DEVICE static Total lift(Element element) {
-    if constexpr (ComplexNumber<Element>) {
-      return combine(::fabs(element.real), ::fabs(element.imag));
-    } else {
-      return ::fabs(element);
-    }
-  }
-  /// Without their signs, floats order as their bits do, and NaN is on top.
-  WICK_HOST_DEVICE static Total combine(Total a, Total b) {
-    using Bits = Unsigned<sizeof(T)>;
-    return bit_cast<Bits>(a) > bit_cast<Bits>(b) ? a : b;
-  }
-};
-
-/// Where finished totals go.
-struct TotalWriter {
-  std::byte* output;
-  DType dtype;
-  int64_t divisor;
-
-  template <class Total>
-  WICK_HOST_DEVICE void write(int64_t offset, Total total) const {
-    if constexpr (!Integer<Total>) {
-      if (divisor != 1) total = fn::Divide::apply(total, convert<Total>(divisor));
-    }
-    if constexpr (is_same<Total, float>) {
-      if (dtype == DType::Float16) return store(offset, Half(total));
-      if (dtype == DType::BFloat16) return store(offset, BFloat16(total));
-    }
-    store(offset, total);
-  }
-
- private:
-  template <class T>
-  WICK_HOST_DEVICE void store(int64_t offset, T value) const {
-    reinterpret_cast<T*>(output)[offset] = value;
-  }
-};
-
-/// Calls `visitor(Tag<Element>{}, reducer)`.
+/// For the reducers up to Smallest.
 template <class Visitor>
-void visit_reducer(const Reduction& reduction, const Visitor& visitor) {
-  if (reduction.reducer == Reducer::LargestMagnitude) {
-    visit_dtype(BlasElements{}, reduction.input_dtype,
-                [&]<class T>(Tag<T> element) { visitor(element, LargestMagnitude<RealPart<T>>{}); });
-    return;
+decltype(auto) visit_simple_reducer(Reducer reducer, DType dtype, const Visitor& visitor) {
+  constexpr auto numbers = Types<int64_t, float, double, ComplexOf<float>, ComplexOf<double>>{};
+  if (reducer == Reducer::Sum) return visit_reducer_of<reducers::Sum>(numbers, dtype, visitor);
+  if (reducer == Reducer::Product) return visit_reducer_of<reducers::Product>(numbers, dtype, visitor);
+  if (reducer == Reducer::Largest) return visit_reducer_of<reducers::Largest>(ComparedElements{}, dtype, visitor);
+  return visit_reducer_of<reducers::Smallest>(ComparedElements{}, dtype, visitor);
+}
+
+/// Reductions take the reducers up to Exponentials.
+template <class Visitor>
+decltype(auto) visit_reducer(Reducer reducer, DType dtype, const Visitor& visitor) {
+  constexpr auto reals = Types<float, double>{};
+  switch (reducer) {
+    case Reducer::FirstLargest:
+      return visit_reducer_of<reducers::FirstLargest>(ComparedElements{}, dtype, visitor);
+    case Reducer::FirstSmallest:
+      return visit_reducer_of<reducers::FirstSmallest>(ComparedElements{}, dtype, visitor);
+    case Reducer::Norm:
+      return visit_reducer_of<reducers::Norm>(reals, dtype, visitor);
+    case Reducer::Spread:
+      return visit_reducer_of<reducers::Spread>(reals, dtype, visitor);
+    case Reducer::Exponentials:
+      return visit_reducer_of<reducers::Exponentials>(reals, dtype, visitor);
+    default:
+      return visit_simple_reducer(reducer, dtype, visitor);
   }
-  visit_dtype(reduction.input_dtype, [&]<class T>(Tag<T> element) {
-    if constexpr (kind_of(kernel_dtype<T>) > Kind::Integer) {
-      visitor(element, Sum<Computed<T>>{});
-    } else if (reduction.output_dtype == DType::Float64) {
-      visitor(element, Sum<double>{});
-    } else {
-      visitor(element, Sum<int64_t>{});
-    }
+}
+
+/// Scans take the simple reducers, with or without keys, and the last two.
+template <class Visitor>
+decltype(auto) visit_scanner(Reducer reducer, const Lines& lines, const Visitor& visitor) {
+  const DType dtype = lines.value_dtype();
+  if (reducer == Reducer::LastLargest)
+    return visit_reducer_of<reducers::LastLargest>(ComparedElements{}, dtype, visitor);
+  if (reducer == Reducer::LastSmallest)
+    return visit_reducer_of<reducers::LastSmallest>(ComparedElements{}, dtype, visitor);
+  return visit_simple_reducer(reducer, dtype, [&]<class Plain>(auto value, Plain plain) {
+    return lines.is_keyed() ? visitor(value, reducers::Keyed<Plain>{}) : visitor(value, plain);
   });
 }
 

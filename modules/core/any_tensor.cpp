@@ -45,6 +45,10 @@ void check_dtype(std::string_view operation, DType dtype, bool satisfies, std::s
   throw DTypeError(std::format("{}: the elements must be {}, and {} is not", operation, concept_name, dtype));
 }
 
+void check_ordered(std::string_view operation, DType dtype) {
+  check_dtype(operation, dtype, kind_of(dtype) <= Kind::Real, "Ordered");
+}
+
 Array with_dtype(Array array, DType expected) {
   if (array.dtype == expected) return array;
   throw DTypeError(std::format("get: the tensor holds {}, not {}; cast converts it", array.dtype, expected));

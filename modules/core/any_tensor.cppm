@@ -29,6 +29,9 @@ template <Element T, class D>
 inline constexpr DType static_dtype<Expr<T, D>> = dtype_of<T>;
 
 template <class X>
+using ElementOf = element_of<static_dtype<X>>;
+
+template <class X>
 inline constexpr bool is_dynamic = is_any_tensor<X>;
 template <class D>
 inline constexpr bool is_dynamic<Expr<AnyElement, D>> = true;
@@ -43,9 +46,12 @@ using Result = If<(is_dynamic<X> || ... || is_dynamic<Others>), AnyTensor<typena
 
 template <class X>
 using Indices = Tensor<int64_t, typename X::device_type>;
+template <class X>
+using Bools = Tensor<bool, typename X::device_type>;
 
 /// Throws DTypeError, naming the concept that the dtype had to satisfy, unless it `satisfies` it.
 void check_dtype(std::string_view operation, DType dtype, bool satisfies, std::string_view concept_name);
+void check_ordered(std::string_view operation, DType dtype);
 
 Array with_dtype(Array array, DType expected);
 
@@ -97,15 +103,23 @@ class AnyTensor : public TensorBase<AnyTensor<D>, D> {
 template <class T, class D>
 AnyTensor(Tensor<T, D>) -> AnyTensor<D>;
 
+/// A Tensor or an Expr of such elements, or one whose dtype is known only at run time.
+template <class X>
+concept OrderedValues = TensorOrExpr<X> && Ordered<detail::ElementOf<X>>;
+template <class X>
+concept IntegralValues = TensorOrExpr<X> && (detail::is_dynamic<X> || Integral<detail::ElementOf<X>>);
+
 /// A Tensor of such elements, or an AnyTensor.
 template <class X>
-concept OrderedTensor = TensorLike<X> && Ordered<element_of<detail::static_dtype<X>>>;
+concept OrderedTensor = TensorLike<X> && Ordered<detail::ElementOf<X>>;
 template <class X>
-concept IntegralTensor = TensorLike<X> && (detail::is_dynamic<X> || Integral<element_of<detail::static_dtype<X>>>);
+concept IntegralTensor = TensorLike<X> && IntegralValues<X>;
 template <class X>
-concept InexactTensor = TensorLike<X> && Inexact<element_of<detail::static_dtype<X>>>;
+concept FloatingTensor = TensorLike<X> && Floating<detail::ElementOf<X>>;
 template <class X>
-concept SolvableTensor = TensorLike<X> && Solvable<element_of<detail::static_dtype<X>>>;
+concept InexactTensor = TensorLike<X> && Inexact<detail::ElementOf<X>>;
+template <class X>
+concept SolvableTensor = TensorLike<X> && Solvable<detail::ElementOf<X>>;
 
 /// No two of Xs are on different kinds of device.
 template <class... Xs>

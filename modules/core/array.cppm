@@ -42,7 +42,6 @@ void check_same_device(std::string_view operation, const Array& a, const Array& 
 
 Shape broadcast(std::string_view operation, const Shape& a, const Shape& b);
 int64_t size_along(const Array& array, int64_t dim);
-Strides contiguous_strides(const Shape& shape);
 bool is_contiguous(const Array& array);
 
 /// Bytes relative to `data`: from the first that a non-empty array touches to just past the last.

@@ -15,7 +15,7 @@ struct ExpressionNode;
 /// Immutable, and shares its operands with the expressions that it was built from.
 class Expression {
  public:
-  explicit Expression(Array tensor);
+  Expression(Array tensor);
   explicit Expression(std::shared_ptr<const ExpressionNode> node) : node_(std::move(node)) {}
 
   // Copying stands in for moving, so that no expression is ever empty.
@@ -24,6 +24,7 @@ class Expression {
 
   /// The shape, dtype and device of its value.
   const Array& description() const;
+  DType dtype() const { return description().dtype; }
   const ExpressionNode& node() const { return *node_; }
 
  private:
@@ -32,6 +33,9 @@ class Expression {
 
 Expression cast(const Expression& expression, DType dtype);
 Array evaluate(const Expression& expression);
+
+/// As `evaluate`, but an expression that is only a tensor gives that tensor.
+Array materialise(const Expression& expression);
 
 /// Those of one shape and device are computed in one pass.
 void evaluate(std::span<const Expression* const> expressions, std::span<Array> results);

@@ -53,16 +53,6 @@ Shape broadcast(std::string_view operation, const Shape& a, const Shape& b) {
   return shape;
 }
 
-Strides contiguous_strides(const Shape& shape) {
-  Strides strides = shape;
-  int64_t stride = 1;
-  for (int dim = shape.size() - 1; dim >= 0; --dim) {
-    strides[dim] = stride;
-    stride *= std::max<int64_t>(shape[dim], 1);
-  }
-  return strides;
-}
-
 bool is_contiguous(const Array& array) {
   int64_t expected = 1;
   for (int dim = array.ndim() - 1; dim >= 0; --dim) {

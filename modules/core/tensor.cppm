@@ -64,6 +64,9 @@ concept TensorLike = detail::is_tensor<X> || detail::is_any_tensor<X>;
 template <class X>
 concept Lazy = detail::is_expr<X>;
 
+template <class X>
+concept TensorOrExpr = TensorLike<X> || Lazy<X>;
+
 /// What Tensor and AnyTensor have in common. Views share storage with the tensor they come from.
 /// A negative dimension or index counts from the end.
 template <class Self, class D>
@@ -94,8 +97,7 @@ class TensorBase {
   Self contiguous() const { return Self(detail::contiguous(array())); }
 
   /// Overwrites the elements, broadcasting and converting the source, which may be on any device.
-  template <class Source>
-    requires TensorLike<Source> || Lazy<Source>
+  template <TensorOrExpr Source>
   Self assign(const Source& source) const {
     detail::assign(array(), source.erased());
     return static_cast<const Self&>(*this);

@@ -20,11 +20,16 @@ class CpuBackend final : public Backend {
   }
 
   void pointwise(const Program& program, Loop loop) override { cpu::pointwise(program, std::move(loop)); }
-  void reduce(const Reduction& reduction) override { cpu::reduce(reduction); }
+  void reduce(Reducer reducer, const Lines& lines, const Finishing& how) override { cpu::reduce(reducer, lines, how); }
+  void scan(Reducer reducer, const Lines& lines) override { cpu::scan(reducer, lines); }
+  bool softmax(const Lines& /*lines*/, bool /*takes_logarithm*/) override { return false; }
   void sort(const SortJob& job) override { cpu::sort(job); }
   int64_t longest_interleaved_row(DType /*dtype*/) override { return 0; }
   void sort_segments(const SortJob& job, const Array& offsets) override { cpu::sort_segments(job, offsets); }
-  void look_up(const Lookup& lookup) override { cpu::look_up(lookup); }
+  void search(const Lookup& lookup) override { cpu::search(lookup); }
+  bool move(const Move& move) override { return cpu::move(move) || !move.checks; }
+  void count(const Array& indices, const Array& counts) override { cpu::count(indices, counts); }
+  bool join(std::span<const Array> /*parts*/, int64_t /*rows*/, const Array& /*output*/) override { return false; }
 
   void number(const Array& mask, const Array& positions, const Array* numbers) override {
     cpu::number(Numbering(mask, positions, numbers), mask.numel());

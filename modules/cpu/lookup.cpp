@@ -3,10 +3,10 @@
 
 namespace wick::detail::cpu {
 
-void look_up(const Lookup& lookup) {
+void search(const Lookup& lookup) {
   const Shape& shape = lookup.indices.shape;
   const Point sizes{shape[0], shape[1], shape[2]};
-  visit_lookup(lookup, [&](const auto& shared_work) {
+  visit_search(lookup, [&](const auto& shared_work) {
     parallel_for(shape.numel(), 8, [&](int64_t begin, int64_t end) {
       const auto work = shared_work;  // a copy that the stores cannot alias
       Point point{begin / sizes.inner / sizes.position, begin / sizes.inner % sizes.position, begin % sizes.inner};

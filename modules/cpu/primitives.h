@@ -8,10 +8,13 @@ namespace wick::detail::cpu {
 std::shared_ptr<Memory> allocate(int64_t bytes);
 std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> on_release);
 void pointwise(const Program& program, Loop loop);
-void reduce(const Reduction& reduction);
+void reduce(Reducer reducer, const Lines& lines, const Finishing& how);
+void scan(Reducer reducer, const Lines& lines);
 void sort(const SortJob& job);
 void sort_segments(const SortJob& job, const Array& offsets);
-void look_up(const Lookup& lookup);
+void search(const Lookup& lookup);
+bool move(const Move& move);
+void count(const Array& indices, const Array& counts);
 void number(const Numbering& numbering, int64_t count);
 void generate(const Sequence& sequence, const Array& output);
 bool is_small(const SmallJob& job);

@@ -1,141 +1,134 @@
 // Pairwise reductions. The tree depends only on the shape, so any number of threads gives the same bits.
-#include <algorithm>
+#include <bit>
+#include <cstring>
 
 #include "parallel.h"
 #include "primitives.h"
+#include "reducer_loops.h"
 
-// Highway includes this file once for each instruction set.
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/reduce.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-HWY_BEFORE_NAMESPACE();
-namespace wick::detail::cpu::HWY_NAMESPACE {
+namespace wick::detail::cpu {
 namespace {
 
-/// totals[lane] takes in data[row * row_stride + lane * lane_stride] for each row.
-template <class Reducer, class T>
-HWY_NOINLINE void accumulate(typename Reducer::Total* __restrict totals, int64_t lanes, int64_t lane_stride,
-                             const T* __restrict data, int64_t rows, int64_t row_stride) {
-  int64_t row = 0;
-  if (lane_stride == 1) {
-    for (; row + 4 <= rows; row += 4, data += 4 * row_stride) {
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        const auto upper = Reducer::combine(Reducer::lift(data[lane]), Reducer::lift(data[lane + row_stride]));
-        const auto lower =
-            Reducer::combine(Reducer::lift(data[lane + 2 * row_stride]), Reducer::lift(data[lane + 3 * row_stride]));
-        totals[lane] = Reducer::combine(totals[lane], Reducer::combine(upper, lower));
-      }
-    }
-  }
-  for (; row < rows; ++row, data += row_stride) {
-    for (int64_t lane = 0; lane < lanes; ++lane) {
-      totals[lane] = Reducer::combine(totals[lane], Reducer::lift(data[lane * lane_stride]));
-    }
-  }
-}
+constexpr int64_t fewest_lanes = 32;
+constexpr int64_t leaf_rows = 256;
+constexpr int64_t enough_tasks = 256;
 
-/// Reduces for a strip of neighbouring outputs at once, or for one output with its items spread over lanes.
-template <class Reducer, class T>
-class PairwiseReduction {
-  using Total = Reducer::Total;
-  static constexpr int64_t strip_lanes = 4096 / sizeof(Total);
-  static constexpr int64_t spread_lanes = 256 / sizeof(Total);
-  static constexpr int64_t leaf_rows = 64;
-
+/// One thread's reduction of parts of strips. A narrow strip gives each line several lanes, to fill the vectors.
+class StripReducer {
  public:
-  explicit PairwiseReduction(const Reduction& reduction)
-      : reduction_(reduction),
-        items_(reduction.reduced.sizes.numel()),
-        spreads_((reduction.reduces_fastest_dim() || reduction.kept.sizes[0] < 4) &&
-                 reduction.reduced.sizes[0] >= spread_lanes),
-        strip_(spreads_ ? 1 : std::min(strip_lanes, reduction.kept.sizes[0])) {}
+  StripReducer(const Strips& strips, const ReducerLoops& loops, int64_t part_length)
+      : strips_(strips),
+        loops_(loops),
+        evaluator_(strips.schedule()),
+        lanes_in_line_(static_cast<int64_t>(std::bit_floor(
+            static_cast<uint64_t>(std::min(ceil_div(fewest_lanes, strips.width()), strips.lines().along.sizes[0]))))),
+        level_bytes_(strips.width() * lanes_in_line_ * loops.total_size),
+        levels_(level_bytes_ * (1 + std::bit_width(static_cast<uint64_t>(part_length / leaf_rows)))),
+        lane_positions_(strips.width() * lanes_in_line_) {}
 
-  void run() const {
-    const Loop& kept = reduction_.kept;
-    const TotalWriter writer{reduction_.output().data, reduction_.output_dtype, reduction_.divisor};
-    const int64_t row_length = kept.sizes[0];
-    const int64_t strips_in_row = ceil_div(row_length, strip_);
-    const int64_t strips = kept.sizes.numel() / row_length * strips_in_row;
-    parallel_for(strips, strip_ * items_, [&](int64_t begin, int64_t end) {
-      std::array<Total, strip_lanes> totals;
-      for (int64_t strip = begin; strip < end; ++strip) {
-        const int64_t column = strip % strips_in_row * strip_;
-        const int64_t first = strip / strips_in_row * row_length + column;
-        const int64_t outputs = std::min(strip_, row_length - column);
-        const T* data = reinterpret_cast<const T*>(reduction_.input().data) + kept.offset(reduction_.input(), first);
-        reduce_items(totals.data(), spreads_ ? spread_lanes : outputs, data, 0, items_);
-        if (spreads_) {
-          for (int64_t half = spread_lanes / 2; half > 0; half /= 2) merge(totals.data(), &totals[half], half);
-        }
-        const int64_t offset = kept.offset(reduction_.output(), first);
-        const int64_t stride = reduction_.output().strides[0];
-        for (int64_t lane = 0; lane < outputs; ++lane) writer.write(offset + lane * stride, totals[lane]);
-      }
-    });
+  /// A total for each line of the strip, until the next call.
+  const std::byte* reduce(int64_t strip, int64_t begin, int64_t end) {
+    strip_ = strip;
+    if (const int64_t lines = strips_.tile(strip, begin, end).columns; lines != lines_) {
+      lines_ = lines;
+      for (int64_t lane = 0; lane < lanes(); ++lane) lane_positions_[lane] = lanes_in_line_ > 1 ? lane / lines : 0;
+    }
+    std::byte* totals = levels_.data();
+    reduce_halves(totals, begin, end);
+    for (int64_t half = lanes() / 2; half >= lines_; half /= 2)
+      loops_.merge(totals, totals + half * loops_.total_size, half);
+    return totals;
   }
 
  private:
-  static void merge(Total* __restrict totals, const Total* __restrict others, int64_t lanes) {
-    for (int64_t lane = 0; lane < lanes; ++lane) totals[lane] = Reducer::combine(totals[lane], others[lane]);
-  }
+  int64_t lanes() const { return lines_ * lanes_in_line_; }
 
-  // NOLINTBEGIN(misc-no-recursion): each level halves the range
-  void reduce_items(Total* totals, int64_t lanes, const T* data, int64_t begin, int64_t end) const {
-    const int64_t leaf_items = spreads_ ? leaf_rows * spread_lanes : leaf_rows;
-    if (end - begin <= leaf_items) {
-      reduce_leaf(totals, lanes, data, begin, end);
+  // NOLINTNEXTLINE(misc-no-recursion): each level halves the range
+  void reduce_halves(std::byte* totals, int64_t begin, int64_t end) {
+    const int64_t leaf = leaf_rows * lanes_in_line_;
+    if (end - begin <= leaf) {
+      loops_.clear(totals, lanes());
+      while (begin < end) begin += add_tile(totals, strips_.tile(strip_, begin, end));
       return;
     }
-    const int64_t middle = begin + ceil_div(end - begin, 2 * leaf_items) * leaf_items;
-    std::array<Total, strip_lanes> others;
-    parallel_for(2, (middle - begin) * strip_ / 4, [&](int64_t first_half, int64_t end_half) {
-      if (first_half == 0) reduce_items(totals, lanes, data, begin, middle);
-      if (end_half == 2) reduce_items(others.data(), lanes, data, middle, end);
-    });
-    merge(totals, others.data(), lanes);
+    const int64_t middle = begin + ceil_div(end - begin, 2 * leaf) * leaf;
+    reduce_halves(totals, begin, middle);
+    reduce_halves(totals + level_bytes_, middle, end);
+    loops_.merge(totals, totals + level_bytes_, lanes());
   }
-  // NOLINTEND(misc-no-recursion)
 
-  void reduce_leaf(Total* totals, int64_t lanes, const T* data, int64_t begin, int64_t end) const {
-    const Loop& reduced = reduction_.reduced;
-    const int64_t stride = reduction_.items().strides[0];
-    std::fill_n(totals, lanes, Total{});
-    for (int64_t item = begin; item < end;) {
-      const int64_t run = std::min(end - item, reduced.sizes[0] - item % reduced.sizes[0]);
-      const T* start = data + reduced.offset(reduction_.items(), item);
-      if (spreads_) {
-        accumulate<Reducer>(totals, lanes, stride, start, run / lanes, lanes * stride);
-        accumulate<Reducer>(totals, run % lanes, stride, start + run / lanes * lanes * stride, 1, 0);
-      } else {
-        accumulate<Reducer>(totals, lanes, reduction_.input().strides[0], start, run, stride);
-      }
-      item += run;
+  /// Returns the tile's rows.
+  int64_t add_tile(std::byte* totals, const Tile& tile) {
+    LaneValues values{nullptr,        lanes(),        tile.rows / lanes_in_line_, lanes(),
+                      tile.first_row, lanes_in_line_, lane_positions_.data()};
+    const bool is_input = strips_.lines().program.steps.size() == 1;
+    if (const Patch input = strips_.patch(0, tile); is_input && lanes_in_line_ == 1 && input.column_stride == 1) {
+      values.data = input.data;
+      values.row_stride = input.row_stride;
+    } else {
+      strips_.evaluate(evaluator_, tile);
+      values.data = evaluator_.result(0);
     }
+    loops_.add(totals, values);
+    if (const int64_t rest = tile.rows % lanes_in_line_; rest > 0) {
+      values.data += values.rows * lanes() * size_of(strips_.lines().value_dtype());
+      values.first_position += tile.rows - rest;
+      values.lanes = rest * lines_;
+      values.rows = 1;
+      loops_.add(totals, values);
+    }
+    return tile.rows;
   }
 
-  const Reduction& reduction_;
-  int64_t items_;
-  bool spreads_;
-  int64_t strip_;
+  const Strips& strips_;
+  const ReducerLoops& loops_;
+  Evaluator evaluator_;
+  int64_t lanes_in_line_;
+  int64_t level_bytes_;
+  TileBuffer levels_;  ///< the totals at each depth of the tree
+  std::vector<int64_t> lane_positions_;
+  int64_t strip_ = 0;
+  int64_t lines_ = 0;
 };
 
-void reduce_pairwise(const Reduction& reduction) {
-  visit_reducer(reduction,
-                [&]<class T, class Reducer>(Tag<T>, Reducer) { PairwiseReduction<Reducer, T>(reduction).run(); });
+}  // namespace
+
+void reduce(Reducer reducer, const Lines& lines, const Finishing& how) {
+  const Strips strips(lines);
+  const ReducerLoops loops = reducer_loops(reducer, lines.value_dtype());
+  const int64_t length = lines.length();
+  const auto write = [&](const ResultWriter& writer, int64_t strip, const std::byte* totals) {
+    const Tile tile = strips.tile(strip, 0, 1);
+    loops.finish(writer.results(), totals, tile.columns, how);
+    writer.write(tile);
+  };
+  // A few strips are cut into parts, for the threads to share.
+  const int64_t wanted_parts = std::min(enough_tasks / strips.count(), length * strips.width() / (4 * parallel_grain));
+  const int64_t part_length = ceil_div(length, std::max<int64_t>(wanted_parts, 1) * leaf_rows) * leaf_rows;
+  const int64_t parts = ceil_div(length, part_length);
+  const int64_t part_bytes = strips.width() * loops.total_size;
+  const TileBuffer of_parts(parts > 1 ? strips.count() * parts * part_bytes : 0);
+  parallel_for(strips.count() * parts, strips.width() * std::min(part_length, length), [&](int64_t begin, int64_t end) {
+    StripReducer worker(strips, loops, part_length);
+    const ResultWriter writer(strips, loops.result_dtype, strips.width());
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t start = task % parts * part_length;
+      const std::byte* totals = worker.reduce(task / parts, start, std::min(start + part_length, length));
+      if (parts == 1) {
+        write(writer, task, totals);
+      } else {
+        std::memcpy(of_parts.data() + task * part_bytes, totals, part_bytes);
+      }
+    }
+  });
+  if (parts == 1) return;
+  const ResultWriter writer(strips, loops.result_dtype, strips.width());
+  for (int64_t strip = 0; strip < strips.count(); ++strip) {
+    std::byte* totals = of_parts.data() + strip * parts * part_bytes;
+    for (int64_t part = 1; part < parts; ++part)
+      loops.merge(totals, totals + part * part_bytes, strips.tile(strip, 0, 1).columns);
+    write(writer, strip, totals);
+  }
 }
 
-}  // namespace
-}  // namespace wick::detail::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace wick::detail::cpu {
-
-HWY_EXPORT(reduce_pairwise);
-
-void reduce(const Reduction& reduction) { HWY_DYNAMIC_DISPATCH(reduce_pairwise)(reduction); }
-
 }  // namespace wick::detail::cpu
-#endif

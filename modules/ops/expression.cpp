@@ -128,6 +128,10 @@ Array evaluate(const Expression& expression) {
   return builder.evaluate(Lowering(builder).add(expression));
 }
 
+Array materialise(const Expression& expression) {
+  return expression.node().operands.empty() ? expression.description() : evaluate(expression);
+}
+
 void evaluate(std::span<const Expression* const> expressions, std::span<Array> results) {
   std::vector<bool> is_done(expressions.size());
   for (size_t first = 0; first < expressions.size(); ++first) {

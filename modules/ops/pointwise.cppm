@@ -33,8 +33,7 @@ class Argument {
   Argument(const Scalar& scalar);
   template <Number T>
   Argument(T number) : Argument(Scalar(number)) {}
-  template <class X>
-    requires TensorLike<X> || Lazy<X>
+  template <TensorOrExpr X>
   Argument(const X& x) : Argument(x.erased()) {}
 
   const Value& value() const { return value_; }
@@ -59,6 +58,11 @@ void compute_into(const Array& target, const Xs&... operands) {
   pointwise_into(target, id_of<Function>, {Argument(operands)...});
 }
 
+template <class Function, class... Xs>
+Expression deferred(const Xs&... operands) {
+  return defer(id_of<Function>, {Argument(operands)...});
+}
+
 /// A call on Xs, which `arguments` may follow with the function's options.
 template <class Function, class... Xs>
 auto call_on(std::initializer_list<Argument> arguments) {
@@ -81,8 +85,8 @@ Target update(const Target& target, const B& operand) {
   return target;
 }
 
-template <Lazy E>
-using Evaluated = Result<static_dtype<E>, E>;
+template <TensorOrExpr X>
+using Evaluated = Result<static_dtype<X>, X>;
 
 }  // namespace wick::detail
 

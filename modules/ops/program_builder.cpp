@@ -172,4 +172,30 @@ void ProgramBuilder::run(std::span<const Array> outputs, std::span<const Value> 
   backend_of(outputs.front().device).pointwise(program_, Loop(shape, std::move(operands)));
 }
 
+Lines ProgramBuilder::lines(std::span<const Value> values, const DimSet& along, bool in_order,
+                            std::span<const Array> outputs) {
+  for (const Value& value : values) program_.results.push_back(value.step);
+  std::vector<LoopOperand> operands;
+  operands.reserve(inputs_.size() + outputs.size() + 1);
+  for (const Array* input : inputs_) operands.emplace_back(*input, shape_);
+  for (const Array& output : outputs) operands.emplace_back(output, shape_);
+  Shape line = shape_;
+  Shape rest = shape_;
+  for (int dim = 0; dim < shape_.size(); ++dim) (along[dim] ? rest : line)[dim] = 1;
+
+  const auto largest =
+      std::ranges::max_element(inputs_, {}, [](const Array* input) { return unexpanded(*input).numel(); }) -
+      inputs_.begin();
+  const Strides lead = operands[largest].strides;
+  Loop positions = in_order ? Loop::in_order(line, operands) : Loop::following(lead, line, operands);
+  // That loop may have turned negative strides around.
+  for (size_t index = 0; index < operands.size(); ++index) operands[index].data = positions.operands[index].data;
+  Loop starts = Loop::following(lead, rest, std::move(operands));
+  const int64_t step = std::abs(positions.operands[largest].strides[0]);
+  const int64_t gap = starts.operands[largest].strides[0];
+  const bool runs_along = rest.numel() == 1 || (line.numel() > 1 && step != 0 && (gap == 0 || step < gap));
+  return {std::move(program_),   std::move(starts), std::move(positions),
+          outputs.front().dtype, runs_along,        inputs_.size()};
+}
+
 }  // namespace wick::detail

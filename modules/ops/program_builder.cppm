@@ -1,13 +1,14 @@
 // Turns pointwise calls into a Program, and runs it.
 module;
 
+#include <bitset>
 #include <span>
 #include <string_view>
 #include <variant>
 #include <vector>
 
 #include "backend/array.h"
-#include "backend/program.h"
+#include "backend/reduction.h"
 
 module wick:program_builder;
 
@@ -23,6 +24,7 @@ struct Value {
   DType dtype;
 };
 
+using DimSet = std::bitset<Shape::max_size>;
 using Term = std::variant<Value, Scalar>;
 
 /// Checks and promotes each call as it is added. `operation` names it in messages.
@@ -45,12 +47,15 @@ class ProgramBuilder {
   /// Laid out as the first input that needs no broadcasting.
   Array allocate_output(DType dtype) const;
 
-  /// Computes the values into outputs that overlap no input.
+  /// Computes the values into outputs that overlap no input. Smaller outputs get the leading elements.
   void run(std::span<const Array> outputs, std::span<const Value> values);
   Array evaluate(Value value);
 
   /// Computes the value into `target`, as if from copies of the inputs.
   void store(const Array& target, Value value);
+
+  /// The values as lines along some dimensions: `in_order`, or else as they lie in memory. This ends the building.
+  Lines lines(std::span<const Value> values, const DimSet& along, bool in_order, std::span<const Array> outputs);
 
  private:
   StepIndex add(const Step& step);

@@ -1,6 +1,8 @@
+// Generators, and draws that are independent of each other.
 module;
 
-#include <atomic>
+#include <cmath>
+#include <format>
 #include <mutex>
 #include <numbers>
 
@@ -11,49 +13,142 @@ module wick;
 namespace wick {
 namespace {
 
-/// Reseeding changes two words at once, which takes a lock.
-struct DefaultGenerator {
-  std::mutex mutex;
-  Generator generator;
-};
-
-DefaultGenerator& default_generator() {
-  static DefaultGenerator shared;
-  return shared;
-}
-
-detail::Philox reserve(Generator* generator, uint64_t counters) {
-  if (generator != nullptr) return {generator->seed(), generator->advance(counters)};
-  DefaultGenerator& shared = default_generator();
-  const std::scoped_lock lock(shared.mutex);
-  return {shared.generator.seed(), shared.generator.advance(counters)};
+/// One for all generators, so that they can be copied.
+std::mutex& generator_mutex() {
+  static std::mutex mutex;
+  return mutex;
 }
 
 }  // namespace
 
-uint64_t Generator::advance(uint64_t counters) { return std::atomic_ref(next_counter_).fetch_add(counters); }
-
-void manual_seed(uint64_t seed) {
-  DefaultGenerator& shared = default_generator();
-  const std::scoped_lock lock(shared.mutex);
-  shared.generator = Generator(seed);
+GeneratorState Generator::state() const {
+  const std::scoped_lock lock(generator_mutex());
+  return state_;
 }
 
-namespace detail {
+void Generator::set_state(const GeneratorState& state) {
+  const std::scoped_lock lock(generator_mutex());
+  state_ = state;
+}
 
-Array draw(Distribution distribution, const Shape& shape, Generator* generator, DType dtype, DeviceId device) {
-  const std::string_view operation = distribution == Distribution::Uniform ? "rand" : "randn";
-  check_dtype(operation, dtype, kind_of(dtype) >= Kind::Real, "Inexact");
-  Array result = allocate(operation, shape, dtype, device);
-  if (result.numel() == 0) return result;
-  const bool is_complex = kind_of(dtype) == Kind::Complex;
+GeneratorState Generator::advance(uint64_t counters) {
+  const std::scoped_lock lock(generator_mutex());
+  const GeneratorState before = state_;
+  state_.counter += counters;
+  return before;
+}
+
+Generator& default_generator() {
+  static Generator shared;
+  return shared;
+}
+
+void manual_seed(uint64_t seed) { default_generator().set_state({seed}); }
+
+namespace detail {
+namespace {
+
+/// Fills a new array from a source that makes `yield` elements of each counter.
+template <class Source>
+void fill(const Array& array, Generator& generator, int yield, Source source) {
+  if (array.numel() == 0) return;
+  const GeneratorState start = generator.advance(ceil_div(array.numel(), yield));
+  source.random = {start.seed, start.counter};
+  backend_of(array.device).generate(source, array);
+}
+
+std::string_view operation_of(Distribution distribution) {
+  constexpr std::array<std::string_view, 9> names{"rand",        "randn",  "uniform",   "normal",   "log_normal",
+                                                  "exponential", "cauchy", "geometric", "bernoulli"};
+  return names.at(static_cast<size_t>(distribution));
+}
+
+double rounded(double value, DType dtype) {
+  return visit_dtype(Uniform::Elements{}, dtype, [&]<class T>(Tag<T>) { return convert<double>(convert<T>(value)); });
+}
+
+void check_law(const Law& law, DType dtype) {
+  const auto require = [&](bool holds, std::string_view rule, bool has_second) {
+    if (holds && std::isfinite(law.first) && std::isfinite(law.second)) return;
+    throw ValueError(std::format("{}: {}, got {}{}", operation_of(law.distribution), rule, law.first,
+                                 has_second ? std::format(" and {}", law.second) : ""));
+  };
+  switch (law.distribution) {
+    case Distribution::Uniform:
+      return require(law.first <= law.second && std::isfinite(rounded(law.first, dtype)) &&
+                         std::isfinite(rounded(law.second, dtype)),
+                     std::format("low and high must ascend, and be finite in {}", dtype), true);
+    case Distribution::Exponential:
+      return require(law.first > 0, "the rate must be finite and above 0", false);
+    case Distribution::Cauchy:
+      return require(law.second > 0, "the median and the scale must be finite, and the scale above 0", true);
+    case Distribution::Geometric:
+      return require(law.first > 0 && law.first <= 1, "p must be above 0 and at most 1", false);
+    case Distribution::Bernoulli:
+      return require(law.first >= 0 && law.first <= 1, "p must be from 0 to 1", false);
+    default:
+      return require(law.second >= 0, "the mean and the deviation must be finite, and the deviation 0 or more", true);
+  }
+}
+
+void fill_reals(const Law& law, const Array& result, Generator& generator) {
+  const bool is_complex = kind_of(result.dtype) == Kind::Complex;
   const Array reals = is_complex ? real_parts(result) : result;
   const int yield = reals.dtype == DType::Float64 ? Philox::yield<double> : Philox::yield<float>;
-  const Philox random = reserve(generator, ceil_div(reals.numel(), yield));
-  const Sequence sequence = distribution == Distribution::Uniform
-                                ? Sequence(Uniform{random})
-                                : Sequence(Normal{random, is_complex ? 1 / std::numbers::sqrt2 : 1});
-  backend_of(device).generate(sequence, reals);
+  const auto invert = [&](Inverted::Shape shape, double first, double second) {
+    fill(reals, generator, yield, Inverted{{}, shape, first, second});
+  };
+  switch (law.distribution) {
+    case Distribution::Rand:
+      return fill(reals, generator, yield, Uniform{});
+    case Distribution::Uniform:
+      return invert(Inverted::Shape::Flat, rounded(law.first, reals.dtype), rounded(law.second, reals.dtype));
+    case Distribution::Exponential:
+      return invert(Inverted::Shape::Exponential, 0, 1 / law.first);
+    case Distribution::Geometric:
+      return invert(Inverted::Shape::Geometric, 0, -1 / std::log1p(-law.first));
+    case Distribution::Cauchy:
+      return invert(Inverted::Shape::Cauchy, law.first, law.second);
+    default:
+      return fill(reals, generator, yield,
+                  Normal{{},
+                         law.first,
+                         is_complex ? 1 / std::numbers::sqrt2 : law.second,
+                         law.distribution == Distribution::LogNormal});
+  }
+}
+
+}  // namespace
+
+Array draw(const Law& law, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {
+  const std::string_view operation = operation_of(law.distribution);
+  const bool is_discrete = law.distribution >= Distribution::Geometric;
+  check_dtype(operation, dtype, is_discrete || kind_of(dtype) >= Kind::Real, "Inexact");
+  check_law(law, dtype);
+  const bool is_bernoulli = law.distribution == Distribution::Bernoulli;
+  const Array result =
+      allocate(operation, shape, is_bernoulli ? DType::Bool : (is_discrete ? DType::Float64 : dtype), device);
+  if (is_bernoulli) {
+    fill(result, generator, Philox::yield<bool>,
+         Bernoulli{{}, static_cast<uint64_t>(std::llround(law.first * 0x1p32))});
+  } else {
+    fill_reals(law, result, generator);
+  }
+  return cast(result, dtype);
+}
+
+Array randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {
+  if (low >= high) throw ValueError(std::format("randint: low must be below high, got {} and {}", low, high));
+  for (const int64_t end : {low, high - 1}) to_constant("randint", end, dtype);
+  Array result = allocate("randint", shape, dtype, device);
+  Array bits = result;
+  bits.dtype = unsigned_dtype(dtype);
+  const uint64_t range = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+  if (range <= uint64_t{1} << 32) {
+    fill(bits, generator, Philox::yield<uint32_t>, UniformIntegers<uint32_t>::of(low, range));
+  } else {
+    fill(bits, generator, Philox::yield<uint64_t>, UniformIntegers<uint64_t>::of(low, range));
+  }
   return result;
 }
 

@@ -1,72 +1,84 @@
 module;
 
-#include <bitset>
-#include <format>
 #include <limits>
+#include <utility>
 
-#include "backend/backend.h"
+#include "backend/reduction.h"
 
 module wick;
+
+import :lines;
 
 namespace wick::detail {
 namespace {
 
-struct Recipe {
-  std::string_view operation;
-  Reducer reducer;
-  DType result_dtype;
-  bool averages = false;
-};
-
-std::bitset<Shape::max_size> reduced_dims(std::string_view operation, const Dims& dims, int ndim) {
-  std::bitset<Shape::max_size> reduced;
-  if (dims.empty()) return reduced.set();
-  for (const int64_t dim : dims) {
-    const int wrapped = wrap_dim(operation, dim, ndim);
-    if (reduced[wrapped]) throw ValueError(std::format("{}: {} names dimension {} twice", operation, dims, wrapped));
-    reduced[wrapped] = true;
-  }
-  return reduced;
-}
-
-Array reduce(const Recipe& recipe, const Array& array, const ReduceOptions& options) {
-  const auto is_reduced = reduced_dims(recipe.operation, options.dims, array.ndim());
-  Array kept = array;
-  Array reduced = array;
-  Shape result_shape;
-  for (int dim = 0; dim < array.ndim(); ++dim) {
-    (is_reduced[dim] ? kept : reduced).shape[dim] = 1;
-    if (!is_reduced[dim] || options.keepdim) result_shape.push_back(kept.shape[dim]);
-  }
-  if (array.numel() == 0) {
-    const double nothing = recipe.averages ? std::numeric_limits<double>::quiet_NaN() : 0;
-    return full(recipe.operation, result_shape, nothing, recipe.result_dtype, array.device);
-  }
-  const Array result = allocate(recipe.operation, kept.shape, recipe.result_dtype, array.device);
-  Loop items(reduced.shape, {LoopOperand(reduced, reduced.shape)});
-  kept.data = items.operands.front().data;  // the loop may have turned negative strides around
-  backend_of(array.device)
-      .reduce({.reducer = recipe.reducer,
-               .input_dtype = array.dtype,
-               .output_dtype = result.dtype,
-               .divisor = recipe.averages ? reduced.numel() : 1,
-               .kept = Loop(kept.shape, {LoopOperand(kept, kept.shape), LoopOperand(result, kept.shape)}),
-               .reduced = std::move(items)});
-  return view(result, result_shape);
+Array reduce_or(std::string_view operation, Reducer reducer, const Expression& x, const ReduceOptions& options,
+                const Scalar& of_nothing, DType dtype) {
+  const Fold fold(operation, x, options);
+  return fold.shaped(fold.length() == 0 ? fold.filled(of_nothing, dtype) : fold.reduce(reducer, x, dtype));
 }
 
 }  // namespace
 
-Array sum(const Array& array, const ReduceOptions& options) {
-  return reduce({"sum", Reducer::Sum, sum_dtype(array.dtype)}, array, options);
+Array sum(const Expression& x, const ReduceOptions& options) {
+  return reduce_or("sum", Reducer::Sum, x, options, 0, sum_dtype(x.dtype()));
 }
 
-Array mean(const Array& array, const ReduceOptions& options) {
-  return reduce({"mean", Reducer::Sum, mean_dtype(array.dtype), true}, array, options);
+Array prod(const Expression& x, const ReduceOptions& options) {
+  return reduce_or("prod", Reducer::Product, x, options, 1, sum_dtype(x.dtype()));
+}
+
+Array mean(const Expression& x, const ReduceOptions& options) {
+  const Fold fold("mean", x, options);
+  const DType dtype = mean_dtype(x.dtype());
+  if (fold.length() == 0) return fold.shaped(fold.filled(std::numeric_limits<double>::quiet_NaN(), dtype));
+  return fold.shaped(fold.reduce(Reducer::Sum, cast(x, dtype), dtype, {.divisor = static_cast<double>(fold.length())}));
+}
+
+Array extreme(std::string_view operation, End end, const Expression& x, const ReduceOptions& options) {
+  check_ordered(operation, x.dtype());
+  const Fold fold(operation, x, options);
+  fold.require_elements();
+  return fold.shaped(fold.reduce(end == End::Largest ? Reducer::Largest : Reducer::Smallest, x, x.dtype()));
+}
+
+std::pair<Array, Array> find_extreme(std::string_view operation, End end, const Expression& x,
+                                     const ChoiceOptions& options) {
+  check_ordered(operation, x.dtype());
+  const Fold fold(operation, x, {options.dim ? Dims{*options.dim} : Dims{}, options.keepdim});
+  fold.require_elements();
+  const auto [values, indices] = fold.reduce_to_pair(
+      end == End::Largest ? Reducer::FirstLargest : Reducer::FirstSmallest, x, x.dtype(), DType::Int64);
+  return {fold.shaped(values), fold.shaped(indices)};
+}
+
+Array all(const Expression& x, const ReduceOptions& options) {
+  return reduce_or("all", Reducer::Smallest, cast(x, DType::Bool), options, true, DType::Bool);
+}
+
+Array any(const Expression& x, const ReduceOptions& options) {
+  return reduce_or("any", Reducer::Largest, cast(x, DType::Bool), options, false, DType::Bool);
+}
+
+Array count_nonzero(const Expression& x, const ReduceOptions& options) {
+  return reduce_or("count_nonzero", Reducer::Sum, cast(x, DType::Bool), options, 0, DType::Int64);
+}
+
+bool equal(const Expression& a, const Expression& b) {
+  return a.description().shape == b.description().shape && item_of<bool>(all(deferred<fn::Equal>(a, b), {}));
+}
+
+bool allclose(const Expression& a, const Expression& b, const CloseOptions& options) {
+  broadcast("allclose", a.description().shape, b.description().shape);
+  return item_of<bool>(all(deferred<fn::Isclose>(a, b, options.rtol, options.atol, options.equal_nan), {}));
 }
 
 Array largest_magnitude(const Array& array, const ReduceOptions& options) {
-  return reduce({"largest_magnitude", Reducer::LargestMagnitude, real_dtype(array.dtype)}, array, options);
+  const Expression parts = kind_of(array.dtype) == Kind::Complex
+                               ? deferred<fn::Maximum>(deferred<fn::Abs>(deferred<fn::Real>(array)),
+                                                       deferred<fn::Abs>(deferred<fn::Imag>(array)))
+                               : deferred<fn::Abs>(array);
+  return reduce_or("largest_magnitude", Reducer::Largest, parts, options, 0, parts.dtype());
 }
 
 }  // namespace wick::detail

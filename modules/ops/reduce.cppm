@@ -1,20 +1,34 @@
-// Reductions over any set of dimensions. Results are contiguous, and repeat bit for bit on one device.
+// Reductions over any set of dimensions. They read an expression in the same pass, and repeat bit for bit on one
+// device. Results are contiguous.
 module;
+
+#include <optional>
+#include <string_view>
+#include <utility>
 
 #include "../backend/array.h"
 
 export module wick:reduce;
 
 import :types;
+import :expression;
 import :tensor;
 import :any_tensor;
+import :typing;
 import :pointwise;
+import :functions;
+import :sort;
 
 export namespace wick {
 
 struct ReduceOptions {
   Dims dims{};           ///< none means all
   bool keepdim = false;  ///< whether the reduced dimensions stay, with size 1
+};
+
+struct ChoiceOptions {
+  std::optional<int64_t> dim{};  ///< none means all elements, with an index in row-major order
+  bool keepdim = false;
 };
 
 }  // namespace wick
@@ -28,8 +42,24 @@ constexpr DType sum_dtype(DType dtype) {
 
 constexpr DType mean_dtype(DType dtype) { return kind_of(dtype) >= Kind::Real ? dtype : DType::Float64; }
 
-Array sum(const Array& array, const ReduceOptions& options);
-Array mean(const Array& array, const ReduceOptions& options);
+template <class X>
+using Sums = Result<sum_dtype(static_dtype<X>), X>;
+template <class X>
+using Means = Result<mean_dtype(static_dtype<X>), X>;
+
+enum class End : uint8_t { Smallest, Largest };
+
+Array sum(const Expression& x, const ReduceOptions& options);
+Array prod(const Expression& x, const ReduceOptions& options);
+Array mean(const Expression& x, const ReduceOptions& options);
+Array extreme(std::string_view operation, End end, const Expression& x, const ReduceOptions& options);
+std::pair<Array, Array> find_extreme(std::string_view operation, End end, const Expression& x,
+                                     const ChoiceOptions& options);
+Array all(const Expression& x, const ReduceOptions& options);
+Array any(const Expression& x, const ReduceOptions& options);
+Array count_nonzero(const Expression& x, const ReduceOptions& options);
+bool equal(const Expression& a, const Expression& b);
+bool allclose(const Expression& a, const Expression& b, const CloseOptions& options);
 
 /// The largest absolute real or imaginary part of Solvable elements: NaN if there is one, and 0 of none.
 Array largest_magnitude(const Array& array, const ReduceOptions& options);
@@ -39,25 +69,85 @@ Array largest_magnitude(const Array& array, const ReduceOptions& options);
 export namespace wick {
 
 /// Bools and integers sum to int64_t, wrapping; uint16_t and wider unsigned types to uint64_t.
-template <TensorLike X>
-auto sum(const X& x, const ReduceOptions& options = {}) {
-  return detail::Result<detail::sum_dtype(detail::static_dtype<X>), X>(detail::sum(x.erased(), options));
+template <TensorOrExpr X>
+detail::Sums<X> sum(const X& x, const ReduceOptions& options = {}) {
+  return detail::Sums<X>(detail::sum(x.erased(), options));
+}
+
+/// Of the type that `sum` gives.
+template <TensorOrExpr X>
+detail::Sums<X> prod(const X& x, const ReduceOptions& options = {}) {
+  return detail::Sums<X>(detail::prod(x.erased(), options));
 }
 
 /// Bools and integers give double. The mean of nothing is NaN.
-template <TensorLike X>
-auto mean(const X& x, const ReduceOptions& options = {}) {
-  return detail::Result<detail::mean_dtype(detail::static_dtype<X>), X>(detail::mean(x.erased(), options));
+template <TensorOrExpr X>
+detail::Means<X> mean(const X& x, const ReduceOptions& options = {}) {
+  return detail::Means<X>(detail::mean(x.erased(), options));
 }
 
-template <Lazy E>
-auto sum(const E& expression, const ReduceOptions& options = {}) {
-  return sum(eval(expression), options);
+/// NaN if there is one, as for all the extremes.
+template <OrderedValues X>
+detail::Evaluated<X> amin(const X& x, const ReduceOptions& options = {}) {
+  return detail::Evaluated<X>(detail::extreme("amin", detail::End::Smallest, x.erased(), options));
 }
 
-template <Lazy E>
-auto mean(const E& expression, const ReduceOptions& options = {}) {
-  return mean(eval(expression), options);
+template <OrderedValues X>
+detail::Evaluated<X> amax(const X& x, const ReduceOptions& options = {}) {
+  return detail::Evaluated<X>(detail::extreme("amax", detail::End::Largest, x.erased(), options));
+}
+
+/// The smallest value or NaN, and where it first occurs.
+template <OrderedValues X>
+ValuesAndIndices<detail::Evaluated<X>> min(const X& x, const ChoiceOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(
+      detail::find_extreme("min", detail::End::Smallest, x.erased(), options));
+}
+
+template <OrderedValues X>
+ValuesAndIndices<detail::Evaluated<X>> max(const X& x, const ChoiceOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(
+      detail::find_extreme("max", detail::End::Largest, x.erased(), options));
+}
+
+template <OrderedValues X>
+detail::Indices<X> argmin(const X& x, const ChoiceOptions& options = {}) {
+  return detail::Indices<X>(detail::find_extreme("argmin", detail::End::Smallest, x.erased(), options).second);
+}
+
+template <OrderedValues X>
+detail::Indices<X> argmax(const X& x, const ChoiceOptions& options = {}) {
+  return detail::Indices<X>(detail::find_extreme("argmax", detail::End::Largest, x.erased(), options).second);
+}
+
+/// Whether no element is zero.
+template <TensorOrExpr X>
+detail::Bools<X> all(const X& x, const ReduceOptions& options = {}) {
+  return detail::Bools<X>(detail::all(x.erased(), options));
+}
+
+template <TensorOrExpr X>
+detail::Bools<X> any(const X& x, const ReduceOptions& options = {}) {
+  return detail::Bools<X>(detail::any(x.erased(), options));
+}
+
+template <TensorOrExpr X>
+detail::Indices<X> count_nonzero(const X& x, const ReduceOptions& options = {}) {
+  return detail::Indices<X>(detail::count_nonzero(x.erased(), options));
+}
+
+/// Whether the shapes and the values are the same. NaN equals nothing. This waits for the GPU.
+template <TensorOrExpr A, TensorOrExpr B>
+  requires SameDevice<A, B>
+bool equal(const A& a, const B& b) {
+  return detail::equal(a.erased(), b.erased());
+}
+
+/// Whether `isclose` holds everywhere. This waits for the GPU.
+template <TensorOrExpr A, TensorOrExpr B>
+  requires SameDevice<A, B>
+bool allclose(const A& a, const B& b, const CloseOptions& options = {}) {
+  return detail::allclose(a.erased(), b.erased(), options);
 }
 
 }  // namespace wick

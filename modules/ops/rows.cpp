@@ -11,15 +11,6 @@ import :rows;
 namespace wick::detail {
 namespace {
 
-/// As [outer, positions, inner]. The array must not be empty.
-Array around(const Array& array, int dim) {
-  Shape shape{1, 1, 1};
-  for (int other = 0; other < array.ndim(); ++other) {
-    shape[other < dim ? 0 : (other == dim ? 1 : 2)] *= array.shape[other];
-  }
-  return reshape(array, shape);
-}
-
 bool is_innermost(const Rows& rows) {
   for (int dim = rows.dim + 1; dim < rows.array.ndim(); ++dim) {
     if (rows.array.shape[dim] > 1) return false;
@@ -51,9 +42,17 @@ std::pair<Array, Array> sort_where_they_lie(const Rows& rows, bool descending, W
 
 }  // namespace
 
+Array around(const Array& array, int dim) {
+  Shape shape{1, 1, 1};
+  for (int other = 0; other < array.ndim(); ++other) {
+    shape[other < dim ? 0 : (other == dim ? 1 : 2)] *= array.shape[other];
+  }
+  return reshape(array, shape);
+}
+
 Rows::Rows(std::string_view name, Array elements, int64_t along)
     : operation(name), array(std::move(elements)), dim(wrap_dim(name, along, array.ndim())) {
-  check_dtype(operation, array.dtype, kind_of(array.dtype) <= Kind::Real, "Ordered");
+  check_ordered(operation, array.dtype);
 }
 
 Rows Rows::as_matrix() const {
@@ -81,17 +80,6 @@ std::pair<Array, Array> sort_window(const Rows& rows, bool descending, Window wi
 
 std::pair<Array, Array> sort_rows(const Rows& rows, bool descending, Wanted wanted) {
   return sort_window(rows, descending, {0, rows.length()}, wanted);
-}
-
-void look_up(Lookup::Kind kind, int dim, const Array& rows, const Array& elements, const Array& indices) {
-  if (indices.numel() == 0) return;
-  backend_of(rows.device).look_up({kind, around(rows, dim), around(elements, dim), around(indices, dim)});
-}
-
-Array gather_along(std::string_view operation, const Array& source, int dim, const Array& indices) {
-  Array elements = allocate(operation, indices.shape, source.dtype, source.device);
-  look_up(Lookup::Kind::Gather, dim, source, elements, indices);
-  return elements;
 }
 
 }  // namespace wick::detail

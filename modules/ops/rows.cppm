@@ -4,7 +4,6 @@ module;
 #include <string_view>
 #include <utility>
 
-#include "backend/lookup.h"
 #include "backend/sort.h"
 
 module wick:rows;
@@ -33,10 +32,7 @@ enum class Wanted : uint8_t { Values, Indices, Both };
 std::pair<Array, Array> sort_window(const Rows& rows, bool descending, Window window, Wanted wanted = Wanted::Both);
 std::pair<Array, Array> sort_rows(const Rows& rows, bool descending, Wanted wanted = Wanted::Both);
 
-/// Runs a Lookup along `dim` of arrays that agree in their other sizes. The one that is written must be contiguous.
-void look_up(Lookup::Kind kind, int dim, const Array& rows, const Array& elements, const Array& indices);
-
-/// The elements at indices that are known to be in range.
-Array gather_along(std::string_view operation, const Array& source, int dim, const Array& indices);
+/// As [outer, positions, inner]. The array must not be empty.
+Array around(const Array& array, int dim);
 
 }  // namespace wick::detail

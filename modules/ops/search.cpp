@@ -10,6 +10,7 @@ module;
 
 module wick;
 
+import :indices;
 import :rows;
 
 namespace wick::detail {
@@ -81,7 +82,7 @@ UniqueArrays unique_columns(const Array& matrix, const UniqueOptions& options) {
   found.values = take_columns(ordered, narrow(starts, 0, 0, count));
   if (options.return_inverse) {
     found.inverse = indices(columns);
-    look_up(Lookup::Kind::Scatter, 0, found.inverse, numbers, order);
+    move(Move::Kind::Scatter, found.inverse, 0, order, numbers);
   }
   if (options.return_counts) {
     assign(select(starts, 0, count), Scalar(columns));
@@ -94,7 +95,7 @@ UniqueArrays unique_columns(const Array& matrix, const UniqueOptions& options) {
 
 Array searchsorted(const Array& ascending, const Array& values, const SearchOptions& options) {
   const Rows rows(searching, ascending, options.dim);
-  check_dtype(searching, values.dtype, kind_of(values.dtype) <= Kind::Real, "Ordered");
+  check_ordered(searching, values.dtype);
   check_same_device(searching, ascending, values);
   const bool has_one_row = ascending.ndim() <= 1;
   if (!has_one_row) {
@@ -109,8 +110,11 @@ Array searchsorted(const Array& ascending, const Array& values, const SearchOpti
   const DType dtype = comparable_dtype(ascending.dtype, values.dtype);
   const Shape shape = has_one_row ? Shape{values.numel()} : values.shape;
   const Array positions = allocate(searching, shape, DType::Int64, values.device);
-  look_up(options.right ? Lookup::Kind::UpperBound : Lookup::Kind::LowerBound, rows.dim, cast(ascending, dtype),
-          reshape(cast(values, dtype), shape), positions);
+  if (positions.numel() > 0) {
+    backend_of(values.device)
+        .search({around(cast(ascending, dtype), rows.dim), around(reshape(cast(values, dtype), shape), rows.dim),
+                 around(positions, rows.dim), options.right});
+  }
   return view(positions, values.shape);
 }
 

@@ -7,11 +7,11 @@ module;
 #include <vector>
 
 #include "backend/function_id.h"
-#include "backend/lookup.h"
 #include "backend/sort.h"
 
 module wick;
 
+import :indices;
 import :rows;
 
 namespace wick::detail {
@@ -117,7 +117,7 @@ std::pair<Array, Array> kthvalue(const Array& array, int64_t k, const SelectOpti
   return reduced.shaped(sort_window(reduced.rows.as_matrix(), false, {k - 1, 1}));
 }
 
-std::pair<Array, Array> median(const Array& array, const MedianOptions& options) {
+std::pair<Array, Array> median(const Array& array, const ChoiceOptions& options) {
   const Reduced reduced("median", array, options.dim, options.keepdim);
   const Window middle{(reduced.rows.length() - 1) / 2, 1, kind_of(array.dtype) == Kind::Real};
   return reduced.shaped(sort_window(reduced.rows.as_matrix(), false, middle));
@@ -147,7 +147,7 @@ Array quantile(const Array& array, std::initializer_list<double> q, const Quanti
 }
 
 Array quantile(const Array& array, const Array& q, const QuantileOptions& options) {
-  check_dtype("quantile", q.dtype, kind_of(q.dtype) <= Kind::Real, "Ordered");
+  check_ordered("quantile", q.dtype);
   if (q.ndim() > 1) {
     throw ShapeError(std::format("quantile: q must have one dimension or none, but has the shape {}", q.shape));
   }

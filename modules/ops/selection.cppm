@@ -26,11 +26,6 @@ struct SelectOptions {
   bool keepdim = false;
 };
 
-struct MedianOptions {
-  std::optional<int64_t> dim{};  ///< none means all elements, with an index in row-major order
-  bool keepdim = false;
-};
-
 /// What a quantile gives between two elements. `Nearest` rounds a half to the even position.
 enum class Interpolation : uint8_t { Linear, Lower, Higher, Midpoint, Nearest };
 
@@ -46,14 +41,11 @@ namespace wick::detail {
 
 std::pair<Array, Array> topk(const Array& array, int64_t k, const TopkOptions& options);
 std::pair<Array, Array> kthvalue(const Array& array, int64_t k, const SelectOptions& options);
-std::pair<Array, Array> median(const Array& array, const MedianOptions& options);
+std::pair<Array, Array> median(const Array& array, const ChoiceOptions& options);
 std::pair<Array, Array> mode(const Array& array, const SelectOptions& options);
 Array quantile(const Array& array, double q, const QuantileOptions& options);
 Array quantile(const Array& array, std::initializer_list<double> q, const QuantileOptions& options);
 Array quantile(const Array& array, const Array& q, const QuantileOptions& options);
-
-template <class X>
-using Quantiles = Result<mean_dtype(static_dtype<X>), X>;
 
 }  // namespace wick::detail
 
@@ -73,7 +65,7 @@ ValuesAndIndices<X> kthvalue(const X& x, int64_t k, const SelectOptions& options
 
 /// The middle of `sort`, or the lower of two middles. Where there are NaNs, it is the first of them.
 template <OrderedTensor X>
-ValuesAndIndices<X> median(const X& x, const MedianOptions& options = {}) {
+ValuesAndIndices<X> median(const X& x, const ChoiceOptions& options = {}) {
   return detail::with_types<X>(detail::median(x.erased(), options));
 }
 
@@ -85,20 +77,20 @@ ValuesAndIndices<X> mode(const X& x, const SelectOptions& options = {}) {
 
 /// The value at the fraction q of the way through `sort`, or NaN where there is one. Bools and integers give double.
 template <OrderedTensor X>
-detail::Quantiles<X> quantile(const X& x, double q, const QuantileOptions& options = {}) {
-  return detail::Quantiles<X>(detail::quantile(x.erased(), q, options));
+detail::Means<X> quantile(const X& x, double q, const QuantileOptions& options = {}) {
+  return detail::Means<X>(detail::quantile(x.erased(), q, options));
 }
 
 /// Several quantiles from one sort, along a new first dimension.
 template <OrderedTensor X>
-detail::Quantiles<X> quantile(const X& x, std::initializer_list<double> q, const QuantileOptions& options = {}) {
-  return detail::Quantiles<X>(detail::quantile(x.erased(), q, options));
+detail::Means<X> quantile(const X& x, std::initializer_list<double> q, const QuantileOptions& options = {}) {
+  return detail::Means<X>(detail::quantile(x.erased(), q, options));
 }
 
 /// `q` has one dimension or none, and may be on either device.
 template <OrderedTensor X, OrderedTensor Q>
-detail::Quantiles<X> quantile(const X& x, const Q& q, const QuantileOptions& options = {}) {
-  return detail::Quantiles<X>(detail::quantile(x.erased(), q.erased(), options));
+detail::Means<X> quantile(const X& x, const Q& q, const QuantileOptions& options = {}) {
+  return detail::Means<X>(detail::quantile(x.erased(), q.erased(), options));
 }
 
 }  // namespace wick

@@ -8,59 +8,10 @@ module;
 
 module wick;
 
+import :indices;
 import :rows;
 
 namespace wick::detail {
-namespace {
-
-constexpr std::string_view segmented = "segmented_sort";
-
-/// An offset as the user gave it.
-std::string spell(const Array& offsets, int64_t position) {
-  const Array offset = select(offsets, 0, position);
-  if (is_signed_integer(offsets.dtype)) return std::to_string(to_vector<int64_t>(cast(offset, DType::Int64)).front());
-  return std::to_string(to_vector<uint64_t>(cast(offset, DType::UInt64)).front());
-}
-
-[[noreturn]] void refuse_offsets(const Array& offsets, int64_t length) {
-  const std::vector<int64_t> all = to_vector<int64_t>(cast(offsets, DType::Int64));
-  for (size_t position = 0;; ++position) {
-    if (all.at(position) < 0 || all[position] > length) {
-      throw IndexError(std::format("{}: offset {} is {}, but must be from 0 to the size, {}", segmented, position,
-                                   spell(offsets, position), length));
-    }
-    if (position > 0 && all[position] < all[position - 1]) {
-      throw ValueError(std::format("{}: offsets must not decrease, but offset {} is {}, after {}", segmented, position,
-                                   all[position], all[position - 1]));
-    }
-  }
-}
-
-struct Segments {
-  Array offsets;  ///< contiguous, and int64
-  int64_t begin;
-  int64_t end;
-};
-
-Segments check_offsets(const Array& given, int64_t length) {
-  check_dtype(segmented, given.dtype, kind_of(given.dtype) == Kind::Integer, "Integral");
-  if (given.ndim() != 1 || given.numel() == 0) {
-    throw ShapeError(
-        std::format("{}: n segments need n + 1 offsets in one dimension, but the shape is {}", segmented, given.shape));
-  }
-  const Array offsets = contiguous(cast(given, DType::Int64));
-  const int64_t count = offsets.numel() - 1;
-  // One array, so that there is one wait.
-  const Array summary = allocate(segmented, {3}, DType::Int64, offsets.device);
-  assign(select(summary, 0, 0), select(offsets, 0, 0));
-  assign(select(summary, 0, 1), select(offsets, 0, count));
-  assign(select(summary, 0, 2), sum(compute<fn::Less>(narrow(offsets, 0, 1, count), narrow(offsets, 0, 0, count)), {}));
-  const std::vector<int64_t> found = to_vector<int64_t>(summary);
-  if (found[0] < 0 || found[1] > length || found[2] > 0) refuse_offsets(given, length);
-  return {offsets, found[0], found[1]};
-}
-
-}  // namespace
 
 std::pair<Array, Array> sort(const Array& array, const SortOptions& options) {
   return sort_rows({"sort", array, options.dim}, options.descending);
@@ -88,10 +39,11 @@ std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, cons
 }
 
 std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets, const SortOptions& options) {
+  constexpr std::string_view segmented = "segmented_sort";
   const Rows rows(segmented, array, options.dim);
   check_same_device(segmented, array, offsets);
   const int64_t length = rows.length();
-  Segments segments = check_offsets(offsets, length);
+  Segments segments = check_offsets(segmented, offsets, length);
   const Array moved = transpose(array, rows.dim, -1);
   const Array values = allocate(segmented, moved.shape, array.dtype, array.device);
   const Array indices = allocate(segmented, moved.shape, DType::Int64, array.device);

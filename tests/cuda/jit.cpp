@@ -7,6 +7,7 @@
 #include "jit/memory_cache.h"
 #include "jit/ptx.h"
 #include "pointwise/source.h"
+#include "reduce/line_launch.h"
 //
 #include "support/testing.h"
 
@@ -50,6 +51,31 @@ HOST_TEST("the generated source of every function and dtype compiles") {
     CHECK(compiles(generate_source(cast, cuda::Traversal::Tiled), cuda::oldest_architecture));
     if (!is_short_real(dtype)) CHECK(compiles(generate_source(every_function(dtype), cuda::Traversal::Scattered), 90));
   }
+}
+
+HOST_TEST("each kernel along lines compiles, with each reducer") {
+  const auto check = [](DType dtype, const std::string& type) {
+    INFO(type);
+    Program program{.steps = {{Step::Action::Input, dtype, {0}}, {Step::Action::Input, DType::Int64, {1}}},
+                    .results = {0},
+                    .constants = {}};
+    if (type.find("Keyed") != std::string::npos) program.results.push_back(1);
+    CHECK(compiles(cuda::LineKernel{type, type.starts_with("Combine") ? nullptr : &program}.source(),
+                   cuda::oldest_architecture));
+  };
+  check(DType::Float32, "ReduceAlong<Values<Body, 2, 2U>, reducers::Spread<float>, Half, true>");
+  check(DType::Float64, "ReduceAlong<Values<Body, 2, 0U>, reducers::Exponentials<double>, double, false>");
+  check(DType::UInt64, "ReduceAcross<Values<Body, 2, 1U>, reducers::FirstSmallest<uint64_t>, uint64_t, true, 1>");
+  check(DType::Complex64,
+        "ReduceAcross<Values<Body, 1, 0U>, reducers::Product<ComplexOf<float>>, ComplexOf<float>, false, 4>");
+  check(DType::Float64, "CombineParts<reducers::Spread<double>, double>");
+  check(DType::Float64, "CombineParts<reducers::Norm<double>, double>");
+  check(DType::Float32, "Softmax<Values<Body, 2, 2U>, BFloat16, 1024, 8, true>");
+  check(DType::Int32, "Scan<Values<Body, 2, 0U>, reducers::LastLargest<int32_t>, bool, 32, 8, 2, true>");
+  check(DType::Float32, "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Largest<float>>, float, 1, 1, 4, false>");
+  check(DType::Complex128,
+        "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Sum<ComplexOf<double>>>, ComplexOf<double>, 4, 8, 2, "
+        "false>");
 }
 
 HOST_TEST("statements compile for every dtype, and the compiler tells which operands they assign") {

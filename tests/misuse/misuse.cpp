@@ -29,4 +29,7 @@ void misuse() {
   launch_ptx("", "", {}, Tensor<float, Unless<13, Cuda, Cpu>>{});
   apply1(x, [](Unless<14, float, double>& element) { element = 0; });
   segmented_sort(x, Tensor<Unless<15, int, float>>{});
+  argmax(lazy(Tensor<Unless<16, int, std::complex<float>>>{}));
+  softmax(Tensor<Unless<17, Half, int>>{});
+  index_add(Tensor<Unless<18, double, int>>{}, 0, Tensor<int>{}, x);
 }

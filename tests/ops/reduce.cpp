@@ -1,4 +1,4 @@
-#include "support/testing.h"
+#include "support/lines.h"
 
 static_assert(std::same_as<decltype(sum(Tensor<bool>{})), Tensor<int64_t>>);
 static_assert(std::same_as<decltype(sum(Tensor<uint8_t>{})), Tensor<int64_t>>);
@@ -6,6 +6,8 @@ static_assert(std::same_as<decltype(sum(Tensor<uint32_t>{})), Tensor<uint64_t>>)
 static_assert(std::same_as<decltype(sum(Tensor<Half, Cuda>{})), Tensor<Half, Cuda>>);
 static_assert(std::same_as<decltype(mean(Tensor<int>{})), Tensor<double>>);
 static_assert(std::same_as<decltype(mean(AnyTensor<>{})), AnyTensor<>>);
+static_assert(std::same_as<decltype(amax(lazy(Tensor<int8_t>{}))), Tensor<int8_t>>);
+static_assert(std::same_as<decltype(any(AnyTensor<Cuda>{})), Tensor<bool, Cuda>>);
 
 namespace {
 
@@ -13,18 +15,8 @@ namespace {
 template <class D>
 void check_against_loop(const AnyTensor<>& x, const Dims& dims) {
   INFO(x.dtype(), x.shape(), x.strides(), " over ", dims);
-  Shape kept = x.shape();
-  for (int dim = 0; dim < x.ndim(); ++dim) {
-    if (dims.empty() || std::ranges::count(dims, dim) > 0) kept[dim] = 1;
-  }
-  const Values elements = values(x);
-  Values numbers(kept.numel());
-  for (size_t index = 0; index < numbers.size(); ++index) numbers[index] = static_cast<long double>(index);
-  const Values destinations = broadcast_values(host_tensor(numbers, kept, DType::Int64), x.shape());
-  Values totals(kept.numel());
-  for (size_t index = 0; index < elements.size(); ++index)
-    totals[static_cast<size_t>(destinations[index].real())] += elements[index];
-
+  const Shape kept = kept_shape(x.shape(), dims);
+  Values totals = for_each_line(lines_of(x, dims), total_of);
   const auto sums = sum(mirror<D>(x), {.dims = dims, .keepdim = true});
   REQUIRE(sums.shape() == kept);
   REQUIRE(values(sums) == values(host_tensor(totals, kept, sums.dtype())));
@@ -35,18 +27,40 @@ void check_against_loop(const AnyTensor<>& x, const Dims& dims) {
   REQUIRE(distance(values(means), totals) <= 100 * epsilon(means.dtype()));
 }
 
+/// The first position of NaN, or else of the extreme.
+size_t place_of_extreme(const Values& line, bool is_largest) {
+  size_t best = 0;
+  for (size_t index = 1; index < line.size() && !std::isnan(line[best].real()); ++index) {
+    const long double value = line[index].real();
+    if (std::isnan(value) || (is_largest ? value > line[best].real() : value < line[best].real())) best = index;
+  }
+  return best;
+}
+
+template <class D>
+void check_extremes(const AnyTensor<>& x, std::optional<int64_t> dim, bool is_largest) {
+  INFO(x.dtype(), x.shape(), x.strides(), " along ", dim.value_or(-9));
+  const Dims dims = dim ? Dims{*dim} : Dims{};
+  const std::vector<Values> lines = lines_of(x, dims);
+  const Values expected =
+      for_each_line(lines, [&](const Values& line) { return line[place_of_extreme(line, is_largest)]; });
+  const auto on_device = mirror<D>(x);
+  const auto found = is_largest ? max(on_device, {dim, true}) : min(on_device, {dim, true});
+  REQUIRE(found.indices.shape() == kept_shape(x.shape(), dims));
+  REQUIRE(values(found.values) == expected);
+  REQUIRE(values(found.indices) == for_each_line(lines, [&](const Values& line) {
+            return Wide(static_cast<long double>(place_of_extreme(line, is_largest)));
+          }));
+  REQUIRE(values(is_largest ? amax(on_device, {dims}) : amin(on_device, {dims})) == expected);
+}
+
 }  // namespace
 
 DEVICE_TEST("sum and mean over any dimensions, strides and dtypes") {
   Draw draw(7);
   for (int round = 0; round < 900; ++round) {
     const Shape shape = draw.shape(4, 40000);
-    Dims dims;
-    for (int dim = 0; dim < shape.size(); ++dim) {
-      if (draw.integer(0, 1) == 0) dims.push_back(dim);
-    }
-    const Shape stored = round % 7 == 0 ? draw.narrower(shape) : shape;
-    check_against_loop<D>(draw.strided(stored, all_dtypes[round % all_dtypes.size()]).expand(shape), dims);
+    check_against_loop<D>(draw_tensor(draw, shape, all_dtypes[round % all_dtypes.size()]), draw_dims(draw, shape));
   }
 }
 
@@ -93,4 +107,162 @@ DEVICE_TEST("reductions of nothing, of one number and of NaN") {
   CHECK(values(sum(tensor<double>({{1, not_a_number}, {inf, 1}}, D{}), {.dims = {1}})) == Values{not_a_number, inf});
   CHECK_FAILS(sum(none, {.dims = {2}}), IndexError, "sum: dimension 2 is out of range");
   CHECK_FAILS(mean(none, {.dims = {1, -1}}), ValueError, "mean: [1, -1] names dimension 1 twice");
+}
+
+DEVICE_TEST("sums and products neither overflow nor cancel on the way") {
+  CHECK(sum(tensor<float>({3e38F, 3e38F, -3e38F}, D{})).item() == 3e38F);
+  CHECK(mean(full<float>({1000}, 3e38F, D{})).item() == 3e38F);
+  CHECK(sum(tensor<float>({1e8F, 1, -1e8F}, D{})).item() == 1);
+  CHECK(sum(tensor<double>({1e308, 1e308, -1e308}, D{})).item() == 1e308);
+  CHECK(mean(full<double>({1024}, 1e308, D{})).item() == 1e308);
+  CHECK(sum(tensor<double>({1e16, 1, -1e16}, D{})).item() == 1);
+  CHECK(values(sum(tensor<double>({{1e308, 1e308}, {inf, -inf}}, D{}), {.dims = {1}})) == Values{inf, not_a_number});
+  CHECK(sum(full<double>({1000000}, 0.1, D{})).item() == 100000);
+  const auto factors = full<float>({2, 500}, 0x1p100F, D{});
+  factors[1].assign(0x1p-100F);
+  CHECK(prod(factors).item() == 1);
+  CHECK(values(prod(factors, {.dims = {1}})) == Values{inf, 0});
+  CHECK(prod(tensor<double>({0x1p1000, 0x1p1000, -0x1p-1070, 0x1p-929}, D{})).item() == -2);
+  CHECK(prod(tensor<double>({1e300, 1e300, 1e300, 0}, D{})).item() == 0);
+}
+
+DEVICE_TEST("prod, all, any and count_nonzero over any dimensions, strides and dtypes") {
+  Draw draw(90);
+  for (int round = 0; round < 45; ++round) {
+    const DType dtype = all_dtypes[round % all_dtypes.size()];
+    const Shape shape = draw.shape(3, 3000);
+    const Dims dims = draw_dims(draw, shape);
+    // Mostly ones, so that every product is exact.
+    Values elements(shape.numel(), Wide{1});
+    for (int change = 0; change < 12 && !elements.empty(); ++change) {
+      const Wide unit = dtype >= DType::Complex64 ? Wide{0, 1} : Wide{dtype >= DType::Float16 ? -1.0L : 1.0L};
+      elements[draw.bits() % elements.size()] = unit * static_cast<long double>(change > 0 ? 2 : round % 2);
+    }
+    const AnyTensor<> x = draw.strided(elements, shape, dtype);
+    INFO(dtype, shape, x.strides(), " over ", dims);
+    const std::vector<Values> lines = lines_of(x, dims);
+    const auto count = [](const Values& line) {
+      return Wide(static_cast<long double>(std::ssize(line) - std::ranges::count(line, Wide{})));
+    };
+    REQUIRE(values(prod(mirror<D>(x), {dims})) == for_each_line(lines, [](const Values& line) {
+              return std::accumulate(line.begin(), line.end(), Wide{1}, std::multiplies());
+            }));
+    if (round % 3 == 0) REQUIRE(values(count_nonzero(mirror<D>(x), {dims})) == for_each_line(lines, count));
+    if (round % 3 == 1) {
+      REQUIRE(values(all(mirror<D>(x), {dims})) ==
+              for_each_line(lines, [&](const Values& line) { return count(line) == Wide(line.size()) ? 1 : 0; }));
+    }
+    if (round % 3 == 2) {
+      REQUIRE(values(any(mirror<D>(x), {dims})) ==
+              for_each_line(lines, [&](const Values& line) { return count(line) != Wide{} ? 1 : 0; }));
+    }
+  }
+  const auto none = empty<float>({2, 0}, D{});
+  CHECK(values(prod(none, {.dims = {1}})) == Values{1, 1});
+  CHECK(all(none).item());
+  CHECK(!any(none).item());
+  CHECK(any(tensor<double>({0, not_a_number}, D{})).item());
+  CHECK(prod(full<int8_t>({9}, -128, D{})).item() == std::numeric_limits<int64_t>::min());
+}
+
+DEVICE_TEST("extremes and their first positions for any dimension, strides and dtype") {
+  Draw draw(91);
+  for (int round = 0; round < 52; ++round) {
+    const Shape shape = draw_full_shape(draw, 3, 20000);
+    const AnyTensor<> x = draw_tensor(draw, shape, ordered_dtypes[round % ordered_dtypes.size()]);
+    const int64_t dim = draw.integer(-1, shape.size() - 1);
+    check_extremes<D>(x, dim < 0 ? std::nullopt : std::optional(dim), round % 2 == 0);
+  }
+}
+
+DEVICE_TEST("extremes of long, skinny and misaligned lines") {
+  Draw draw(92);
+  for (const Shape& shape : skinny_shapes) {
+    Values elements = draw.fractions(shape.numel(), DType::Float32);
+    for (const double special : {inf, inf, -inf, not_a_number, not_a_number})
+      elements[draw.bits() % elements.size()] = special;
+    const AnyTensor<> x = host_tensor(elements, shape, DType::Float32);
+    for (const std::optional<int64_t> dim : {std::optional<int64_t>(), {0}, {1}}) {
+      check_extremes<D>(x, dim, true);
+      check_extremes<D>(x.flip(0).slice(1, {.start = 1}), dim, true);
+    }
+  }
+  for (const int64_t place : {0, 1, 2, 3, 96, 97, 98, 99}) {
+    const auto x = zeros<float>({101}, D{}).narrow(0, 1, 100);
+    x[place].assign(1);
+    x[99].assign(1);
+    CHECK(argmax(x).item() == place);
+  }
+}
+
+DEVICE_TEST("extremes of negative numbers, infinities, ties, NaN and nothing") {
+  CHECK(max(tensor<int>({-5, -2, -9}, D{})).values.item() == -2);
+  CHECK(amax(tensor<float>({-5, -2, -9}, D{})).item() == -2);
+  CHECK(min(tensor<float>({inf, inf}, D{})).values.item() == inf);
+  CHECK(argmax(tensor<float>({-inf, -inf}, D{})).item() == 0);
+  CHECK(argmax(tensor<float>({1, 4, 4}, D{})).item() == 1);
+  const auto [value, index] = max(tensor<float>({1, not_a_number, 4}, D{}));
+  CHECK(std::isnan(value.item()));
+  CHECK(index.item() == 1);
+  CHECK(argmin(tensor<float>({1, not_a_number, -4}, D{})).item() == 1);
+  CHECK(amax(tensor<uint64_t>({1, ~uint64_t{0}}, D{})).item() == ~uint64_t{0});
+  CHECK(amax(tensor<uint32_t>({1, ~0U}, D{})).item() == ~0U);
+  CHECK(argmax(tensor<float>(3, D{}), {.dim = 0}).item() == 0);
+  CHECK(amax(empty<float>({0, 3}, D{}), {.dims = {1}}).shape() == Shape{0});
+  CHECK_FAILS(argmax(empty<float>({0, 3}, D{})), ShapeError,
+              "argmax: there is nothing to choose from in the shape [0, 3]");
+  CHECK_FAILS(amin(AnyTensor<D>(zeros<std::complex<float>>({1}, D{}))), DTypeError,
+              "amin: the elements must be Ordered");
+}
+
+DEVICE_TEST("reductions of expressions with broadcast, transposed and mixed operands") {
+  Draw draw(93);
+  for (int round = 0; round < 60; ++round) {
+    const Shape shape = round < 10 ? skinny_shapes[round / 2] : draw.shape(3, 30000);
+    const Dims dims = round < 10 ? Dims{round % 2} : draw_dims(draw, shape);
+    const AnyTensor<> a = draw.strided(round % 3 == 0 ? draw.narrower(shape) : shape, DType::Float32);
+    const AnyTensor<> b =
+        draw.strided(round % 3 == 1 ? draw.narrower(shape) : shape, round % 4 == 0 ? DType::Int8 : DType::Float32);
+    INFO(a.shape(), a.strides(), b.shape(), b.strides(), " over ", dims);
+    Values squares = broadcast_values(a, shape);
+    std::ranges::transform(squares, broadcast_values(b, shape), squares.begin(),
+                           [](Wide x, Wide y) { return (x - y) * (x - y); });
+    const auto gap = lazy(mirror<D>(a)) - mirror<D>(b);
+    REQUIRE(values(sum(gap * gap, {dims})) ==
+            rounded_to(DType::Float32,
+                       for_each_line(lines_of(host_tensor(squares, shape, DType::Float64), dims), total_of)));
+  }
+  // As a tensor, this would take 4 GiB.
+  const auto steps = arange<float>(32768, D{});
+  CHECK(count_nonzero(lazy(steps) < steps.unsqueeze(1)).item() == 32768 * 32767 / 2);
+}
+
+DEVICE_TEST("equal and allclose") {
+  const auto x = tensor<float>({1, 2, 3}, D{});
+  CHECK(equal(x, cast<int>(x)));
+  CHECK(equal(lazy(x) * 2, x + x));
+  CHECK(!equal(x, x.flip(0)));
+  CHECK(!equal(x, x.unsqueeze(0)));
+  CHECK(equal(x.narrow(0, 0, 0), x.narrow(0, 1, 0)));
+  CHECK(allclose(x, x.unsqueeze(0) * 1.000001));
+  CHECK(!allclose(x, x + 0.001));
+  CHECK(allclose(x, x + 0.001, {.atol = 0.002}));
+  const auto nans = x * not_a_number;
+  CHECK(!equal(nans, nans));
+  CHECK(allclose(nans, nans, {.equal_nan = true}));
+  CHECK_FAILS(allclose(x, x.narrow(0, 0, 2)), ShapeError, "allclose: cannot broadcast");
+}
+
+GPU_TEST("reductions, scans and indices past 2^31 elements") {
+  constexpr int64_t last = (int64_t{1} << 31) + 1;
+  const auto x = zeros<uint8_t>({last + 1}, Cuda{});
+  x[last].assign(1);
+  CHECK(argmax(x).item() == last);
+  CHECK(nonzero(x).item() == last);
+  CHECK(take(x, tensor<int64_t>({last}, Cuda{})).item() == 1);
+  CHECK(argmax(index_select(x.view({2, -1}), 0, tensor<int64_t>({1, 0}, Cuda{}))).item() == last / 2);
+  CHECK(argmax(cat({x.narrow(0, 0, 5), x})).item() == last + 5);
+  x.assign(1);
+  CHECK(sum(x).item() == last + 1);
+  CHECK(cumsum(x).at({last}) == last + 1);
 }

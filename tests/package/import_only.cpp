@@ -39,10 +39,23 @@ bool factors() {
          trace(addmm(a, a, a, {.beta = 2})).item() == 27 && solve_triangular(a, a, {.upper = true}).at({0, 0}) == 1;
 }
 
+bool reduces_and_arranges() {
+  const auto x = tensor<float>({3, 0, 4});
+  const auto index = nonzero(x).squeeze(1);
+  const auto [largest, place] = max(lazy(x) + 1);
+  Generator generator{default_generator().state()};
+  return place.item() == 2 && norm(x).item() == 5 && cumsum(x).at({2}) == 7 && argmax(softmax(x)).item() == 2 &&
+         equal(cat(split(x, 2)), x) && stack({x, x}).size(0) == 2 && index_select(x, 0, index).at({1}) == 4 &&
+         index_add(x.clone(), 0, index, x.narrow(0, 0, 2), {.alpha = 2}).at({0}) == 9 && bincount(index).numel() == 3 &&
+         histogram(x, 2, {.range = Interval{0, 4}}).hist.at({1}) == 2 && all(randint(1, 9, {2})).item() &&
+         multinomial(x, 2, generator).numel() == 2;
+}
+
 }  // namespace
 
 int main() {
-  if (!orders() || !factors() || !works(Cpu{}) || (Cuda::available() && !works(Cuda{}))) return 1;
+  if (!orders() || !factors() || !reduces_and_arranges() || !works(Cpu{}) || (Cuda::available() && !works(Cuda{})))
+    return 1;
   try {
     load_npy("no such file.npy");
   } catch (const IoError&) {

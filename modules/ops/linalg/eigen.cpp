@@ -10,8 +10,8 @@ module;
 
 module wick;
 
+import :indices;
 import :matrices;
-import :rows;
 
 namespace wick::detail {
 namespace {

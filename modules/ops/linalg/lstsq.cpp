@@ -16,8 +16,8 @@ module;
 
 module wick;
 
+import :indices;
 import :matrices;
-import :rows;
 
 namespace wick::detail {
 namespace {
@@ -30,7 +30,7 @@ Array copy_of(const Array& matrices) { return copy_column_major(operation, matri
 Array transposed(const Array& matrices) { return transpose(matrices, 1, 2); }
 Array top_rows(const Array& matrices, int64_t rows) { return narrow(matrices, 1, 0, rows); }
 Array squared_norms(const Array& matrices, const ReduceOptions& of) {
-  return sum(compute<fn::SquaredMagnitude>(matrices), of);
+  return sum(deferred<fn::SquaredMagnitude>(matrices), of);
 }
 
 /// Of column-major matrices that are not wide, which it overwrites.
@@ -42,9 +42,7 @@ class Qr {
     linear_algebra_for(factors_).qr(factors_, tau_);
   }
 
-  Array r() const {
-    return compute<fn::Where>(triangle_mask(Part::Upper, {order(), order()}, tau_.device), square(), 0);
-  }
+  Array r() const { return triangle(square(), true, {}); }
 
   /// As many rows of Q^H b as R has.
   Array project(const Array& b) const {

@@ -11,8 +11,8 @@ module;
 
 module wick;
 
+import :indices;
 import :matrices;
-import :rows;
 
 namespace wick::detail {
 namespace {
@@ -181,7 +181,7 @@ Array lu_solve(const Array& lu, const Array& pivots, const Array& b, const LuSol
     const Array factors = adjoint(lu);
     const Array shuffled = substituted(factors, Part::StrictlyUpper, substituted(factors, Part::Lower, x));
     x = allocate(operation, shape, shuffled.dtype, shuffled.device);
-    look_up(Lookup::Kind::Scatter, rows, x, shuffled, order);
+    move(Move::Kind::Scatter, x, rows, order, shuffled);
   } else {
     x = gather_along(operation, expand(x, shape), rows, order);
     x = substituted(lu, Part::Upper, substituted(lu, Part::StrictlyLower, x));

@@ -79,7 +79,11 @@ Array copy_column_major(std::string_view operation, const Array& matrices, DType
 
 Array copy_triangle(std::string_view operation, const Array& matrices, Part part, DType dtype) {
   Array copy = allocate_column_major(operation, matrices.shape, dtype, matrices.device);
-  compute_into<fn::Where>(copy, triangle_mask(part, matrix_shape(matrices), matrices.device), matrices, 0);
+  const int64_t diagonal = is_strict(part) ? (holds_upper(part) ? 1 : -1) : 0;
+  // As the transposes, in which the mask runs through memory as the copy does.
+  const Array mask =
+      triangle_mask(!holds_upper(part), -diagonal, {matrices.shape[-1], matrices.shape[-2]}, copy.device);
+  compute_into<fn::Where>(copy, transpose(mask, 0, 1), matrices, 0);
   return copy;
 }
 
@@ -108,15 +112,6 @@ Array adjoint_of_right_side(std::string_view operation, const Array& a, const Ar
   }
   if (b.ndim() >= 2) return adjoint(b);
   return kind_of(b.dtype) == Kind::Complex ? compute<fn::Conj>(b) : b;
-}
-
-Array triangle_mask(Part part, const Shape& matrix, DeviceId device) {
-  // One line of falses and trues, which each row sees from one element further on.
-  const int64_t half = std::max(matrix[0], matrix[1]) + 1;
-  const Array line = full("triangle", {2 * half}, false, DType::Bool, device);
-  assign(narrow(line, 0, half, half), true);
-  return as_strided(line, matrix, holds_upper(part) ? Strides{-1, 1} : Strides{1, -1},
-                    is_strict(part) ? half - 1 : half);
 }
 
 Array Screen::require_finite(const Array& matrices, Verdict otherwise) {

@@ -52,8 +52,6 @@ Array adjoint(const Array& matrices);
 /// The right side of a^H x^H = b^H, which is x a = b. A vector stays one.
 Array adjoint_of_right_side(std::string_view operation, const Array& a, const Array& b);
 
-Array triangle_mask(Part part, const Shape& matrix, DeviceId device);
-
 struct SmallOutput {
   Shape shape;  ///< after the batch dimensions
   DType dtype;

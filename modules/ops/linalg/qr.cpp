@@ -41,8 +41,7 @@ std::pair<Array, Array> qr(const Array& a, const QrOptions& options) {
     if (a.numel() > 0) linear_algebra_for(a).form_q(flat_batch(q), tau);
     q = screen.finish(q, a.dtype);
   }
-  const Array r =
-      compute<fn::Where>(triangle_mask(Part::Upper, r_shape, a.device), narrow(factors, -2, 0, r_shape[0]), 0);
+  const Array r = triangle(narrow(factors, -2, 0, r_shape[0]), true, {});
   return {q, screen.finish(compute<fn::Multiply>(r, scales), a.dtype)};
 }
 

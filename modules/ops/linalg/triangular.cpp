@@ -20,11 +20,11 @@ Array substitute(std::string_view operation, const Array& t, Part part, const Ar
                                           {{matrix_shape(b), dtype}})) {
     return small->front();
   }
-  const Array triangle = screen.require_finite(copy_triangle(operation, t, part, dtype), Verdict::NonFiniteA);
+  const Array part_of_t = screen.require_finite(copy_triangle(operation, t, part, dtype), Verdict::NonFiniteA);
   const Array x = systems.fold(screen.require_finite(b, Verdict::NonFiniteB), dtype);
   if (x.numel() > 0) {
-    if (!is_strict(part)) screen.require_nonzero_diagonal(triangle);
-    linear_algebra_for(x).solve_triangular(flat_batch(triangle), part, x);
+    if (!is_strict(part)) screen.require_nonzero_diagonal(part_of_t);
+    linear_algebra_for(x).solve_triangular(flat_batch(part_of_t), part, x);
   }
   return screen.finish(systems.unfold(x), dtype);
 }
@@ -53,9 +53,7 @@ Array cholesky(const Array& a, const CholeskyOptions& options) {
   const Array status = new_status("cholesky", a);
   if (a.numel() > 0) linear_algebra_for(a).cholesky(flat_batch(factor), status);
   // The batched routine may use the other triangle as workspace.
-  const Array result = allocate("cholesky", a.shape, a.dtype, a.device);
-  compute_into<fn::Where>(result, triangle_mask(options.upper ? Part::Upper : Part::Lower, matrix_shape(a), a.device),
-                          oriented(factor), 0);
+  const Array result = triangle(oriented(factor), options.upper, {});
   screen.require_success(status, Verdict::NotPositive);
   return screen.finish(result, a.dtype);
 }

@@ -1,0 +1,56 @@
+// The host's side of the kernels that work along lines.
+#pragma once
+
+#include <bit>
+#include <string>
+
+#include "backend/reduction.h"
+#include "line_plan.h"
+#include "runtime/context.h"
+
+namespace wick::detail::cuda {
+
+inline int power_of_two_from(int64_t count, int most) {
+  return static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::clamp<int64_t>(count, 1, most))));
+}
+
+/// How a kernel reads its inputs: what `Values` takes.
+struct Packing {
+  int width = 1;
+  uint32_t repeated = 0;
+
+  std::string reader() const;
+};
+
+/// Whether a line may have elements before its first pack, or after its last.
+enum class Edges : uint8_t { None, Tail, Both };
+
+/// The widest packs, of up to 16 bytes and `widest` elements, that run along or across the lines of the first
+/// `operands` operands.
+Packing choose_packing(const Lines& lines, bool runs_along, size_t operands, Edges edges, int widest = 16);
+
+std::string reducer_name(Reducer reducer, const Lines& lines);
+
+/// A kernel that NVRTC is to compile.
+struct LineKernel {
+  std::string type;
+  const Program* program;  ///< null if it has no Body
+
+  std::string source() const;
+};
+
+struct LineLaunch {
+  const Lines& lines;
+  LinePlan plan;
+  std::vector<LineOperand> operands;
+
+  explicit LineLaunch(const Lines& job);
+
+  /// A block has this many lines. Returns how many blocks cover them once.
+  int64_t share_lines(int64_t lines_in_block);
+
+  void run(const Context& context, const void* kernel, int64_t blocks, int threads, size_t first_operand = 0);
+  void run(const Context& context, const LineKernel& kernel, int64_t blocks, int threads, size_t first_operand = 0);
+};
+
+}  // namespace wick::detail::cuda

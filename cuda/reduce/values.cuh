@@ -1,0 +1,200 @@
+// What the kernels that work along lines share. nvcc and NVRTC both compile them, around a Body as in skeleton.cuh.
+// A kernel is a class with `threads`, its `Reader` of Values, and `run(plan, operands, constants)`.
+#pragma once
+
+#include "line_plan.h"
+#include "pointwise/pack.cuh"
+
+namespace wick::detail::cuda {
+
+inline constexpr int lanes_in_warp = 32;
+
+__device__ __forceinline__ int64_t offset_in_dims(const LinePlan& plan, const LineOperand& operand, int first_dim,
+                                                  int end_dim, uint64_t iteration) {
+  int64_t total = 0;
+#pragma unroll 1
+  for (int dim = first_dim; dim < end_dim - 1; ++dim) {
+    const uint64_t outer = iteration / plan.sizes[dim];
+    total += (iteration - outer * plan.sizes[dim]) * operand.strides[dim];
+    iteration = outer;
+  }
+  return total + iteration * operand.strides[end_dim - 1];
+}
+
+__device__ __forceinline__ int64_t offset_of_line(const LinePlan& plan, const LineOperand& operand, int64_t line) {
+  return offset_in_dims(plan, operand, plan.along_dims, plan.ndim, line);
+}
+
+/// A flat line has one dimension.
+template <bool is_flat>
+__device__ __forceinline__ int64_t offset_along(const LinePlan& plan, const LineOperand& operand, int64_t position) {
+  return offset_in_dims(plan, operand, 0, is_flat ? 1 : plan.along_dims, position);
+}
+
+__device__ __forceinline__ int exponent_of(int power_of_two) { return __ffs(power_of_two) - 1; }
+
+/// `count`, but from 0 to `most`.
+__device__ __forceinline__ int at_most(int64_t count, int most) {
+  return count < 0 ? 0 : (count < most ? count : most);
+}
+
+/// Computes a Body's values from packs of its inputs. An input whose bit is in `repeated` has one element for the pack.
+template <class Body, int pack_width, uint32_t repeated, class Outputs = typename Body::Outputs,
+          class Inputs = typename Body::Inputs, class Positions = typename Counting<0, Inputs::size>::Type>
+struct Values;
+
+template <class Body, int pack_width, uint32_t repeated, class First, class... Keys, class... Inputs, int... input>
+struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...>, Integers<input...>> {
+  using Value = First;
+  using Single = Values<Body, 1, 0, Types<First, Keys...>, Types<Inputs...>, Integers<input...>>;
+  static constexpr int width = pack_width;
+  static constexpr int inputs = sizeof...(Inputs);
+  static constexpr int pack_bytes = width * (0 + ... + sizeof(Inputs));
+  using Operands = Prefix<LineOperand, inputs + 2>;
+  using Constants = Prefix<Constant, Body::constants>;
+  static constexpr bool has_keys = sizeof...(Keys) > 0;
+
+  struct Item {
+    int pack;
+    int lane;
+    Value value;
+    int64_t key;
+  };
+
+  /// The offset of a position in a flat line, whose stride is known if packs run along it.
+  __device__ __forceinline__ static int64_t offset_in_packs(const Operands& operands, int number, int64_t position) {
+    return position * (width > 1 ? !(repeated >> number & 1) : operands.items[number].strides[0]);
+  }
+
+  /// How many elements lie before the first aligned pack.
+  __device__ __forceinline__ static int head(const Operands& operands, const int64_t (&starts)[inputs]) {
+    uint32_t excess = 0;
+    ((excess |= repeated >> input & 1
+                    ? 0
+                    : reinterpret_cast<uint64_t>(operands.items[input].data) / sizeof(Inputs) + starts[input]),
+     ...);
+    return -excess % width;
+  }
+
+  /// Loads all the packs, which lie at `where(input, pack)`, and then calls `use(Item)` for each
+  /// element. `available(pack)` says how many elements are left from a pack's start: with no tail, none or enough.
+  template <int packs, bool has_tail = false, class Available, class Where, class Use>
+  __device__ __forceinline__ static void read(const Operands& operands, const Constants& constants,
+                                              const Available& available, const Where& where, const Use& use) {
+    compute<packs, has_tail>(constants, available, use,
+                             load<Inputs, input, packs, has_tail>(operands, available, where)...);
+  }
+
+ private:
+  template <class T, int number, int packs>
+  struct Loaded {
+    static constexpr int lanes = repeated >> number & 1 ? 1 : width;
+    Pack<T, lanes> items[packs];
+
+    __device__ __forceinline__ T at(int pack, int lane) const { return items[pack][lane % lanes]; }
+  };
+
+  template <class T, int number, int packs, bool has_tail, class Available, class Where>
+  __device__ __forceinline__ static Loaded<T, number, packs> load(const Operands& operands, const Available& available,
+                                                                  const Where& where) {
+    Loaded<T, number, packs> loaded{};
+    constexpr int lanes = Loaded<T, number, packs>::lanes;
+#pragma unroll
+    for (int pack = 0; pack < packs; ++pack) {
+      const T* data = static_cast<const T*>(operands.items[number].data) + where(number, pack);
+      if (available(pack) >= (has_tail ? lanes : 1)) {
+        loaded.items[pack] = *reinterpret_cast<const Pack<T, lanes>*>(data);
+      } else if (has_tail && available(pack) > 0) {
+#pragma unroll
+        for (int lane = 0; lane < lanes - 1; ++lane) {
+          if (lane < available(pack)) loaded.items[pack].set(lane, load_element(data + lane));
+        }
+      }
+    }
+    return loaded;
+  }
+
+  template <int packs, bool has_tail, class Available, class Use>
+  __device__ __forceinline__ static void compute(const Constants& constants, const Available& available, const Use& use,
+                                                 const Loaded<Inputs, input, packs>&... loaded) {
+#pragma unroll
+    for (int pack = 0; pack < packs; ++pack) {
+#pragma unroll
+      for (int lane = 0; lane < width; ++lane) {
+        if (available(pack) > (has_tail ? lane : 0))
+          compute_one(constants, use, pack, lane, First{}, Keys{}..., loaded.at(pack, lane)...);
+      }
+    }
+  }
+
+  template <class Use>
+  __device__ __forceinline__ static void compute_one(const Constants& constants, const Use& use, int pack, int lane,
+                                                     First value, Keys... keys, Inputs... elements) {
+    Body::apply(constants.items, value, keys..., elements...);
+    use(Item{pack, lane, value, keys...});
+  }
+};
+
+/// Where one line starts in each input.
+template <class Reader>
+struct LineStarts {
+  int64_t offsets[Reader::inputs];
+
+  __device__ __forceinline__ void find(const LinePlan& plan, const typename Reader::Operands& operands, int64_t line) {
+#pragma unroll
+    for (int input = 0; input < Reader::inputs; ++input)
+      offsets[input] = offset_of_line(plan, operands.items[input], line);
+  }
+};
+
+/// Stores the first `available` of some neighbours. A whole pack must be aligned.
+template <class T, int width>
+__device__ __forceinline__ void store_pack(const LineOperand& output, int64_t offset, const T (&values)[width],
+                                           int available) {
+  T* data = static_cast<T*>(output.data) + offset;
+  if (available >= width) {
+    *reinterpret_cast<Pack<T, width>*>(data) = Pack<T, width>::of(values);
+    return;
+  }
+#pragma unroll
+  for (int lane = 0; lane < width - 1; ++lane) {
+    if (lane < available) store_element(data + lane, values[lane]);
+  }
+}
+
+template <class T>
+struct Words {
+  uint32_t items[sizeof(T) / 4];
+};
+
+/// What a lane of the warp holds, for any type.
+template <class T>
+__device__ __forceinline__ T held_by_lane(int lane, T value) {
+  auto words = bit_cast<Words<T>>(value);
+#pragma unroll
+  for (uint32_t& word : words.items) word = __shfl_sync(~0U, word, lane);
+  return bit_cast<T>(words);
+}
+
+/// Combines the totals of each `workers` neighbouring threads, for all of them. The whole block must call this.
+template <class Total, class Combine>
+__device__ __forceinline__ Total combine_workers(Total total, int workers, const Combine& combine) {
+  __shared__ Total of_warps[lanes_in_warp];
+  const auto within_warp = [&](int lanes) {
+#pragma unroll 1
+    for (int distance = 1; distance < lanes; distance *= 2)
+      total = combine(total, held_by_lane(threadIdx.x ^ distance, total));
+  };
+  within_warp(min(workers, lanes_in_warp));
+  if (workers <= lanes_in_warp) return total;
+  const int warps = workers / lanes_in_warp;
+  const int warp = threadIdx.x / lanes_in_warp;
+  if (threadIdx.x % lanes_in_warp == 0) of_warps[warp] = total;
+  __syncthreads();
+  total = of_warps[(warp & -warps) + (threadIdx.x & (warps - 1))];
+  __syncthreads();
+  within_warp(warps);
+  return total;
+}
+
+}  // namespace wick::detail::cuda

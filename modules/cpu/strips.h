@@ -1,0 +1,120 @@
+// What reductions and scans share. They take a strip of neighbouring lines at once, in tiles with a column for each.
+#pragma once
+
+#include <utility>
+
+#include "backend/reduction.h"
+#include "evaluator.h"
+
+namespace wick::detail::cpu {
+
+/// Room for a reducer's results and second results.
+struct Results {
+  std::byte* first;
+  std::byte* second;
+};
+
+/// What is known of a reducer whose type is erased.
+struct ErasedReducer {
+  int64_t total_size;
+  DType result_dtype;
+  void (*clear)(void* totals, int64_t count);
+
+  template <class Reducer>
+  static ErasedReducer of() {
+    using Total = Reducer::Total;
+    return {sizeof(Total), kernel_dtype<decltype(Reducer::finish({}, {}))>,
+            [](void* totals, int64_t count) { std::fill_n(static_cast<Total*>(totals), count, Reducer::identity()); }};
+  }
+};
+
+template <class Reducer>
+WICK_HOST_DEVICE void put(Results results, int64_t place, typename Reducer::Total total, const Finishing& how) {
+  reinterpret_cast<decltype(Reducer::finish(total, how))*>(results.first)[place] = Reducer::finish(total, how);
+  if constexpr (HasSecond<Reducer>) {
+    reinterpret_cast<decltype(Reducer::second(total))*>(results.second)[place] = Reducer::second(total);
+  }
+}
+
+class Strips {
+ public:
+  /// Lines that run through memory are taken one at a time.
+  explicit Strips(const Lines& lines)
+      : lines_(lines),
+        width_(lines.runs_along && lines.along.sizes[0] >= shortest_lone_line ? 1 : std::min(widest, row())),
+        height_(std::min(tile_size / width_, lines.along.sizes[0])),
+        schedule_(lines.program, width_ * height_) {}
+
+  const Lines& lines() const { return lines_; }
+  const Schedule& schedule() const { return schedule_; }
+  int64_t count() const { return lines_.count() / row() * ceil_div(row(), width_); }
+  int64_t width() const { return width_; }
+
+  /// The largest that starts at a position and ends by `end`. Its first column is its first line.
+  Tile tile(int64_t strip, int64_t position, int64_t end) const {
+    const int64_t in_row = ceil_div(row(), width_);
+    const int64_t column = strip % in_row * width_;
+    const int64_t run = lines_.along.sizes[0] - position % lines_.along.sizes[0];
+    return {strip / in_row * row() + column, position, 0, std::min(width_, row() - column),
+            std::min({height_, run, end - position})};
+  }
+
+  Patch patch(size_t operand, const Tile& tile) const {
+    const LoopOperand& across = lines_.across.operands[operand];
+    const LoopOperand& along = lines_.along.operands[operand];
+    const int64_t offset = lines_.across.offset(across, tile.first_column) + lines_.along.offset(along, tile.first_row);
+    return {across.data + offset * across.element_size, across.strides[0], along.strides[0]};
+  }
+
+  void evaluate(Evaluator& evaluator, const Tile& tile) const {
+    for (size_t input = 0; input < lines_.inputs; ++input) evaluator.input(input) = patch(input, tile);
+    evaluator.run(tile);
+  }
+
+ private:
+  static constexpr int64_t tile_size = 4096;
+  static constexpr int64_t widest = 512;
+  static constexpr int64_t shortest_lone_line = 192;
+
+  int64_t row() const { return lines_.across.sizes[0]; }
+
+  const Lines& lines_;
+  int64_t width_;
+  int64_t height_;
+  Schedule schedule_;
+};
+
+/// Takes a tile of results to the outputs.
+class ResultWriter {
+ public:
+  ResultWriter(const Strips& strips, DType result_dtype, int64_t most_results)
+      : strips_(strips),
+        cast_(result_dtype == strips.lines().output_dtype ? nullptr
+                                                          : cast_loop(strips.lines().output_dtype, result_dtype)),
+        part_bytes_(most_results * size_of(DType::Complex128)),
+        buffer_(3 * part_bytes_) {}
+
+  Results results() const { return {buffer_.data(), buffer_.data() + part_bytes_}; }
+
+  void write(const Tile& tile) const {
+    const Lines& lines = strips_.lines();
+    Results finished = results();
+    if (cast_ != nullptr) {
+      const void* source = std::exchange(finished.first, buffer_.data() + 2 * part_bytes_);
+      cast_(finished.first, &source, tile.size());
+    }
+    for (size_t output = lines.inputs; output < lines.across.operands.size(); ++output) {
+      patch_copy(lines.across.operands[output].element_size)(
+          strips_.patch(output, tile), {output == lines.inputs ? finished.first : finished.second, 1, tile.columns},
+          tile.columns, tile.rows);
+    }
+  }
+
+ private:
+  const Strips& strips_;
+  BlockLoop cast_;
+  int64_t part_bytes_;
+  TileBuffer buffer_;
+};
+
+}  // namespace wick::detail::cpu

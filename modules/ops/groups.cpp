@@ -1,0 +1,162 @@
+module;
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <format>
+#include <limits>
+
+#include "backend/backend.h"
+
+module wick;
+
+import :indices;
+import :lines;
+
+namespace wick::detail {
+namespace {
+
+constexpr std::string_view segmenting = "segment_reduce";
+
+Reducer reducer_for(Reduce reduce) {
+  constexpr std::array reducers{Reducer::Sum, Reducer::Sum, Reducer::Product, Reducer::Smallest, Reducer::Largest};
+  return reducers.at(static_cast<size_t>(reduce));
+}
+
+Scalar of_empty_segment(Reduce reduce, DType dtype) {
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  if (reduce < Reduce::Min) return reduce == Reduce::Prod ? 1 : 0;
+  if (kind_of(dtype) == Kind::Real) return reduce == Reduce::Min ? endless : -endless;
+  return reduce == Reduce::Min ? finite_range(dtype).second : finite_range(dtype).first;
+}
+
+/// For each position, a number that goes up where a segment starts.
+Array segment_keys(const Array& offsets, int64_t length) {
+  const Array starts = full(segmenting, {length}, false, DType::Bool, offsets.device);
+  index_fill(starts, 0, offsets, true, {.check = false});
+  return cumsum(starts, {});
+}
+
+/// Counts the elements in each bin, or sums their weights. Those with no such bin are left out.
+Array tally(std::string_view operation, const Array& indices, int64_t bins, const Array* weights, DType dtype) {
+  const Array flat = view(contiguous(indices), {indices.numel()});
+  if (weights == nullptr) {
+    const Array counts = full(operation, {bins}, 0, DType::Int64, indices.device);
+    if (flat.numel() > 0) backend_of(flat.device).count(flat, counts);
+    return cast(counts, dtype);
+  }
+  check_same_device(operation, indices, *weights);
+  if (weights->shape != indices.shape) {
+    throw ShapeError(std::format("{}: the weights must have the elements' shape {}, got {}", operation, indices.shape,
+                                 weights->shape));
+  }
+  Array sums = full(operation, {bins}, 0, dtype, indices.device);
+  index_add(sums, 0, flat, reshape(*weights, flat.shape), {.check = false});
+  return sums;
+}
+
+double real_extreme(std::string_view operation, End end, const Expression& x) {
+  return item_of<double>(cast(extreme(operation, end, x, {}), DType::Float64));
+}
+
+}  // namespace
+
+Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOptions& options) {
+  const Array& model = x.description();
+  if (model.ndim() == 0) throw ShapeError("segment_reduce: a 0-d tensor has no dimension to cut into segments");
+  if (options.reduce >= Reduce::Min) check_ordered(segmenting, model.dtype);
+  const bool averages = options.reduce == Reduce::Mean;
+  if (averages) check_dtype(segmenting, model.dtype, kind_of(model.dtype) >= Kind::Real, "Inexact for a mean");
+  check_same_device(segmenting, model, offsets);
+  const int dim = wrap_dim(segmenting, options.dim, model.ndim());
+  const int64_t length = model.shape[dim];
+  const Array bounds = check_offsets(segmenting, offsets, length).offsets;
+  Shape shape = model.shape;
+  shape[dim] = bounds.numel() - 1;
+  const Array ends = narrow(bounds, 0, 1, shape[dim]);
+  const Array lengths = spread_along(compute<fn::Subtract>(ends, narrow(bounds, 0, 0, shape[dim])), dim, shape);
+
+  // Means are summed as doubles, in a unit that keeps even those from overflowing.
+  const DType dtype = sum_dtype(model.dtype);
+  const DType working = averages ? promote(dtype, DType::Float64) : dtype;
+  const auto unit = working == model.dtype ? std::bit_ceil(static_cast<uint64_t>(length)) : 1;
+  const Expression values = averages ? deferred<fn::Divide>(cast(x, working), unit) : x;
+  const Array running = scan(segmenting, reducer_for(options.reduce), values, dim, working,
+                             spread_along(segment_keys(bounds, length), dim, model.shape))
+                            .first;
+  const Array last = gather_along(segmenting, running, dim, spread_along(compute<fn::Subtract>(ends, 1), dim, shape));
+  const Expression totals =
+      deferred<fn::Where>(deferred<fn::Greater>(lengths, 0), last,
+                          full(segmenting, {}, of_empty_segment(options.reduce, model.dtype), working, model.device));
+  Array result = allocate(segmenting, shape, dtype, model.device);
+  assign(result, averages ? deferred<fn::Multiply>(deferred<fn::Divide>(totals, lengths), unit) : totals);
+  return result;
+}
+
+Array bincount(const Expression& x, const Array* weights, const BincountOptions& options) {
+  constexpr std::string_view operation = "bincount";
+  const Shape& shape = x.description().shape;
+  check_dtype(operation, x.dtype(), kind_of(x.dtype()) == Kind::Integer, "Integral");
+  if (shape.size() != 1)
+    throw ShapeError(std::format("bincount: x must have one dimension, but has the shape {}", shape));
+  if (options.minlength < 0)
+    throw ValueError(std::format("bincount: minlength must be 0 or more, got {}", options.minlength));
+  const Array indices = materialise(cast(x, DType::Int64));
+  int64_t bins = options.minlength;
+  if (shape[0] > 0) {
+    // As unsigned, negative integers are the largest.
+    const auto largest =
+        item_of<uint64_t>(extreme(operation, End::Largest, cast(Expression(indices), DType::UInt64), {}));
+    if (largest > highest<int64_t> && is_signed_integer(x.dtype()))
+      throw ValueError(std::format("bincount: the elements must be 0 or more, got {}", static_cast<int64_t>(largest)));
+    if (largest >= highest<int64_t>) throw ShapeError(std::format("bincount: bins up to {} overflow a size", largest));
+    bins = std::max(bins, static_cast<int64_t>(largest) + 1);
+  }
+  return tally(operation, indices, bins, weights, weights != nullptr ? mean_dtype(weights->dtype) : DType::Int64);
+}
+
+Array histogram_edges(const Expression& x, int64_t bins, const HistogramOptions& options) {
+  check_ordered("histogram", x.dtype());
+  if (bins < 1 || bins == highest<int64_t>)
+    throw ValueError(std::format("histogram: there must be 1 bin or more, got {}", bins));
+  Interval range = options.range.value_or(Interval{0, 1});
+  if (!options.range && x.description().numel() > 0)
+    range = {real_extreme("histogram", End::Smallest, x), real_extreme("histogram", End::Largest, x)};
+  if (!(std::isfinite(range.low) && std::isfinite(range.high) && range.low <= range.high)) {
+    throw ValueError(
+        std::format("histogram: the range must be finite and ascend, but is from {} to {}", range.low, range.high));
+  }
+  if (range.low == range.high) range = {range.low - 0.5, range.high + 0.5};
+  return linspace(range.low, range.high, bins + 1, histogram_dtype(x.dtype()), x.description().device);
+}
+
+Array histogram_edges(const Expression& x, const Array& edges, const HistogramOptions& options) {
+  for (const DType dtype : {x.dtype(), edges.dtype}) check_ordered("histogram", dtype);
+  check_same_device("histogram", x.description(), edges);
+  if (options.range) throw ValueError("histogram: give either the edges or a range, not both");
+  if (edges.ndim() != 1 || edges.numel() < 2)
+    throw ShapeError(
+        std::format("histogram: n bins need n + 1 edges in one dimension, but the shape is {}", edges.shape));
+  const int64_t bins = edges.numel() - 1;
+  if (!item_of<bool>(all(deferred<fn::LessEqual>(narrow(edges, 0, 0, bins), narrow(edges, 0, 1, bins)), {})))
+    throw ValueError("histogram: the edges must ascend, and be no NaN");
+  return clone(cast(edges, histogram_dtype(x.dtype())));
+}
+
+Array histogram(const Expression& x, const Array& edges, const Array* weights, const HistogramOptions& options) {
+  if (weights != nullptr) check_ordered("histogram", weights->dtype);
+  const int64_t bins = edges.numel() - 1;
+  const Array lower = narrow(edges, 0, 0, bins);
+  const Array values = materialise(cast(x, edges.dtype));
+  const Array indices = searchsorted(lower, values, {.right = true});
+  compute_into<fn::Where>(indices, deferred<fn::LessEqual>(values, select(edges, 0, bins)),
+                          deferred<fn::Subtract>(indices, 1), -1);
+  Array hist = tally("histogram", indices, bins, weights, edges.dtype);
+  if (options.density) {
+    compute_into<fn::Divide>(hist, deferred<fn::Divide>(hist, sum(hist, {})),
+                             deferred<fn::Subtract>(narrow(edges, 0, 1, bins), lower));
+  }
+  return hist;
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,66 @@
+// What reductions and scans share: an expression seen as lines, and the primitives that work along them.
+module;
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "backend/reduction.h"
+
+module wick:lines;
+
+import :array;
+import :expression;
+import :program_builder;
+import :reduce;
+
+namespace wick::detail {
+
+/// Some dimensions of a shape, checked, and the reduction over them of any expression of that shape.
+class Fold {
+ public:
+  Fold(std::string_view operation, const Expression& x, const ReduceOptions& options);
+
+  /// How many elements go into each result.
+  int64_t length() const { return length_; }
+
+  /// Throws ShapeError if that is none.
+  void require_elements() const;
+
+  // These keep the reduced dimensions. Only `filled` takes a length of 0.
+  Array filled(const Scalar& value, DType dtype) const;
+  Array reduce(Reducer reducer, const Expression& x, DType dtype, const Finishing& how = {}) const;
+  std::pair<Array, Array> reduce_to_pair(Reducer reducer, const Expression& x, DType dtype, DType second_dtype) const;
+  Array first_elements(const Expression& x) const;
+
+  /// Drops them, unless the options said otherwise.
+  Array shaped(const Array& kept) const { return view(kept, result_); }
+
+ private:
+  Array allocate_kept(DType dtype) const { return allocate(operation_, kept_, dtype, device_); }
+  void run(Reducer reducer, const Expression& x, std::span<const Array> outputs, const Finishing& how) const;
+
+  std::string_view operation_;
+  DimSet dims_;
+  Shape whole_;
+  Shape kept_;
+  Shape result_;
+  int64_t length_ = 1;
+  DeviceId device_;
+};
+
+/// The running results in `dtype`, and the second ones if there are any. With keys, which ascend along `dim` and
+/// broadcast to x, it starts again at each new key.
+std::pair<Array, Array> scan(std::string_view operation, Reducer reducer, const Expression& x, int64_t dim, DType dtype,
+                             const std::optional<Array>& keys = {});
+
+/// Of an array with one element, whose dtype is T's. This waits for the GPU.
+template <class T>
+T item_of(const Array& single) {
+  T item{};
+  read_item(single, &item);
+  return item;
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,148 @@
+module;
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+#include <limits>
+#include <utility>
+
+#include "backend/backend.h"
+
+module wick;
+
+import :lines;
+
+namespace wick::detail {
+namespace {
+
+constexpr double endless = std::numeric_limits<double>::infinity();
+
+/// In float, double or a complex type.
+Expression as_computed(const Expression& x) { return cast(x, computed_dtype(mean_dtype(x.dtype()))); }
+
+/// A contiguous tensor.
+Array evaluate_as(std::string_view operation, const Expression& x, DType dtype) {
+  Array result = allocate(operation, x.description().shape, dtype, x.description().device);
+  assign(result, x);
+  return result;
+}
+
+/// Of floats or doubles. Their distances from a centre are squared, and halved first so that none overflows.
+Array real_spread(const Fold& fold, const Expression& x, Finishing how, DType dtype) {
+  // The squares of floats are summed as doubles, which have digits enough for any element to serve as the centre.
+  const Array centre = x.dtype() == DType::Float32
+                           ? fold.first_elements(x)
+                           : fold.reduce(Reducer::Sum, x, DType::Float64, {.divisor = how.count});
+  how.divisor /= 4;
+  return fold.reduce(Reducer::Spread,
+                     deferred<fn::Subtract>(deferred<fn::Multiply>(x, 0.5), deferred<fn::Multiply>(centre, 0.5)), dtype,
+                     how);
+}
+
+Array spread(std::string_view operation, const Expression& x, const VarianceOptions& options, bool takes_root) {
+  const Fold fold(operation, x, {options.dims, options.keepdim});
+  const DType dtype = norm_dtype(x.dtype());
+  if (fold.length() == 0) return fold.shaped(fold.filled(std::numeric_limits<double>::quiet_NaN(), dtype));
+  const auto count = static_cast<double>(fold.length());
+  const Finishing how{std::max(count - options.correction, 0.0), count, takes_root};
+  if (kind_of(x.dtype()) != Kind::Complex) return fold.shaped(real_spread(fold, as_computed(x), how, dtype));
+  const Array of_real = real_spread(fold, deferred<fn::Real>(x), how, dtype);
+  const Array of_imag = real_spread(fold, deferred<fn::Imag>(x), how, dtype);
+  return fold.shaped(takes_root ? compute<fn::Hypot>(of_real, of_imag) : compute<fn::Add>(of_real, of_imag));
+}
+
+/// Keeps the reduced dimensions.
+Array norm_in(std::string_view operation, const Fold& fold, const Expression& x, double p, DType dtype) {
+  if (std::isnan(p)) throw ValueError(std::format("{}: p must be a number, got NaN", operation));
+  if (fold.length() == 0) return fold.filled(p < 0 ? endless : 0, dtype);
+  if (p == 0) return fold.reduce(Reducer::Sum, cast(x, DType::Bool), dtype);
+  const Expression sizes = deferred<fn::Abs>(as_computed(x));
+  if (p == 1) return fold.reduce(Reducer::Sum, sizes, dtype);
+  if (p == 2) return fold.reduce(Reducer::Norm, kind_of(x.dtype()) == Kind::Complex ? sizes : as_computed(x), dtype);
+  const Reducer dominant = p > 0 ? Reducer::Largest : Reducer::Smallest;
+  if (std::isinf(p)) return fold.reduce(dominant, sizes, dtype);
+
+  // In units of the dominant element, no power is above 1.
+  const Array found = fold.reduce(dominant, sizes, DType::Float64);
+  const Array unit = evaluate(deferred<fn::Where>(
+      deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(found), deferred<fn::Greater>(found, 0)), found, 1));
+  const Array powers =
+      fold.reduce(Reducer::Sum, deferred<fn::Pow>(deferred<fn::Divide>(sizes, unit), p), DType::Float64);
+  return evaluate_as(operation, deferred<fn::Multiply>(deferred<fn::Pow>(powers, 1 / p), unit), dtype);
+}
+
+Array norm_of(std::string_view operation, const Expression& x, const NormOptions& options, DType dtype) {
+  const Fold fold(operation, x, {options.dims, options.keepdim});
+  return fold.shaped(norm_in(operation, fold, x, options.p, dtype));
+}
+
+}  // namespace
+
+Array var(const Expression& x, const VarianceOptions& options) { return spread("var", x, options, false); }
+Array stddev(const Expression& x, const VarianceOptions& options) { return spread("stddev", x, options, true); }
+Array norm(const Expression& x, const NormOptions& options) {
+  return norm_of("norm", x, options, norm_dtype(x.dtype()));
+}
+
+Array dist(const Expression& a, const Expression& b, const NormOptions& options) {
+  broadcast("dist", a.description().shape, b.description().shape);
+  const DType dtype = promote(a.dtype(), b.dtype());
+  if (kind_of(dtype) >= Kind::Real) return norm_of("dist", deferred<fn::Subtract>(a, b), options, norm_dtype(dtype));
+  // As unsigned, the gap between two integers is exact.
+  const auto unsigned_end = [&](FunctionId end) { return cast(defer(end, {a, b}), DType::UInt64); };
+  return norm_of("dist", deferred<fn::Subtract>(unsigned_end(id_of<fn::Maximum>), unsigned_end(id_of<fn::Minimum>)),
+                 options, DType::Float64);
+}
+
+Array renorm(const Expression& x, double p, int64_t dim, double maxnorm) {
+  constexpr std::string_view operation = "renorm";
+  const Shape& shape = x.description().shape;
+  check_dtype(operation, x.dtype(), kind_of(x.dtype()) >= Kind::Real, "Inexact");
+  if (!(p > 0 && maxnorm >= 0))
+    throw ValueError(std::format("renorm: p must be above 0 and maxnorm 0 or more, got {} and {}", p, maxnorm));
+  if (shape.size() < 2)
+    throw ShapeError(std::format("renorm: slices need 2 dimensions or more, got the shape {}", shape));
+  Dims others;
+  for (int other = 0; other < shape.size(); ++other) {
+    if (other != wrap_dim(operation, dim, shape.size())) others.push_back(other);
+  }
+  const Array norms = norm_in(operation, {operation, x, {.dims = others}}, x, p, DType::Float64);
+  const Array factors =
+      evaluate(deferred<fn::Where>(deferred<fn::Greater>(norms, maxnorm), deferred<fn::Divide>(maxnorm, norms), 1));
+  return evaluate_as(operation, deferred<fn::Multiply>(x, factors), x.dtype());
+}
+
+Array logsumexp(const Expression& x, const ReduceOptions& options) {
+  check_ordered("logsumexp", x.dtype());
+  const Fold fold("logsumexp", x, options);
+  const DType dtype = exponential_dtype(x.dtype());
+  if (fold.length() == 0) return fold.shaped(fold.filled(-endless, dtype));
+  const DType computed = computed_dtype(dtype);
+  const auto [largest, total] = fold.reduce_to_pair(Reducer::Exponentials, cast(x, computed), computed, computed);
+  return fold.shaped(evaluate_as("logsumexp", deferred<fn::Add>(largest, deferred<fn::Log>(total)), dtype));
+}
+
+Array softmax(const Expression& x, int64_t dim, bool takes_logarithm) {
+  const std::string_view operation = takes_logarithm ? "log_softmax" : "softmax";
+  const Array& model = x.description();
+  check_dtype(operation, model.dtype, kind_of(model.dtype) == Kind::Real, "Floating");
+  const DimSet along = DimSet().set(wrap_dim(operation, dim, model.ndim()));
+  Array result = allocate(operation, model.shape, model.dtype, model.device);
+  if (result.numel() == 0) return result;
+  const Expression values = as_computed(x);
+  ProgramBuilder builder(operation);
+  const Value value = Lowering(builder).add(values);
+  if (backend_of(model.device).softmax(builder.lines({&value, 1}, along, true, {&result, 1}), takes_logarithm))
+    return result;
+
+  const auto [largest, found] =
+      Fold(operation, x, {.dims = {dim}}).reduce_to_pair(Reducer::Exponentials, values, value.dtype, value.dtype);
+  // An infinite largest value makes the whole line NaN.
+  const Expression total = deferred<fn::Add>(found, deferred<fn::Subtract>(largest, largest));
+  const Expression shifted = deferred<fn::Subtract>(values, largest);
+  assign(result, takes_logarithm ? deferred<fn::Subtract>(shifted, compute<fn::Log>(total))
+                                 : deferred<fn::Multiply>(deferred<fn::Exp>(shifted), compute<fn::Reciprocal>(total)));
+  return result;
+}
+
+}  // namespace wick::detail

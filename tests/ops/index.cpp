@@ -1,0 +1,221 @@
+#include <utility>
+
+#include "support/lines.h"
+
+namespace {
+
+/// A tensor, and random indices into one of its dimensions, with many repeats.
+struct Indexed {
+  AnyTensor<> x;
+  int64_t dim;
+  bool takes_slices;
+  Shape moved;  ///< the shape of what is read or written
+  AnyTensor<> index;
+
+  Indexed(Draw& draw, const Shape& shape, DType dtype, bool slices)
+      : x(draw.strided(shape, dtype)), dim(draw.integer(0, shape.size() - 1)), takes_slices(slices), moved(shape) {
+    for (int64_t& size : moved) size = slices || draw.integer(0, 2) > 0 ? size : draw.integer(1, size);
+    moved[dim] = draw.one_of<int64_t>({0, 1, 2, 7, 40, shape[dim]});
+    const Shape index_shape = slices ? Shape{moved[dim]} : moved;
+    Values indices(index_shape.numel());
+    for (Wide& value : indices) value = static_cast<long double>(draw.integer(0, shape[dim] - 1));
+    index = draw.strided(indices, index_shape, draw.one_of<DType>({DType::Int64, DType::Int64, DType::UInt16}));
+  }
+
+  /// For each moved element, its row-major number in x.
+  std::vector<int64_t> places() const {
+    const Values indices = values(index);
+    std::vector<int64_t> found;
+    for (Shape coordinates : coordinates_of(moved)) {
+      coordinates[dim] = static_cast<int64_t>(indices[takes_slices ? coordinates[dim] : found.size()].real());
+      found.push_back(number_of(coordinates, x.shape()));
+    }
+    return found;
+  }
+};
+
+/// Integers wrap, and bools saturate.
+Values as_stored(DType dtype, const Values& exact) {
+  if (dtype >= DType::Float16) return rounded_to(dtype, exact);
+  return values(cast(host_tensor(exact, {exact.size()}, DType::Int64), dtype));
+}
+
+}  // namespace
+
+DEVICE_TEST("index_select and gather for any dimension, strides and dtype") {
+  Draw draw(120);
+  for (int round = 0; round < 300; ++round) {
+    const Indexed given(draw, draw_full_shape(draw, 4, 3000), all_dtypes[round % all_dtypes.size()], round % 2 == 0);
+    INFO(given.x.dtype(), given.x.shape(), given.x.strides(), given.moved, " along ", given.dim);
+    const Values elements = values(given.x);
+    Values expected;
+    for (const int64_t place : given.places()) expected.push_back(elements[place]);
+    const auto x = mirror<D>(given.x);
+    const auto index = mirror<D>(given.index);
+    const auto found = given.takes_slices ? index_select(x, given.dim, index) : gather(x, given.dim, index);
+    REQUIRE(found.shape() == given.moved);
+    REQUIRE(values(found) == expected);
+  }
+}
+
+DEVICE_TEST("copies and fills by index keep the last element, for any dimension, strides and dtype") {
+  Draw draw(121);
+  for (int round = 0; round < 240; ++round) {
+    const DType dtype = all_dtypes[round % all_dtypes.size()];
+    const Indexed given(draw, draw_full_shape(draw, 3, 3000), dtype, round % 2 == 0);
+    INFO(dtype, given.x.shape(), given.x.strides(), given.moved, " along ", given.dim);
+    const bool fills = round % 7 < 2;
+    const AnyTensor<> source = draw_tensor(draw, given.moved, dtype);
+    Values expected = values(given.x);
+    const Values arriving = values(source);
+    for (size_t next = 0; const int64_t place : given.places()) expected[place] = fills ? 1 : arriving[next++];
+    const auto x = mirror<D>(given.x);
+    const auto index = mirror<D>(given.index);
+    if (given.takes_slices) {
+      fills ? index_fill(x, given.dim, index, 1) : index_copy(x, given.dim, index, mirror<D>(source));
+    } else {
+      fills ? scatter(x, given.dim, index, 1) : scatter(x, given.dim, index, mirror<D>(source));
+    }
+    REQUIRE(values(x) == expected);
+  }
+}
+
+DEVICE_TEST("index_add and scatter_add for any dimension, strides and dtype") {
+  Draw draw(122);
+  for (int round = 0; round < 90; ++round) {
+    const DType dtype = all_dtypes[round % all_dtypes.size()];
+    const Indexed given(draw, draw_full_shape(draw, 3, 3000), dtype, round % 2 == 0);
+    INFO(dtype, given.x.shape(), given.x.strides(), given.moved, " along ", given.dim);
+    const AnyTensor<> source = draw_tensor(draw, given.moved, dtype);
+    Values expected = values(given.x);
+    const Values arriving = values(source);
+    for (size_t next = 0; const int64_t place : given.places()) expected[place] += arriving[next++];
+    const auto x = mirror<D>(given.x);
+    const bool deterministic = round % 4 < 2;
+    if (given.takes_slices) {
+      index_add(x, given.dim, mirror<D>(given.index), mirror<D>(source), {.deterministic = deterministic});
+    } else {
+      scatter_add(x, given.dim, mirror<D>(given.index), mirror<D>(source), {.deterministic = deterministic});
+    }
+    REQUIRE(values(x) == as_stored(dtype, expected));
+  }
+}
+
+DEVICE_TEST("index_add keeps its precision, and repeats bit for bit") {
+  const auto same = zeros<int64_t>({1}, D{});
+  CHECK(index_add(zeros<Half>({1}, D{}), 0, same.expand({4096}), ones<Half>({4096}, D{})).item() == 4096);
+  CHECK(index_add(zeros<float>({1}, D{}), 0, same.expand({1 << 20}), full<float>({1 << 20}, 0.1, D{})).item() ==
+        0.1F * (1 << 20));
+  Generator generator{123};
+  const auto index = randint(0, 9, {100000}, generator, D{});
+  const auto source = randn<double>({100000, 3}, generator, D{});
+  const auto first = index_add(zeros<double>({9, 3}, D{}), 0, index, source);
+  for (int round = 0; round < 3; ++round) CHECK(equal(index_add(zeros<double>({9, 3}, D{}), 0, index, source), first));
+  CHECK(allclose(index_add(zeros<double>({9, 3}, D{}), 0, index, source, {.alpha = -2, .deterministic = false}),
+                 first * -2));
+  const auto last = scatter(zeros<int>({1}, D{}), 0, same.expand({100000}), arange<int>(100000, D{}));
+  CHECK(last.item() == 99999);
+}
+
+DEVICE_TEST("a bad index throws, writes nothing and leaves the device usable") {
+  const auto x = arange<float>(6, D{}).view({2, 3});
+  const auto source = ones<float>({2, 3}, D{});
+  for (const int64_t bad : {int64_t{3}, int64_t{-4}, int64_t{1} << 40, std::numeric_limits<int64_t>::min()}) {
+    const auto slices = tensor<int64_t>({0, bad, 99}, D{});
+    const auto each = slices.expand({2, 3});
+    const std::string rest = std::format(": index {} is out of range for dimension 1 of size 3", bad);
+    const auto message = [&](const std::string& name) { return doctest::String((name + rest).c_str()); };
+    CHECK_FAILS(index_select(x, 1, slices), IndexError, message("index_select"));
+    CHECK_FAILS(index_select(x.narrow(0, 0, 0), 1, slices), IndexError, message("index_select"));
+    CHECK_FAILS(gather(x, -1, each), IndexError, message("gather"));
+    CHECK_FAILS(index_copy(x, 1, slices, source), IndexError, message("index_copy"));
+    CHECK_FAILS(index_add(x, 1, slices, source), IndexError, message("index_add"));
+    CHECK_FAILS(index_fill(x, 1, slices, 9), IndexError, message("index_fill"));
+    CHECK_FAILS(scatter(x, 1, each, source), IndexError, message("scatter"));
+    CHECK_FAILS(scatter(x, 1, each, 9), IndexError, message("scatter"));
+    CHECK_FAILS(scatter_add(x, 1, each, source), IndexError, message("scatter_add"));
+    CHECK(values(x) == Values{0, 1, 2, 3, 4, 5});
+
+    CHECK(values(gather(x + 1, 1, each, {.check = false})) == Values{1, 0, 0, 4, 0, 0});
+    CHECK(values(scatter(x.clone(), 1, each, source, {.check = false})) == Values{1, 1, 2, 1, 4, 5});
+    CHECK(values(index_add(x.clone(), 1, slices, source, {.check = false})) == Values{1, 1, 2, 4, 4, 5});
+  }
+  CHECK_FAILS(gather(x[0], 0, tensor<int>({-1}, D{})), IndexError, "index -1 is out of range");
+  CHECK_FAILS(take(x, tensor<uint64_t>({~uint64_t{0}}, D{})), IndexError,
+              "take: index 18446744073709551615 is out of range");
+  CHECK_FAILS(index_select(empty<float>({0}, D{}), 0, zeros<int>({1}, D{})), IndexError, "of size 0");
+}
+
+DEVICE_TEST("indexing refuses operands that do not fit") {
+  const auto x = zeros<int>({2, 3}, D{});
+  const auto index = zeros<int64_t>({3, 2}, D{});
+  CHECK_FAILS(gather(x, 1, index), ShapeError,
+              "gather: the index [3, 2] must have as many dimensions as the tensor [2, 3]");
+  CHECK_FAILS(scatter(x, 0, index, x), ShapeError, "as the source [2, 3], and be no larger");
+  CHECK_FAILS(index_select(x, 0, index), ShapeError, "the index must have one dimension");
+  CHECK_FAILS(index_copy(x, 1, index[0], x), ShapeError, "need a source of shape [2, 2], got [2, 3]");
+  CHECK_FAILS(index_select(x, 0, cast(index[0], DType::Float32)), DTypeError,
+              "the indices must be Integral, got float32");
+  CHECK_FAILS(index_add(x, 0, index[0], cast(x, DType::Float32)), DTypeError, "a source of type float32 does not fit");
+  CHECK_FAILS(index_add(x, 0, index[0], x, {.alpha = 0.5}), ValueError, "index_add: ");
+  CHECK_FAILS(index_fill(x[0].expand({2, 3}), 0, index[0], 1), ValueError, "index_fill: cannot write to a view");
+  CHECK_FAILS(index_fill(x, 0, index[0], int64_t{1} << 40), ValueError, "index_fill: ");
+}
+
+DEVICE_TEST("negative, 0-d and overlapping indices") {
+  const auto x = arange<int64_t>(6, D{}).view({2, 3});
+  CHECK(values(take(x.transpose(0, 1), tensor<int>({{1, -1}, {-6, 2}}, D{}))) == Values{3, 5, 0, 1});
+  CHECK(values(index_fill(x.clone(), 1, tensor<int>(-1, D{}), 9)) == Values{0, 1, 9, 3, 4, 9});
+  CHECK(index_select(x, 0, x(0, 1)).shape() == Shape{1, 3});
+  CHECK(gather(x(1, 1), 0, x(0, 0)).shape() == Shape{});
+  const auto order = remainder(arange<int64_t>(1, 5001, D{}), 5000);
+  scatter(order, 0, order, order);
+  CHECK(values(order) == values(arange<int>(5000)));
+  index_add(order, 0, order.flip(0), order);
+  CHECK(values(order) == Values(5000, Wide{4999}));
+}
+
+DEVICE_TEST("masks for any strides and dtype") {
+  Draw draw(124);
+  for (int round = 0; round < 60; ++round) {
+    const DType dtype = all_dtypes[round % all_dtypes.size()];
+    const Shape shape = draw.shape(3, 9000);
+    const AnyTensor<> x = draw.strided(shape, dtype);
+    const AnyTensor<> mask = draw.strided(draw.narrower(shape), DType::Bool);
+    const AnyTensor<> source = draw.strided(shape, dtype);
+    INFO(dtype, shape, x.strides(), mask.shape());
+    const Values marks = broadcast_values(mask, shape);
+    const Values arriving = values(source);
+    const std::vector<Shape> coordinates = coordinates_of(shape);
+    Values filled = values(x);
+    Values scattered = filled;
+    Values selected;
+    Values places;
+    for (size_t index = 0; index < marks.size(); ++index) {
+      if (marks[index] == Wide{}) continue;
+      scattered[index] = arriving[selected.size()];
+      selected.push_back(std::exchange(filled[index], 1));
+      for (const int64_t coordinate : coordinates[index]) places.emplace_back(coordinate);
+    }
+    const auto on_device = mirror<D>(mask);
+    REQUIRE(values(masked_select(mirror<D>(x), on_device)) == selected);
+    const auto indices = nonzero(on_device.expand(shape));
+    REQUIRE(indices.shape() == Shape{selected.size(), shape.size()});
+    REQUIRE(values(indices) == places);
+    REQUIRE(values(masked_fill(mirror<D>(x), on_device, 1)) == filled);
+    REQUIRE(values(masked_scatter(mirror<D>(x), on_device, mirror<D>(source))) == scattered);
+  }
+}
+
+DEVICE_TEST("masks as expressions, and masks that do not fit") {
+  const auto x = tensor<float>({0, -1, not_a_number, 2}, D{});
+  CHECK(values(nonzero(x)) == Values{1, 2, 3});
+  CHECK(values(masked_select(x, lazy(x) < 1)) == Values{0, -1});
+  masked_fill(x, isnan(lazy(x.flip(0))), -inf);
+  CHECK(values(x) == Values{0, -inf, not_a_number, 2});
+  CHECK_FAILS(masked_scatter(x, x < 1, x.narrow(0, 0, 1)), ShapeError,
+              "the mask has 2 true elements, but the source only 1");
+  CHECK_FAILS(masked_fill(x, (x < 1).unsqueeze(1), 0), ShapeError, "masked_fill: a mask of shape [4, 1] does not fit");
+  CHECK_FAILS(masked_select(x, AnyTensor<D>(x)), DTypeError, "masked_select: the mask must be bool, got float32");
+  CHECK(values(x) == Values{0, -inf, not_a_number, 2});
+}
