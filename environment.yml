@@ -18,6 +18,7 @@ dependencies:
   - cuda-nvcc
   - cuda-cudart-dev
   - cuda-nvrtc-dev
+  - cuda-nvtx-dev
   - libcublas-dev
   - libcusolver-dev
   - libcusparse-dev
@@ -28,7 +29,14 @@ dependencies:
   - tbb-devel
   - openblas
   - liblapacke
+  - dlpack
+  - libzip
+  - nlohmann_json
   - doctest
+  # What the tests exchange tensors and files with
+  - numpy
+  - scipy
+  - safetensors
   # Linters
   - ruff
   - mypy

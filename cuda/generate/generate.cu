@@ -17,7 +17,7 @@ __global__ void __launch_bounds__(threads) generate_kernel(SequenceWriter<T, Sou
       using Whole = Pack<T, Values::size>;
       reinterpret_cast<Whole*>(writer.output)[index] = Whole::of(writer.source.template batch<T>(index).values);
     } else if (index < writer.batches()) {
-      writer(index);
+      writer.write_rest();
     }
   }
 }

@@ -64,6 +64,8 @@ struct WarpTeam {
       return own;
     }
   }
+  /// The rank of the first thread for which the condition holds, or -1.
+  __device__ __forceinline__ static int first_where(bool condition) { return first_lane(tile().ballot(condition)); }
   template <class T>
   __device__ __forceinline__ static T from_thread(int thread, T own) {
     return tile().shfl(own, thread);

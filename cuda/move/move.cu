@@ -8,6 +8,8 @@ namespace {
 constexpr int items = 4;
 constexpr int operands = 3;
 constexpr int64_t most_iterations = int64_t{1} << 30;
+constexpr int64_t cached_bytes = int64_t{8} << 20;
+constexpr int64_t narrowest_strip = 16;
 
 struct MovePlan {
   uint32_t count;
@@ -128,6 +130,16 @@ void widen(Move& move) {
   }
 }
 
+/// Where neighbours have indices of their own into an outer dimension, each would take a whole sector from memory. So
+/// the columns take turns, in strips whose rows stay in the L2 cache.
+int64_t strip_width(const Move& move) {
+  const Loop& loop = move.loop;
+  const int64_t width = cached_bytes / loop.operands[2].element_size / std::max<int64_t>(move.indexed.size, 1);
+  const bool is_scattered = loop.operands[1].strides[0] != 0 && loop.operands[2].strides[0] == 1;
+  const bool is_revisited = loop.ndim() == 2 && loop.sizes[1] * 2 >= move.indexed.size;
+  return is_scattered && is_revisited && width >= narrowest_strip ? std::bit_floor<uint64_t>(width) : loop.sizes[0];
+}
+
 void launch(const Context& context, const Move& move, const Loop& loop, int* alarm) {
   if (loop.sizes.numel() > most_iterations) {
     const auto dim = static_cast<int>(std::ranges::max_element(loop.sizes) - loop.sizes.begin());
@@ -149,7 +161,11 @@ void launch(const Context& context, const Move& move, const Loop& loop, int* ala
 
 bool move(const Context& context, Move move) {
   widen(move);
-  return context.passes(move.checks, [&](int* alarm) { launch(context, move, move.loop, alarm); });
+  const int64_t strip = strip_width(move);
+  return context.passes(move.checks, [&](int* alarm) {
+    for (int64_t first = 0; first < move.loop.sizes[0]; first += strip)
+      launch(context, move, move.loop.part(0, first, std::min(first + strip, move.loop.sizes[0])), alarm);
+  });
 }
 
 }  // namespace wick::detail::cuda

@@ -9,12 +9,12 @@ namespace wick::detail::cuda {
 
 std::string Packing::reader() const { return std::format("Values<Body, {}, {}U>", width, repeated); }
 
-Packing choose_packing(const Lines& lines, bool runs_along, size_t operands, Edges edges, int widest) {
+Packing choose_packing(const Lines& lines, bool runs_along, size_t operands, bool allows_edges, int widest) {
   Packing packing{widest};
   for (size_t index = 0; index < operands; ++index)
     packing.width = std::min(packing.width, static_cast<int>(16 / lines.across.operands[index].element_size));
   const Loop& packed = runs_along ? lines.along : lines.across;
-  if (edges == Edges::None && packed.sizes[0] % packing.width != 0) return {};
+  if (!allows_edges && packed.sizes[0] % packing.width != 0) return {};
   // Modulo the width: where an operand starts, and how far each other dimension moves that.
   const auto phases_of = [&](size_t index) {
     const LoopOperand& start = lines.across.operands[index];
@@ -28,7 +28,7 @@ Packing choose_packing(const Lines& lines, bool runs_along, size_t operands, Edg
     return phases;
   };
   std::optional<std::array<int64_t, most_line_dims + 1>> shared;
-  if (edges != Edges::Both) shared.emplace();
+  if (!allows_edges) shared.emplace();
   for (size_t index = 0; index < operands; ++index) {
     const int64_t stride = packed.operands[index].strides[0];
     if (stride == 0) {
@@ -56,7 +56,8 @@ std::string LineKernel::source() const {
   return std::format(R"({}{}
 namespace wick::detail::cuda {{
 using Kernel = {};
-extern "C" __global__ void __launch_bounds__(Kernel::threads) {}(const __grid_constant__ LinePlan plan,
+extern "C" __global__ void __launch_bounds__(Kernel::threads, Kernel::resident_blocks) {}(
+    const __grid_constant__ LinePlan plan,
     const __grid_constant__ Kernel::Reader::Operands operands,
     const __grid_constant__ Kernel::Reader::Constants constants) {{
   Kernel::run(plan, operands, constants);

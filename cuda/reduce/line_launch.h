@@ -22,12 +22,9 @@ struct Packing {
   std::string reader() const;
 };
 
-/// Whether a line may have elements before its first pack, or after its last.
-enum class Edges : uint8_t { None, Tail, Both };
-
 /// The widest packs, of up to 16 bytes and `widest` elements, that run along or across the lines of the first
-/// `operands` operands.
-Packing choose_packing(const Lines& lines, bool runs_along, size_t operands, Edges edges, int widest = 16);
+/// `operands` operands. Edges are elements before a line's first pack, or after its last.
+Packing choose_packing(const Lines& lines, bool runs_along, size_t operands, bool allows_edges, int widest = 16);
 
 std::string reducer_name(Reducer reducer, const Lines& lines);
 

@@ -32,12 +32,12 @@ class Reduction {
   }
 
   void run() {
-    const Edges edges = is_flat_ && lines_.length() >= shortest_line_with_edges ? Edges::Both : Edges::None;
-    const Packing packing = lines_.runs_along ? choose_packing(lines_, true, lines_.inputs, edges) : Packing{};
+    const bool allows_edges = is_flat_ && lines_.length() >= shortest_line_with_edges;
+    const Packing packing = lines_.runs_along ? choose_packing(lines_, true, lines_.inputs, allows_edges) : Packing{};
     if (lines_.runs_along && (packing.width > 1 || lines_.length() > longest_line_for_thread)) {
       run_along(packing);
     } else {
-      run_across(choose_packing(lines_, false, lines_.inputs, Edges::None, widest_pack_across));
+      run_across(choose_packing(lines_, false, lines_.inputs, false, widest_pack_across));
     }
     if (launch_.plan.parts > 1) combine_parts();
   }

@@ -35,6 +35,7 @@ struct ReduceAlong {
   using Reader = Source;
   using Total = typename Reducer::Total;
   static constexpr int threads = block_threads;
+  static constexpr int resident_blocks = 0;
   static constexpr int width = Reader::width;
 
   __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
@@ -61,7 +62,7 @@ struct ReduceAlong {
 #pragma unroll 1
       for (int left = loads; left > 0; left -= together, position += together * step) {
         Reader::template read<together>(
-            operands, constants, [&](int pack) { return left - pack; },
+            operands, constants, [&](int pack) { return pack < left; },
             [&](int input, int pack) { return offset(input, position + pack * step); },
             [&](typename Reader::Item item) {
               total = Reducer::add(total, item.value, position + item.pack * step + item.lane);
@@ -73,7 +74,7 @@ struct ReduceAlong {
         for (int edge = worker; part == 0 && edge < plan.length - packs * width; edge += plan.workers) {
           position = edge < head ? edge : edge + packs * width;
           Reader::Single::template read<1>(
-              operands, constants, [](int) { return 1; }, [&](int input, int) { return offset(input, position); },
+              operands, constants, [](int) { return true; }, [&](int input, int) { return offset(input, position); },
               [&](typename Reader::Single::Item item) {
                 total = Reducer::combine(total, Reducer::add(Reducer::identity(), item.value, position));
               });
@@ -120,6 +121,7 @@ struct ReduceAcross {
   using Reader = Source;
   using Total = typename Reducer::Total;
   static constexpr int threads = block_threads;
+  static constexpr int resident_blocks = 0;
   static constexpr int width = Reader::width;
 
   __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
@@ -147,7 +149,7 @@ struct ReduceAcross {
     for (int left = loads; left > 0; left -= together, position += together * block.workers) {
       const auto position_of = [&](int pack) { return position + pack / groups * block.workers; };
       Reader::template read<together * groups>(
-          operands, constants, [&](int pack) { return left - pack / groups; },
+          operands, constants, [&](int pack) { return pack / groups < left; },
           [&](int input, int pack) {
             return starts[pack % groups].offsets[input] +
                    offset_along<is_flat>(plan, operands.items[input], position_of(pack));
@@ -176,6 +178,7 @@ struct CombineParts {
     using Constants = Prefix<Constant, 0>;
   };
   static constexpr int threads = block_threads;
+  static constexpr int resident_blocks = 0;
 
   __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& outputs,
                                              const typename Reader::Constants& /*none*/) {

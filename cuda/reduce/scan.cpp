@@ -11,27 +11,30 @@ namespace {
 constexpr int warp = 32;
 constexpr int warps_in_block = block_threads / warp;
 constexpr int bytes_in_thread = 128;
-constexpr int most_chunks_with_shuffles = 8;
 constexpr int longest_line_for_thread = 4;
+constexpr int lanes_to_coalesce = 8;
+
+/// A warp's other lanes have other lines.
+int lanes_for_line(const Lines& lines) {
+  const int64_t length = lines.length();
+  if (length <= longest_line_for_thread) return 1;
+  if (!lines.runs_along) return warp / power_of_two_from(lines.count(), warp);
+  return power_of_two_from(std::max(std::min<int64_t>(length / 4, lanes_to_coalesce), length / 8), warp);
+}
 
 }  // namespace
 
 void scan(Context& context, Reducer reducer, const Lines& lines) {
-  const bool shares_lanes = lines.runs_along && lines.length() > longest_line_for_thread;
-  const Packing packing =
-      shares_lanes ? choose_packing(lines, true, lines.across.operands.size(), Edges::Tail) : Packing{};
-  const int64_t packs = ceil_div(lines.length(), packing.width);
-  const int lanes = shares_lanes ? power_of_two_from(packs, warp) : warp / power_of_two_from(lines.count(), warp);
-  const int64_t pack_bytes = packing.width * (size_of(lines.value_dtype()) + (lines.is_keyed() ? 8 : 0));
-  const int most_chunks = std::min(static_cast<int>(std::bit_floor<unsigned>(bytes_in_thread / pack_bytes)),
-                                   lanes > 1 ? most_chunks_with_shuffles : bytes_in_thread);
-  const int chunks = power_of_two_from(ceil_div(packs, lanes), most_chunks);
-  const int warps = power_of_two_from(ceil_div(packs, lanes * chunks), warps_in_block);
+  const int lanes = lanes_for_line(lines);
+  int64_t item_bytes = std::max(size_of(lines.value_dtype()), size_of(lines.output_dtype));
+  if (lines.is_keyed() || reducer >= Reducer::LastLargest) item_bytes = std::max<int64_t>(item_bytes, sizeof(int64_t));
+  const int items = power_of_two_from(ceil_div(lines.length(), lanes), static_cast<int>(bytes_in_thread / item_bytes));
+  const int warps = power_of_two_from(ceil_div(lines.length(), lanes * items), warps_in_block);
 
   LineLaunch launch(lines);
   LinePlan& plan = launch.plan;
   const int workers = lanes * warps;
-  plan.parts = ceil_div(packs, workers * chunks);
+  plan.parts = ceil_div(lines.length(), workers * items);
   if (plan.parts > 1) {
     int64_t nodes = 0;
     for (int64_t level = plan.parts; level > 1; level = ceil_div(level, workers)) nodes += level;
@@ -39,9 +42,8 @@ void scan(Context& context, Reducer reducer, const Lines& lines) {
         visit_scanner(reducer, lines, []<class Typed>(auto, Typed) { return int64_t{sizeof(typename Typed::Total)}; });
     plan.totals = context.zeros<std::byte>(nodes * plan.lines * 2 * total_size);
   }
-  const std::string type =
-      std::format("Scan<{}, {}, {}, {}, {}, {}, {}>", packing.reader(), reducer_name(reducer, lines),
-                  type_name(lines.output_dtype), lanes, warps, chunks, lines.length() % packing.width != 0);
+  const std::string type = std::format("Scan<{}, {}, {}, {}, {}, {}>", Packing{}.reader(), reducer_name(reducer, lines),
+                                       type_name(lines.output_dtype), lanes, warps, items);
   launch.run(context, {type, &lines.program}, launch.share_lines(block_threads / workers) * plan.parts, block_threads);
 }
 

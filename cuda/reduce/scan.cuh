@@ -36,109 +36,137 @@ struct Published {
   }
 };
 
-/// A line has `lanes` lanes in each of `warps` warps. A warp's positions are `chunks` runs of a pack for each lane.
-template <class Source, class Reducer, class Output, int lanes, int warps, int chunks, bool has_tail>
+/// A line has `lanes` lanes in each of `warps` warps, and each of those workers scans `items` neighbouring positions.
+/// In memory, neighbouring lanes take neighbouring positions instead.
+template <class Source, class Reducer, class Output, int lanes, int warps, int items>
 struct Scan {
   using Reader = Source;
   using Total = typename Reducer::Total;
   static constexpr int threads = block_threads;
-  static constexpr int width = Reader::width;
+  static constexpr int resident_blocks = sizeof(Total) <= 8 ? 4 : 2;
   static constexpr int workers = lanes * warps;
-  static constexpr int lines_in_warp = lanes_in_warp / lanes;
-  static constexpr int chunk_length = lanes * width;
 
   __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
                                              const typename Reader::Constants& constants) {
-    const int64_t tile = blockIdx.x / plan.line_blocks;
+    const uint32_t tile = blockIdx.x / plan.line_blocks;
     const int64_t line = int64_t{blockIdx.x % plan.line_blocks} * (threads / workers) + line_in_block();
-    const int64_t first = (tile * warps + warp_in_line()) * (chunks * chunk_length) + lane_in_line() * width;
-    const int left = line < plan.lines ? at_most(plan.length - first, chunks * chunk_length) : 0;
-    const auto available = [&](int chunk) { return left - chunk * chunk_length; };
-    LineStarts<Reader> starts;
-    starts.find(plan, operands, line);
+    const int64_t start_of_warp = (int64_t{tile} * warps + warp_in_line()) * (lanes * items);
+    const int64_t first = start_of_warp + lane_in_line();
+    const int left = line < plan.lines ? at_most(plan.length - first, lanes * items) : 0;
+    const auto start_in = [&](const LineOperand& operand) {
+      return offset_of_line(plan, operand, line) + first * operand.strides[0];
+    };
+    int64_t starts[Reader::inputs];
+#pragma unroll
+    for (int input = 0; input < Reader::inputs; ++input) starts[input] = start_in(operands.items[input]);
 
     // What stands for elements past the end affects no earlier result.
-    typename Reader::Value values[chunks][width] = {};
-    int64_t places[chunks][width];
-#pragma unroll
-    for (int own = 0; own < chunks * width; ++own)
-      places[own / width][own % width] = first + own / width * chunk_length + own % width;
-    Reader::template read<chunks, has_tail>(
-        operands, constants, available,
-        [&](int input, int chunk) {
-          return starts.offsets[input] + Reader::offset_in_packs(operands, input, first + chunk * chunk_length);
-        },
+    typename Reader::Value values[items] = {};
+    int64_t keys[items] = {};
+    Reader::template read<items>(
+        operands, constants, [&](int item) { return item * lanes < left; },
+        [&](int input, int item) { return starts[input] + item * (lanes * operands.items[input].strides[0]); },
         [&](typename Reader::Item item) {
-          values[item.pack][item.lane] = item.value;
-          if (Reader::has_keys) places[item.pack][item.lane] = item.key;
+          values[item.pack] = item.value;
+          keys[item.pack] = item.key;
         });
-    const auto add_chunk = [&](Total total, int chunk) {
-#pragma unroll
-      for (int lane = 0; lane < width; ++lane) total = Reducer::add(total, values[chunk][lane], places[chunk][lane]);
-      return total;
+    exchange<true>(values);
+    if constexpr (Reader::has_keys) exchange<true>(keys);
+    const auto add = [&](Total total, int item) {
+      return Reducer::add(total, values[item],
+                          Reader::has_keys ? keys[item] : start_of_warp + lane_in_line() * items + item);
     };
 
-    Total carry = Reducer::identity();
-    if constexpr (warps > 1) {
-      Total own = Reducer::identity();
+    Total running = Reducer::identity();
+    if constexpr (workers > 1) {
 #pragma unroll
-      for (int chunk = 0; chunk < chunks; ++chunk) own = add_chunk(own, chunk);
-      const Total of_tile = combine_line(own, carry);
-      if (plan.parts > 1) carry = Reducer::combine(before_tile(plan, line, tile, of_tile), carry);
+      for (int item = 0; item < items; ++item) running = add(running, item);
+      const Total of_tile = scan_workers(running);
+      if (warps > 1 && plan.parts > 1) running = Reducer::combine(before_tile(plan, line, tile, of_tile), running);
+#pragma unroll
+      for (auto& value : values) forget_what_was_made_of(value);
     }
-
+    Output results[items];
+    int64_t positions[items];
+#pragma unroll
+    for (int item = 0; item < items; ++item) {
+      running = add(running, item);
+      results[item] = convert<Output>(Reducer::finish(running, {}));
+      if constexpr (HasSecond<Reducer>) positions[item] = Reducer::second(running);
+    }
     const LineOperand* outputs = operands.items + Reader::inputs;
-    const int64_t stride = width > 1 ? 1 : outputs[0].strides[0];
-    const int64_t start = offset_of_line(plan, outputs[0], line) + first * stride;
-#pragma unroll
-    for (int chunk = 0; chunk < chunks; ++chunk) {
-      Total running = carry;
-      if constexpr (lanes > 1) {
-        const Total inclusive = scan_lanes(add_chunk(lane_in_line() == 0 ? carry : Reducer::identity(), chunk));
-        const Total before = held_by_lane(threadIdx.x - 1, inclusive);
-        if (lane_in_line() > 0) running = before;
-        carry = held_by_lane(threadIdx.x | (lanes - 1), inclusive);
-      }
-      Total totals[width];
-#pragma unroll
-      for (int lane = 0; lane < width; ++lane)
-        totals[lane] = running = Reducer::add(running, values[chunk][lane], places[chunk][lane]);
-      if constexpr (lanes == 1) carry = running;
-      if (available(chunk) > 0)
-        store(outputs, start + chunk * chunk_length * stride, totals, has_tail ? available(chunk) : width);
-    }
+    store(outputs[0], start_in(outputs[0]), results, left);
+    if constexpr (HasSecond<Reducer>) store(outputs[1], start_in(outputs[1]), positions, left);
   }
 
  private:
+  union Exchanged {
+    typename Reader::Value value;
+    Output result;
+    If<Reader::has_keys || HasSecond<Reducer>, int64_t, bool> key_or_position;
+  };
+
   __device__ __forceinline__ static int lane_in_line() { return threadIdx.x % lanes; }
   __device__ __forceinline__ static int warp_in_line() { return threadIdx.x / lanes_in_warp % warps; }
   __device__ __forceinline__ static int line_in_block() {
-    return threadIdx.x / (lanes_in_warp * warps) * lines_in_warp + threadIdx.x % lanes_in_warp / lanes;
+    return threadIdx.x / (lanes_in_warp * warps) * (lanes_in_warp / lanes) + threadIdx.x % lanes_in_warp / lanes;
   }
 
-  __device__ __forceinline__ static Total scan_lanes(Total total) {
+  /// Otherwise the compiler would keep each value's wider form in further registers.
+  template <class T>
+  __device__ __forceinline__ static void forget_what_was_made_of(T& value) {
+    auto words = bit_cast<Words<T>>(value);
+#pragma unroll
+    for (uint32_t& word : words.items) asm volatile("" : "+r"(word));
+    value = bit_cast<T>(words);
+  }
+
+  __device__ __forceinline__ static void* room_of_warp() {
+    __shared__ Pack<uint8_t, 16> rooms[threads / lanes_in_warp][lanes_in_warp * (items + 1) * sizeof(Exchanged) / 16];
+    return rooms[threadIdx.x / lanes_in_warp];
+  }
+
+  /// Between the order of memory and that of the scan. The padding puts each thread's items in different banks.
+  template <bool is_for_scan, class T>
+  __device__ __forceinline__ static void exchange(T (&own)[items]) {
+    if constexpr (lanes > 1 && items > 1) {
+      T* room = static_cast<T*>(room_of_warp()) + (threadIdx.x % lanes_in_warp - lane_in_line()) * (items + 1);
+      const auto place = [&](bool in_scan, int item) {
+        const uint32_t position = item * lanes + lane_in_line();
+        return room + (in_scan ? lane_in_line() * (items + 1) + item : position + position / items);
+      };
+#pragma unroll
+      for (int item = 0; item < items; ++item) store_element(place(!is_for_scan, item), own[item]);
+      __syncwarp();
+#pragma unroll
+      for (int item = 0; item < items; ++item) own[item] = load_element(place(is_for_scan, item));
+      __syncwarp();
+    }
+  }
+
+  /// Replaces each worker's total by that of the earlier ones, and returns that of all, if they span several warps.
+  __device__ __forceinline__ static Total scan_workers(Total& total) {
+    Total inclusive = total;
 #pragma unroll
     for (int distance = 1; distance < lanes; distance *= 2) {
-      const Total earlier = held_by_lane(threadIdx.x - distance, total);
-      if (lane_in_line() >= distance) total = Reducer::combine(earlier, total);
+      const Total earlier = held_by_lane(threadIdx.x - distance, inclusive);
+      if (lane_in_line() >= distance) inclusive = Reducer::combine(earlier, inclusive);
     }
-    return total;
-  }
-
-  /// The total of all the line's workers, and that of those in earlier warps.
-  __device__ __forceinline__ static Total combine_line(Total total, Total& of_earlier_warps) {
-    __shared__ Total of_warps[warps][threads / workers];
-    total = combine_workers(total, lanes, [](Total a, Total b) { return Reducer::combine(a, b); });
-    if (lane_in_line() == 0) of_warps[warp_in_line()][line_in_block()] = total;
-    __syncthreads();
-    total = Reducer::identity();
+    if constexpr (lanes > 1) total = held_by_lane(threadIdx.x - 1, inclusive);
+    if (lane_in_line() == 0) total = Reducer::identity();
+    Total of_all = Reducer::identity();
+    if constexpr (warps > 1) {
+      __shared__ Total of_warps[warps][threads / workers];
+      if (lane_in_line() == lanes - 1) of_warps[warp_in_line()][line_in_block()] = inclusive;
+      __syncthreads();
 #pragma unroll
-    for (int warp = 0; warp < warps; ++warp) {
-      if (warp == warp_in_line()) of_earlier_warps = total;
-      total = Reducer::combine(total, of_warps[warp][line_in_block()]);
+      for (int warp = 0; warp < warps; ++warp) {
+        if (warp == warp_in_line()) total = Reducer::combine(of_all, total);
+        of_all = Reducer::combine(of_all, of_warps[warp][line_in_block()]);
+      }
+      __syncthreads();
     }
-    __syncthreads();
-    return total;
+    return of_all;
   }
 
   /// Blocks start in order, so those that this waits for are running.
@@ -154,11 +182,9 @@ struct Scan {
       const int siblings = node % workers;
       if (completes_node && has_line && worker == 0) level[node * plan.lines].set(of_node);
       if (siblings > 0) {
-        Total unused;
-        const Total earlier =
-            combine_line(has_line && worker < siblings ? level[(node - siblings + worker) * plan.lines].await()
-                                                       : Reducer::identity(),
-                         unused);
+        Total of_sibling = Reducer::identity();
+        if (has_line && worker < siblings) of_sibling = level[(node - siblings + worker) * plan.lines].await();
+        const Total earlier = scan_workers(of_sibling);
         before = Reducer::combine(earlier, before);
         of_node = Reducer::combine(earlier, of_node);
       }
@@ -168,17 +194,13 @@ struct Scan {
     return before;
   }
 
-  __device__ __forceinline__ static void store(const LineOperand* outputs, int64_t offset, const Total (&totals)[width],
-                                               int available) {
-    Output results[width];
+  template <class T>
+  __device__ __forceinline__ static void store(const LineOperand& output, int64_t start, T (&own)[items], int left) {
+    exchange<false>(own);
+    T* place = static_cast<T*>(output.data) + start;
 #pragma unroll
-    for (int lane = 0; lane < width; ++lane) results[lane] = convert<Output>(Reducer::finish(totals[lane], {}));
-    store_pack(outputs[0], offset, results, available);
-    if constexpr (HasSecond<Reducer>) {
-      int64_t positions[width];
-#pragma unroll
-      for (int lane = 0; lane < width; ++lane) positions[lane] = Reducer::second(totals[lane]);
-      store_pack(outputs[1], offset, positions, available);
+    for (int item = 0; item < items; ++item, place += lanes * output.strides[0]) {
+      if (item * lanes < left) store_element(place, own[item]);
     }
   }
 };

@@ -20,7 +20,7 @@ bool softmax(const Context& context, const Lines& lines, bool takes_logarithm) {
   if (bytes > int64_t{most_workers} * most_bytes_in_worker) return false;
   const bool fits_thread = lines.length() <= longest_line_for_thread;
   if (!lines.runs_along && !fits_thread) return false;
-  const Packing packing = choose_packing(lines, true, lines.inputs + 1, Edges::None);
+  const Packing packing = choose_packing(lines, true, lines.inputs + 1, false);
   const int64_t packs = lines.length() / packing.width;
   const int64_t wanted =
       std::max(ceil_div(bytes, usual_bytes_in_worker), std::min<int64_t>(packs, workers_to_coalesce));

@@ -10,7 +10,9 @@ template <class Source, class Output, int workers, int packs, bool takes_logarit
 struct Softmax {
   using Reader = Source;
   using T = typename Reader::Value;
+  using Stored = Pack<Output, Reader::width>;
   static constexpr int threads = workers > block_threads ? workers : block_threads;
+  static constexpr int resident_blocks = 0;
   static constexpr int width = Reader::width;
 
   __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
@@ -26,7 +28,7 @@ struct Softmax {
     for (int own = 0; own < packs * width; ++own) values[own / width][own % width] = -infinity<T>();
     T largest = -infinity<T>();
     Reader::template read<packs>(
-        operands, constants, [&](int pack) { return length - position(pack); },
+        operands, constants, [&](int pack) { return position(pack) < length; },
         [&](int input, int pack) {
           return starts.offsets[input] + Reader::offset_in_packs(operands, input, position(pack));
         },
@@ -45,7 +47,7 @@ struct Softmax {
 
     const T correction = takes_logarithm ? ::log(sum) : 1 / sum;
     const LineOperand& output = operands.items[Reader::inputs];
-    const int64_t start = offset_of_line(plan, output, line);
+    Output* start = static_cast<Output*>(output.data) + offset_of_line(plan, output, line);
 #pragma unroll
     for (int pack = 0; pack < packs; ++pack) {
       Output results[width];
@@ -53,7 +55,7 @@ struct Softmax {
       for (int lane = 0; lane < width; ++lane)
         results[lane] = takes_logarithm ? values[pack][lane] - correction : values[pack][lane] * correction;
       if (position(pack) < length)
-        store_pack(output, start + position(pack) * (width > 1 ? 1 : output.strides[0]), results, width);
+        *reinterpret_cast<Stored*>(start + position(pack) * (width > 1 ? 1 : output.strides[0])) = Stored::of(results);
     }
   }
 };

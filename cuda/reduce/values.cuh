@@ -1,5 +1,5 @@
 // What the kernels that work along lines share. nvcc and NVRTC both compile them, around a Body as in skeleton.cuh.
-// A kernel is a class with `threads`, its `Reader` of Values, and `run(plan, operands, constants)`.
+// A kernel is a class with `threads`, `resident_blocks`, its `Reader` of Values, and `run(plan, operands, constants)`.
 #pragma once
 
 #include "line_plan.h"
@@ -76,13 +76,12 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
     return -excess % width;
   }
 
-  /// Loads all the packs, which lie at `where(input, pack)`, and then calls `use(Item)` for each
-  /// element. `available(pack)` says how many elements are left from a pack's start: with no tail, none or enough.
-  template <int packs, bool has_tail = false, class Available, class Where, class Use>
+  /// Loads all the packs that `exists(pack)`, which lie at `where(input, pack)`, and then calls `use(Item)` for each
+  /// of their elements.
+  template <int packs, class Exists, class Where, class Use>
   __device__ __forceinline__ static void read(const Operands& operands, const Constants& constants,
-                                              const Available& available, const Where& where, const Use& use) {
-    compute<packs, has_tail>(constants, available, use,
-                             load<Inputs, input, packs, has_tail>(operands, available, where)...);
+                                              const Exists& exists, const Where& where, const Use& use) {
+    compute<packs>(constants, exists, use, load<Inputs, input, packs>(operands, exists, where)...);
   }
 
  private:
@@ -94,35 +93,27 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
     __device__ __forceinline__ T at(int pack, int lane) const { return items[pack][lane % lanes]; }
   };
 
-  template <class T, int number, int packs, bool has_tail, class Available, class Where>
-  __device__ __forceinline__ static Loaded<T, number, packs> load(const Operands& operands, const Available& available,
+  template <class T, int number, int packs, class Exists, class Where>
+  __device__ __forceinline__ static Loaded<T, number, packs> load(const Operands& operands, const Exists& exists,
                                                                   const Where& where) {
     Loaded<T, number, packs> loaded{};
     constexpr int lanes = Loaded<T, number, packs>::lanes;
 #pragma unroll
     for (int pack = 0; pack < packs; ++pack) {
       const T* data = static_cast<const T*>(operands.items[number].data) + where(number, pack);
-      if (available(pack) >= (has_tail ? lanes : 1)) {
-        loaded.items[pack] = *reinterpret_cast<const Pack<T, lanes>*>(data);
-      } else if (has_tail && available(pack) > 0) {
-#pragma unroll
-        for (int lane = 0; lane < lanes - 1; ++lane) {
-          if (lane < available(pack)) loaded.items[pack].set(lane, load_element(data + lane));
-        }
-      }
+      if (exists(pack)) loaded.items[pack] = *reinterpret_cast<const Pack<T, lanes>*>(data);
     }
     return loaded;
   }
 
-  template <int packs, bool has_tail, class Available, class Use>
-  __device__ __forceinline__ static void compute(const Constants& constants, const Available& available, const Use& use,
+  template <int packs, class Exists, class Use>
+  __device__ __forceinline__ static void compute(const Constants& constants, const Exists& exists, const Use& use,
                                                  const Loaded<Inputs, input, packs>&... loaded) {
 #pragma unroll
     for (int pack = 0; pack < packs; ++pack) {
 #pragma unroll
       for (int lane = 0; lane < width; ++lane) {
-        if (available(pack) > (has_tail ? lane : 0))
-          compute_one(constants, use, pack, lane, First{}, Keys{}..., loaded.at(pack, lane)...);
+        if (exists(pack)) compute_one(constants, use, pack, lane, First{}, Keys{}..., loaded.at(pack, lane)...);
       }
     }
   }
@@ -146,21 +137,6 @@ struct LineStarts {
       offsets[input] = offset_of_line(plan, operands.items[input], line);
   }
 };
-
-/// Stores the first `available` of some neighbours. A whole pack must be aligned.
-template <class T, int width>
-__device__ __forceinline__ void store_pack(const LineOperand& output, int64_t offset, const T (&values)[width],
-                                           int available) {
-  T* data = static_cast<T*>(output.data) + offset;
-  if (available >= width) {
-    *reinterpret_cast<Pack<T, width>*>(data) = Pack<T, width>::of(values);
-    return;
-  }
-#pragma unroll
-  for (int lane = 0; lane < width - 1; ++lane) {
-    if (lane < available) store_element(data + lane, values[lane]);
-  }
-}
 
 template <class T>
 struct Words {

@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "functions/signature.h"
+#include "draw_math.h"
 
 namespace wick::detail {
 
@@ -83,44 +83,23 @@ struct Uniform {
   }
 };
 
-/// The cosine and the sine of a fraction of a whole turn.
-template <class Real>
-WICK_HOST_DEVICE ComplexOf<Real> turn(Real fraction) {
-#ifdef __CUDA_ARCH__
-  ComplexOf<Real> point;
-  if constexpr (is_same<Real, float>) {
-    ::sincospif(2 * fraction, &point.imag, &point.real);
-  } else {
-    ::sincospi(2 * fraction, &point.imag, &point.real);
-  }
-  return point;
-#else
-  return {static_cast<Real>(std::cos(2 * pi * fraction)), static_cast<Real>(std::sin(2 * pi * fraction))};
-#endif
-}
-
 /// By the Box-Muller transform.
 struct Normal {
   using Elements = Uniform::Elements;
   Philox random;
   double mean;
   double deviation;
-  bool is_exponent;
 
   template <class T>
   WICK_HOST_DEVICE Batch<T, Philox::yield<T>> batch(int64_t index) const {
     using Real = Computed<T>;
     const auto uniform = random.fractions<Real>(index);
-    const auto finish = [&](Real centred) {
-      const Real value = centred + static_cast<Real>(mean);
-      return is_exponent ? std::exp(value) : value;
-    };
     Batch<T, Philox::yield<T>> result{};
     for (int lane = 0; lane < Philox::yield<T>; lane += 2) {
-      const Real radius = static_cast<Real>(deviation) * std::sqrt(-2 * std::log(1 - uniform.values[lane]));
+      const Real radius = static_cast<Real>(deviation) * root(-2 * logarithm(1 - uniform.values[lane]));
       const auto [cosine, sine] = turn(uniform.values[lane + 1]);
-      result.values[lane] = finish(radius * cosine);
-      result.values[lane + 1] = finish(radius * sine);
+      result.values[lane] = static_cast<Real>(mean) + radius * cosine;
+      result.values[lane + 1] = static_cast<Real>(mean) + radius * sine;
     }
     return result;
   }
@@ -163,7 +142,7 @@ struct Inverted {
       const auto [cosine, sine] = turn((fraction - Real{0.5} + half_step) / 2);
       return static_cast<Real>(first) + scale * (sine / cosine);
     }
-    const Real time = scale * (fraction > 0 ? -std::log(1 - fraction) : half_step);
+    const Real time = scale * (fraction > 0 ? -logarithm(1 - fraction) : half_step);
     return shape == Shape::Geometric ? std::floor(time) + 1 : time;
   }
 };

@@ -99,6 +99,7 @@ class LinearAlgebra {
   virtual void solve_triangular(const Array& t, Part part, const Array& b) = 0;
 
   /// Overwrites the lower triangle of a with its factor. Failure is a matrix that is not positive definite.
+  /// It need not be finite.
   virtual void cholesky(const Array& a, const Array& status) = 0;
 
   /// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. Returns whether the values are

@@ -30,7 +30,7 @@ struct Move {
     Gather,         ///< elements = rows[indices]
     Scatter,        ///< rows[indices] = elements. Where an index repeats, the CPU keeps the last, and a GPU any
     Add,            ///< rows[indices] += elements, which are of the Computed type. No index repeats
-    AddInAnyOrder,  ///< the same where indices do repeat, for elements of 4 bytes or more
+    AddInAnyOrder,  ///< the same where indices do repeat, for elements of 4 bytes or more. The CPU keeps the order
   };
 
   Kind kind;

@@ -285,7 +285,7 @@ template <class T>
 struct Exponentials {
   struct Total {
     T largest;
-    T sum;
+    alignas(8) T sum;  // Clang would pass two adjacent floats as a vector, and then not vectorise the loops
   };
 
   WICK_HOST_DEVICE static Total identity() { return {-infinity<T>(), 0}; }

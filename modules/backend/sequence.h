@@ -53,13 +53,15 @@ struct SequenceWriter {
 
   WICK_HOST_DEVICE int64_t batches() const { return ceil_div(count, Values::size); }
 
-  WICK_HOST_DEVICE void operator()(int64_t index) const {
+  WICK_HOST_DEVICE void write(int64_t index, int64_t lanes) const {
     const Values made = source.template batch<T>(index);
     for (int lane = 0; lane < Values::size; ++lane) {
-      const int64_t position = index * Values::size + lane;
-      if (position < count) output[position] = made.values[lane];
+      if (lane < lanes) output[index * Values::size + lane] = made.values[lane];
     }
   }
+
+  /// The last batch, if it is not whole.
+  WICK_HOST_DEVICE void write_rest() const { write(count / Values::size, count % Values::size); }
 };
 
 /// Calls `visitor(SequenceWriter)`.

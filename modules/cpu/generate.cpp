@@ -1,15 +1,40 @@
 #include "parallel.h"
 #include "primitives.h"
 
-namespace wick::detail::cpu {
+// Highway includes this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/generate.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
 
-void generate(const Sequence& sequence, const Array& output) {
+HWY_BEFORE_NAMESPACE();
+namespace wick::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class Writer>
+HWY_NOINLINE void write_whole_batches(const Writer writer, int64_t begin, int64_t end) {
+  for (int64_t index = begin; index < end; ++index) writer.write(index, Writer::Values::size);
+}
+
+void write_sequence(const Sequence& sequence, const Array& output) {
   visit_writer(sequence, output.dtype, output.data, output.numel(), []<class Writer>(const Writer& writer) {
-    parallel_for(writer.batches(), Writer::Values::size, [&](int64_t begin, int64_t end) {
-      const Writer write = writer;  // a copy that the stores cannot alias
-      for (int64_t index = begin; index < end; ++index) write(index);
-    });
+    const int64_t whole = writer.count / Writer::Values::size;
+    parallel_for(whole, Writer::Values::size,
+                 [&](int64_t begin, int64_t end) { write_whole_batches(writer, begin, end); });
+    if (whole < writer.batches()) writer.write_rest();
   });
 }
 
+}  // namespace
+}  // namespace wick::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::detail::cpu {
+
+HWY_EXPORT(write_sequence);
+
+void generate(const Sequence& sequence, const Array& output) { HWY_DYNAMIC_DISPATCH(write_sequence)(sequence, output); }
+
 }  // namespace wick::detail::cpu
+#endif

@@ -1,6 +1,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "block_loops.h"
 #include "parallel.h"
 #include "primitives.h"
 
@@ -9,23 +10,20 @@ namespace {
 
 constexpr int64_t fewest_neighbours = 64;  ///< that a thread takes, so that threads share few cache lines
 
-/// A run along the loop's fastest dimension.
-struct Run {
-  std::array<std::byte*, 3> data;
-  std::array<int64_t, 3> strides;
-  int64_t count;
+/// The loop's first two dimensions.
+struct Plane {
+  std::array<Patch, 3> operands;
+  int64_t columns;
+  int64_t rows;
   IndexedDim indexed;
 };
 
 /// False if some index is out of range.
-using RunMover = bool (*)(Run run);
+using PlaneMover = bool (*)(Plane plane);
 
 template <class T, Move::Kind kind>
-bool move_run(Run run) {
+bool move_plane(const Plane plane) {
   using Element = If<kind == Move::Kind::Add, Computed<T>, T>;
-  auto* elements = reinterpret_cast<Element*>(run.data[0]);
-  const auto* indices = reinterpret_cast<const int64_t*>(run.data[1]);
-  T* rows = reinterpret_cast<T*>(run.data[2]);
   const auto move = [](Element& element, T& in_row) {
     if constexpr (kind == Move::Kind::Gather) {
       std::memcpy(&element, &in_row, sizeof(T));
@@ -35,42 +33,49 @@ bool move_run(Run run) {
       add_to(in_row, element);
     }
   };
-  int64_t offset = 0;
-  if (run.strides == std::array<int64_t, 3>{1, 0, 1} && run.indexed.find(*indices, offset)) {
-    for (int64_t item = 0; item < run.count; ++item) move(elements[item], rows[offset + item]);
-    return true;
-  }
+  const auto [of_elements, of_indices, of_rows] = plane.operands;
+  const bool moves_slices =
+      of_elements.column_stride == 1 && of_indices.column_stride == 0 && of_rows.column_stride == 1;
   bool is_valid = true;
-  for (int64_t item = 0; item < run.count; ++item) {
-    Element& element = elements[item * run.strides[0]];
-    if (run.indexed.find(indices[item * run.strides[1]], offset)) {
-      move(element, rows[offset + item * run.strides[2]]);
-    } else {
-      is_valid = false;
-      if constexpr (kind == Move::Kind::Gather) element = {};
+  for (int64_t row = 0; row < plane.rows; ++row) {
+    auto* elements = reinterpret_cast<Element*>(of_elements.data) + row * of_elements.row_stride;
+    const auto* indices = reinterpret_cast<const int64_t*>(of_indices.data) + row * of_indices.row_stride;
+    T* start = reinterpret_cast<T*>(of_rows.data) + row * of_rows.row_stride;
+    int64_t offset = 0;
+    if (moves_slices && plane.indexed.find(*indices, offset)) {
+      for (int64_t column = 0; column < plane.columns; ++column) move(elements[column], start[offset + column]);
+      continue;
+    }
+    for (int64_t column = 0; column < plane.columns; ++column) {
+      Element& element = elements[column * of_elements.column_stride];
+      if (plane.indexed.find(indices[column * of_indices.column_stride], offset)) {
+        move(element, start[offset + column * of_rows.column_stride]);
+      } else {
+        is_valid = false;
+        if constexpr (kind == Move::Kind::Gather) element = {};
+      }
     }
   }
   return is_valid;
 }
 
-RunMover mover_for(const Move& move) {
+PlaneMover mover_for(const Move& move) {
   if (move.adds())
-    return visit_added(move.dtype, []<class T>(Tag<T>) -> RunMover { return move_run<T, Move::Kind::Add>; });
-  return visit_width(size_of(move.dtype), [&]<class T>(Tag<T>) -> RunMover {
-    return move.kind == Move::Kind::Gather ? move_run<T, Move::Kind::Gather> : move_run<T, Move::Kind::Scatter>;
+    return visit_added(move.dtype, []<class T>(Tag<T>) -> PlaneMover { return move_plane<T, Move::Kind::Add>; });
+  return visit_width(size_of(move.dtype), [&]<class T>(Tag<T>) -> PlaneMover {
+    return move.kind == Move::Kind::Gather ? move_plane<T, Move::Kind::Gather> : move_plane<T, Move::Kind::Scatter>;
   });
 }
 
-bool move_in_order(RunMover mover, const Loop& loop, const IndexedDim& indexed) {
+bool move_in_order(PlaneMover mover, const Loop& loop, const IndexedDim& indexed) {
   bool is_valid = true;
-  Run run{{}, {}, loop.sizes[0], indexed};
-  for (int64_t number = 0, runs = loop.sizes.numel() / run.count; number < runs; ++number) {
-    for (size_t operand = 0; operand < run.data.size(); ++operand) {
-      const LoopOperand& of = loop.operands[operand];
-      run.data.at(operand) = of.data + loop.offset(of, number, 1) * of.element_size;
-      run.strides.at(operand) = of.strides[0];
-    }
-    is_valid &= mover(run);
+  const bool has_rows = loop.ndim() > 1;
+  Plane plane{{}, loop.sizes[0], has_rows ? loop.sizes[1] : 1, indexed};
+  for (int64_t number = 0, planes = loop.sizes.numel() / (plane.columns * plane.rows); number < planes; ++number) {
+    std::ranges::transform(loop.operands, plane.operands.begin(), [&](const LoopOperand& of) {
+      return Patch{of.data + loop.offset(of, number, 2) * of.element_size, of.strides[0], has_rows ? of.strides[1] : 0};
+    });
+    is_valid &= mover(plane);
   }
   return is_valid;
 }
@@ -79,11 +84,11 @@ bool move_in_order(RunMover mover, const Loop& loop, const IndexedDim& indexed) 
 
 bool move(const Move& move) {
   const Loop& loop = move.loop;
-  const RunMover mover = mover_for(move);
+  const PlaneMover mover = mover_for(move);
   // Threads that write take different rows, so that each row is written in order.
   const auto pieces_along = [&](int dim) {
     if (move.kind != Move::Kind::Gather && loop.operands[2].strides[dim] == 0) return int64_t{1};
-    return dim == 0 ? ceil_div(loop.sizes[0], fewest_neighbours) : loop.sizes[dim];
+    return dim == 0 ? std::min<int64_t>(ceil_div(loop.sizes[0], fewest_neighbours), thread_count()) : loop.sizes[dim];
   };
   int shared = 0;
   for (int dim = 1; dim < loop.ndim(); ++dim) {

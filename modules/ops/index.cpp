@@ -28,6 +28,13 @@ Array last_of_runs(const Array& ascending, int dim) {
   return last;
 }
 
+/// Whether no index occurs so often that adding its elements in turn loses much.
+bool has_only_short_runs(const Array& ascending, int dim) {
+  constexpr int64_t longest = 32;
+  return !item_of<bool>(any(
+      deferred<fn::Equal>(slice(ascending, dim, {.stop = -longest}), slice(ascending, dim, {.start = longest})), {}));
+}
+
 /// A dimension of an array, and indices into it that have the shape of the elements to move.
 class Indexing {
  public:
@@ -100,6 +107,10 @@ class Indexing {
     }
     // The elements with one index are brought together and summed, and only their total is added.
     const auto [ascending, order] = sort(compact_indices(), {.dim = dim_});
+    if (rows_.device == DeviceId::Cpu && rows_.element_size() >= 4 && has_only_short_runs(ascending, dim_)) {
+      move(Move::Kind::AddInAnyOrder, rows_, dim_, indices_, cast(elements, computed));
+      return;
+    }
     const Array together = gather_along(operation_, elements, dim_, expand(order, indices_.shape));
     const Array totals =
         scan(operation_, Reducer::Sum, cast(Expression(together), computed), dim_, computed, ascending).first;

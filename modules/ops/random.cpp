@@ -110,11 +110,7 @@ void fill_reals(const Law& law, const Array& result, Generator& generator) {
     case Distribution::Cauchy:
       return invert(Inverted::Shape::Cauchy, law.first, law.second);
     default:
-      return fill(reals, generator, yield,
-                  Normal{{},
-                         law.first,
-                         is_complex ? 1 / std::numbers::sqrt2 : law.second,
-                         law.distribution == Distribution::LogNormal});
+      return fill(reals, generator, yield, Normal{{}, law.first, is_complex ? 1 / std::numbers::sqrt2 : law.second});
   }
 }
 
@@ -125,16 +121,16 @@ Array draw(const Law& law, const Shape& shape, Generator& generator, DType dtype
   const bool is_discrete = law.distribution >= Distribution::Geometric;
   check_dtype(operation, dtype, is_discrete || kind_of(dtype) >= Kind::Real, "Inexact");
   check_law(law, dtype);
-  const bool is_bernoulli = law.distribution == Distribution::Bernoulli;
-  const Array result =
-      allocate(operation, shape, is_bernoulli ? DType::Bool : (is_discrete ? DType::Float64 : dtype), device);
-  if (is_bernoulli) {
-    fill(result, generator, Philox::yield<bool>,
-         Bernoulli{{}, static_cast<uint64_t>(std::llround(law.first * 0x1p32))});
-  } else {
-    fill_reals(law, result, generator);
+  if (law.distribution == Distribution::Bernoulli) {
+    const Array flips = allocate(operation, shape, DType::Bool, device);
+    fill(flips, generator, Philox::yield<bool>, Bernoulli{{}, static_cast<uint64_t>(std::llround(law.first * 0x1p32))});
+    return cast(flips, dtype);
   }
-  return cast(result, dtype);
+  const bool is_exponent = law.distribution == Distribution::LogNormal;
+  const Array reals =
+      allocate(operation, shape, is_discrete ? DType::Float64 : (is_exponent ? computed_dtype(dtype) : dtype), device);
+  fill_reals(law, reals, generator);
+  return is_exponent ? evaluate(cast(deferred<fn::Exp>(reals), dtype)) : cast(reals, dtype);
 }
 
 Array randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {

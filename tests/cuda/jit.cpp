@@ -71,11 +71,10 @@ HOST_TEST("each kernel along lines compiles, with each reducer") {
   check(DType::Float64, "CombineParts<reducers::Spread<double>, double>");
   check(DType::Float64, "CombineParts<reducers::Norm<double>, double>");
   check(DType::Float32, "Softmax<Values<Body, 2, 2U>, BFloat16, 1024, 8, true>");
-  check(DType::Int32, "Scan<Values<Body, 2, 0U>, reducers::LastLargest<int32_t>, bool, 32, 8, 2, true>");
-  check(DType::Float32, "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Largest<float>>, float, 1, 1, 4, false>");
+  check(DType::Int32, "Scan<Values<Body, 1, 0U>, reducers::LastLargest<int32_t>, bool, 32, 8, 16>");
+  check(DType::Float32, "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Largest<float>>, float, 1, 1, 4>");
   check(DType::Complex128,
-        "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Sum<ComplexOf<double>>>, ComplexOf<double>, 4, 8, 2, "
-        "false>");
+        "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Sum<ComplexOf<double>>>, ComplexOf<double>, 4, 8, 8>");
 }
 
 HOST_TEST("statements compile for every dtype, and the compiler tells which operands they assign") {

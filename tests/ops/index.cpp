@@ -58,6 +58,13 @@ DEVICE_TEST("index_select and gather for any dimension, strides and dtype") {
   }
 }
 
+DEVICE_TEST("gather from more rows than a cache holds") {
+  const auto x = arange<int>(40000 * 70, D{}).view({-1, 70});
+  Generator generator{125};
+  const auto index = randint(0, 40000, {30000, 70}, generator, D{});
+  CHECK(equal(gather(x, 0, index), lazy(index) * 70 + x[0]));
+}
+
 DEVICE_TEST("copies and fills by index keep the last element, for any dimension, strides and dtype") {
   Draw draw(121);
   for (int round = 0; round < 240; ++round) {

@@ -50,6 +50,17 @@ DEVICE_TEST("solve names a singular or non-finite matrix, or gives NaN for it al
   CHECK(values(solve(eye<double>(2, D{}), bad_b, {.check = false})) == Values{not_a_number, not_a_number, 3, 4});
 }
 
+DEVICE_TEST("solve finds an infinity or NaN in any place") {
+  constexpr int64_t order = 12;
+  for (const double bad : {inf, not_a_number}) {
+    const auto a = eye<float>(order, D{}).expand({order * order, order, order}).clone();
+    a.view({order * order, -1}).diagonal().assign(bad);
+    for (const float side : {0.0F, 1.0F})
+      CHECK(all(isnan(solve(a, full<float>({order}, side, D{}), {.check = false}))).item());
+    CHECK_FAILS(solve(a[5], zeros<float>({order}, D{})), LinalgError, "a contains NaN or infinity");
+  }
+}
+
 DEVICE_TEST("a small solve is exact where division is, also by subnormal pivots") {
   for (const float scale : {1.0F, 0x1p-140F, 0x1p120F}) {
     const auto pivots = arange<float>(41, 53, 1, D{}) * scale;

@@ -103,14 +103,18 @@ struct LuRoutine {
     const Local<T> a = matrix.in(room);
     const Local<T> x = result.in(room);
     const Local<int32_t> swaps = pivots.in(room);
-    if (!is_finite(largest_entry(team, a))) return Verdict::NonFiniteA;
-    if (routine == Routine::Solve && !is_finite(largest_entry(team, x))) return Verdict::NonFiniteB;
+    const auto screen = [&] {
+      if (!is_finite(largest_entry(team, a))) return Verdict::NonFiniteA;
+      return routine == Routine::Solve && !is_finite(largest_entry(team, x)) ? Verdict::NonFiniteB : Verdict::Fine;
+    };
     if constexpr (Team::has_thread_for_each) {
       const bool has_one_side = routine == Routine::Solve && x.columns == 1;
       SpreadLu<T, Team> lu(a, x.corner(has_one_side ? x.rows : 0, 1), swaps.columns);
       if (has_one_side && lu.back_substitute(x)) return Verdict::Fine;
+      if (const Verdict verdict = screen(); verdict != Verdict::Fine) return verdict;
       lu.store(swaps);
     } else {
+      if (const Verdict verdict = screen(); verdict != Verdict::Fine) return verdict;
       factor_lu(team, a, swaps);
     }
     if (routine >= Routine::Determinant) {

@@ -32,7 +32,8 @@ class SpreadRows {
   T entries_[width];
 };
 
-/// As `factor_lu`, but rows trade only their numbers, and one right side is eliminated with them.
+/// As `factor_lu`, but rows stay with their threads, and one right side is eliminated with them. A tie for the pivot
+/// goes to the row that was first at the start. The room is left alone until a result is stored.
 template <class T, class Team>
 class SpreadLu {
  public:
@@ -47,14 +48,18 @@ class SpreadLu {
   }
 
   WICK_HOST_DEVICE void store(Local<int32_t> pivots) const {
-    if (Team::rank() < steps_) pivots[Team::rank()] = own_winner_ / width + 1;
-    entries_.store_as(row_);
+    int row = Team::rank();
+    for (int step = 0; step < steps_; ++step) {
+      const int best = Team::from_thread(Team::first_where(own_step_ == step), row);
+      if (row == step) pivots[step] = best + 1;
+      row = row == best ? step : (row == step ? best : row);
+    }
+    entries_.store_as(row);
   }
 
-  /// False, with nothing written, if the reciprocal of a pivot overflows.
+  /// False, with nothing written, unless the pivots, their reciprocals and the solution are finite. Then a and b were.
   WICK_HOST_DEVICE bool back_substitute(Local<T> x) {
     const T reciprocal = convert<T>(1) / own_pivot_;
-    if (Team::max(is_finite(rough_magnitude(reciprocal)) ? 0 : 1) != 0) return false;
     // The correction makes this as exact as a division, for far fewer instructions.
     const auto own_unknown = [&] {
       const T estimate = right_ * reciprocal;
@@ -62,10 +67,13 @@ class SpreadLu {
     };
     WICK_UNROLL_IF_CONSTANT
     for (int step = width - 1; step > 0; --step) {
-      const T solved = Team::from_thread(Team::from_thread(step, own_winner_) % width, own_unknown());
-      if (row_ < step) right_ = right_ - entries_[step] * solved;
+      const T solved = Team::from_thread(Team::first_where(own_step_ == step) & (width - 1), own_unknown());
+      if (own_step_ < step) right_ = right_ - entries_[step] * solved;
     }
-    if (row_ < steps_) x(row_, 0) = own_unknown();
+    const T unknown = own_unknown();
+    if (Team::max(is_finite(rough_magnitude(unknown)) ? 0 : 1) != 0) return false;
+    Team::sync();
+    if (own_step_ < steps_) x(own_step_, 0) = unknown;
     return true;
   }
 
@@ -73,17 +81,16 @@ class SpreadLu {
   static constexpr int width = Team::lanes;
 
   WICK_HOST_DEVICE void eliminate(int step) {
-    const auto size = row_ >= step ? pivot_size(entries_[step]) : -1;
+    const auto size = own_step_ == width ? pivot_size(entries_[step]) : -1;
     const auto largest = Team::max(size);
-    const int winner = -Team::max(size == largest ? -(row_ * width + Team::rank()) : -width * width);
-    const int best = static_cast<unsigned>(winner) / width;
-    const int holder = winner & (width - 1);
+    const int holder = Team::first_where(size == largest);
     const T pivot = Team::from_thread(holder, entries_[step]);
-    if (Team::rank() == step) own_winner_ = winner;
-    if (row_ == best) own_pivot_ = pivot;
-    row_ = row_ == best ? step : (row_ == step ? best : row_);
+    if (Team::rank() == holder) {
+      own_step_ = step;
+      own_pivot_ = pivot;
+    }
     T factor{};
-    if (row_ > step && largest > 0) factor = entries_[step] = entries_[step] / pivot;
+    if (own_step_ == width && size > 0) factor = entries_[step] = entries_[step] / pivot;
     WICK_UNROLL_IF_CONSTANT
     for (int column = step + 1; column < width; ++column)
       entries_[column] = entries_[column] - factor * Team::from_thread(holder, entries_[column]);
@@ -93,9 +100,8 @@ class SpreadLu {
   SpreadRows<T, Team> entries_;
   T right_;
   int steps_;
-  int row_ = Team::rank();
-  unsigned own_winner_ = 0;  ///< for the step with this thread's rank: the pivot's row, and the thread that holds it
-  T own_pivot_ = convert<T>(1);  ///< of the row that this thread holds
+  int own_step_ = width;  ///< at which this thread's row gave the pivot
+  T own_pivot_ = convert<T>(1);
 };
 
 /// Makes a symmetric matrix with entries up to about 1 tridiagonal, by reflections I - v v^T. Each v takes the

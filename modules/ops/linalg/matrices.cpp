@@ -12,13 +12,14 @@ module;
 
 module wick;
 
+import :lines;
 import :matrices;
 
 namespace wick::detail {
 namespace {
 
 double to_number(const Array& single) {
-  return to_vector<double>(cast(to_device(single, DeviceId::Cpu), DType::Float64)).front();
+  return item_of<double>(cast(to_device(single, DeviceId::Cpu), DType::Float64));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ module;
 
 module wick;
 
+import :lines;
 import :matrices;
 
 namespace wick::detail {
@@ -48,13 +49,19 @@ Array cholesky(const Array& a, const CholeskyOptions& options) {
   if (const auto small = screen.run_small({Routine::Cholesky, a.dtype}, {lower}, {{matrix_shape(a), a.dtype}})) {
     return contiguous(oriented(small->front()));
   }
-  const Array factor =
-      screen.require_finite(copy_triangle("cholesky", lower, Part::Lower, a.dtype), Verdict::NonFiniteA);
+  const Array factor = copy_triangle("cholesky", lower, Part::Lower, a.dtype);
   const Array status = new_status("cholesky", a);
   if (a.numel() > 0) linear_algebra_for(a).cholesky(flat_batch(factor), status);
-  // The batched routine may use the other triangle as workspace.
+  // The other triangle may have served as workspace.
   const Array result = triangle(oriented(factor), options.upper, {});
-  screen.require_success(status, Verdict::NotPositive);
+  // An entry that is not finite makes the factorisation fail, or reaches the diagonal. So one wait finds both faults.
+  const Expression is_sound = deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(diagonal(factor, 0, -2, -1)),
+                                                       deferred<fn::Equal>(unsqueeze(status, -1), 0));
+  if (options.check) {
+    if (item_of<bool>(all(is_sound, {}))) return result;
+    screen.require_finite(triangle(lower, false, {}), Verdict::NonFiniteA);
+  }
+  screen.require_success(any(deferred<fn::LogicalNot>(is_sound), {.dims = {-1}}), Verdict::NotPositive);
   return screen.finish(result, a.dtype);
 }
 

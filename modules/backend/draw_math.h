@@ -1,0 +1,85 @@
+// The functions that turn uniform draws into others, on the few arguments that they meet. The CPU's are written out,
+// as a call would keep its loops from being vectorised.
+#pragma once
+
+#include <cmath>
+
+#include "functions/signature.h"
+
+namespace wick::detail {
+
+/// 1 - square / (n (n + 1)) (1 - square / ((n + 2) (n + 3)) ...), to the precision of an eighth of a turn.
+template <int n, class Real>
+WICK_HOST_DEVICE Real alternating_series(Real square) {
+  if constexpr (n > (sizeof(Real) == 4 ? 9 : 16)) {
+    return 1;
+  } else {
+    return 1 - square * (Real{1} / (n * (n + 1))) * alternating_series<n + 2>(square);
+  }
+}
+
+/// 1 / n + square / (n + 2) + square^2 / (n + 4) + ..., for a square below 0.03.
+template <int n, class Real>
+WICK_HOST_DEVICE Real odd_series(Real square) {
+  if constexpr (n > (sizeof(Real) == 4 ? 9 : 21)) {
+    return 0;
+  } else {
+    return Real{1} / n + square * odd_series<n + 2>(square);
+  }
+}
+
+/// The cosine and the sine of a fraction of a whole turn, from -1 to 1.
+template <class Real>
+WICK_HOST_DEVICE ComplexOf<Real> turn(Real fraction) {
+  ComplexOf<Real> point{};
+#ifdef __CUDA_ARCH__
+  if constexpr (is_same<Real, float>) {
+    ::sincospif(2 * fraction, &point.imag, &point.real);
+  } else {
+    ::sincospi(2 * fraction, &point.imag, &point.real);
+  }
+#else
+  const auto quarters = static_cast<int32_t>(4 * fraction + Real{4.5});
+  const Real angle = (fraction - static_cast<Real>(quarters - 4) / 4) * static_cast<Real>(2 * pi);
+  const Real cosine = alternating_series<1>(angle * angle);
+  const Real sine = angle * alternating_series<2>(angle * angle);
+  const Real sign = (quarters & 2) != 0 ? -1 : 1;
+  point = {sign * ((quarters & 1) != 0 ? -sine : cosine), sign * ((quarters & 1) != 0 ? cosine : sine)};
+#endif
+  return point;
+}
+
+/// Of a number from 2^-60 to 1.
+template <class Real>
+WICK_HOST_DEVICE Real logarithm(Real x) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(x >= Real{0x1p-60} && x <= 1);
+  return std::log(x);
+#else
+  using Bits = Unsigned<sizeof(Real)>;
+  constexpr int fraction_bits = sizeof(Real) == 4 ? 23 : 52;
+  // x = 2^-halvings rest, with the rest within a factor of the root of 2 from 1.
+  const Bits halvings = (bit_cast<Bits>(static_cast<Real>(1.4142135623730951)) - bit_cast<Bits>(x)) >> fraction_bits;
+  const auto rest = bit_cast<Real>(bit_cast<Bits>(x) + (halvings << fraction_bits));
+  const Real ratio = (rest - 1) / (rest + 1);
+  return 2 * ratio * odd_series<1>(ratio * ratio) -
+         static_cast<Real>(static_cast<int32_t>(halvings)) * static_cast<Real>(0.6931471805599453);
+#endif
+}
+
+/// To within an ulp or two.
+template <class Real>
+WICK_HOST_DEVICE Real root(Real x) {
+#ifdef __CUDA_ARCH__
+  if constexpr (is_same<Real, float>) {
+    asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  } else {
+    x = std::sqrt(x);
+  }
+  return x;
+#else
+  return std::sqrt(x);
+#endif
+}
+
+}  // namespace wick::detail
