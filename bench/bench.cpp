@@ -93,6 +93,15 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
   };
 }
 
+/// The inputs are the indices and values of a square matrix, and perhaps a dense factor.
+template <Device D>
+std::function<void()> sparse_operation(const Case& given, const Inputs<D>& x) {
+  const auto entries = sparse_coo(x[0], get<float>(x[1]), {given.parameter, given.parameter});
+  if (given.operation == "sparse_coalesce") return [entries] { entries.coalesce().indices(); };
+  const bool deterministic = given.operation == "sparse_matmul";
+  return [=, matrix = to_csr(entries)] { matmul(matrix, x[2], {.deterministic = deterministic}); };
+}
+
 DType dtype_named(const std::string& name) {
   for (int index = 0; index <= static_cast<int>(DType::Complex128); ++index) {
     if (name_of(static_cast<DType>(index)) == name) return static_cast<DType>(index);
@@ -134,8 +143,10 @@ double time_case(const Case& given) {
   if (given.operation == "ragged") {
     inputs.emplace_back(tensor<int64_t>(power_law_offsets(inputs[0].numel(), given.parameter), D{}));
   }
+  const auto wait = [] { D{}.synchronize(); };
+  if (given.operation.starts_with("sparse")) return median_milliseconds(sparse_operation<D>(given, inputs), wait);
   const auto operation = operations<D>(given.parameter).at(given.operation);
-  return median_milliseconds([&] { operation(inputs); }, [] { D{}.synchronize(); });
+  return median_milliseconds([&] { operation(inputs); }, wait);
 }
 
 }  // namespace

@@ -30,7 +30,7 @@ class Case:
     operation: str
     inputs: tuple[Input, ...]
     result_bytes: int
-    parameter: int = 0  # k, or the shortest ragged segment
+    parameter: int = 0  # k, the shortest ragged segment, or a sparse matrix's order
 
     @property
     def name(self) -> str:
@@ -279,6 +279,24 @@ def linear_algebra_cases() -> list[Case]:
     ]
 
 
+def sparse_cases(count: int) -> list[Case]:
+    """Square matrices with `count` entries at random places."""
+
+    def entries(order: int) -> tuple[Input, Input]:
+        return Input((2, count), "int64", f"below{order}"), Input((count,))
+
+    # A product reads 8 bytes for each entry, not the 20 that it is made from.
+    return [
+        *(Case("sparse_coalesce", entries(order), 20 * count, order) for order in (4096, 65535, count // 16)),
+        *(
+            Case(operation, (*entries(order), Input((order, *columns))), -12 * count, order)
+            for operation in ("sparse_matmul", "sparse_matmul_any_order")
+            for order in (count // 1024, count // 16)
+            for columns in ((), (8,), (64,))
+        ),
+    ]
+
+
 def gpu_cases() -> list[Case]:
     return [
         *memory_bound_cases(8192),
@@ -286,6 +304,7 @@ def gpu_cases() -> list[Case]:
         *moving_cases(8192),
         *ordering_cases(),
         *linear_algebra_cases(),
+        *sparse_cases(1 << 24),
     ]
 
 
@@ -303,4 +322,5 @@ def cpu_cases() -> list[Case]:
         pointwise("matmul", (1024, 1024), (1024, 1024)),
         system("lstsq", (16384, 128), 1, "float64"),
         *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
+        *sparse_cases(1 << 21),
     ]

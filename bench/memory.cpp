@@ -1,11 +1,7 @@
 // The most GPU memory that a sort holds beside its input and its result, as a share of the result.
-#include <cuda_runtime_api.h>
-
 #include <format>
 #include <functional>
 #include <iostream>
-
-#include "runtime/gpu.h"
 
 import wick;
 using namespace wick;
@@ -15,21 +11,13 @@ namespace {
 using Floats = Tensor<float, Cuda>;
 
 void report(const char* name, const Shape& shape, int result_bytes, const std::function<void(const Floats&)>& call) {
-  cudaMemPool_t pool = detail::cuda::Gpu::at(0).pool;
-  const auto bytes = [&](cudaMemPoolAttr attribute) {
-    Cuda{}.synchronize();
-    uint64_t value = 0;
-    detail::cuda::check(cudaMemPoolGetAttribute(pool, attribute, &value), "read the pool's statistics");
-    return static_cast<double>(value);
-  };
   const Floats x = randn<float>(shape, Cuda{});
-  const double before = bytes(cudaMemPoolAttrUsedMemCurrent);
-  uint64_t zero = 0;
-  detail::cuda::check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrUsedMemHigh, &zero), "reset the pool's peak");
+  Cuda{}.reset_peak_memory();
   call(x);
+  const MemoryStats stats = Cuda{}.memory_stats();
   const auto result = static_cast<double>(x.numel() * result_bytes);
   std::cout << std::format("| {} {} | {:.2f} |\n", name, shape,
-                           (bytes(cudaMemPoolAttrUsedMemHigh) - before) / result - 1);
+                           static_cast<double>(stats.peak_allocated - stats.allocated) / result - 1);
 }
 
 }  // namespace

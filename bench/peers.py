@@ -313,6 +313,20 @@ class Torch(Peer):
             "index_add_any_order": index_add(deterministic=False),
         }
 
+    def time(self, case: Case) -> float:
+        if not case.operation.startswith("sparse"):
+            return super().time(case)
+        indices, values, *factor = (self.make_input(given) for given in case.inputs)
+        entries = self.xp.sparse_coo_tensor(indices, values, (case.parameter,) * 2, check_invariants=True)
+        if not factor:
+            return measure(entries.coalesce, self.wait)
+        wide = entries.coalesce().to_sparse_csr()
+        # Its products are fastest with 32-bit indices.
+        matrix = self.xp.sparse_csr_tensor(
+            wide.crow_indices().int(), wide.col_indices().int(), wide.values(), wide.shape
+        )
+        return measure(lambda: matrix @ factor[0], self.wait)
+
 
 class CompiledTorch(Torch):
     devices = ("cuda",)

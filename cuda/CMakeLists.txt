@@ -58,6 +58,7 @@ wick_add_part(wick_cuda
   linalg/libraries.cpp
   linalg/panels.cu
   linalg/small.cpp
+  linalg/sparse.cpp
   linalg/spectral.cpp
   lookup/lookup.cu
   move/count.cu
@@ -78,9 +79,13 @@ wick_add_part(wick_cuda
   reduce/softmax.cpp
   reduce/sums.cu
   runtime/context.cpp
+  runtime/event.cpp
   runtime/gpu.cpp
   runtime/memory.cpp
+  runtime/pinned.cpp
+  runtime/recording.cpp
   runtime/stream.cpp
+  runtime/trace.cpp
   sort/census.cu
   sort/sort.cpp
   ${instances})
@@ -89,6 +94,7 @@ find_package(CUDAToolkit 13.0 REQUIRED)
 target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_features(wick_cuda PRIVATE cuda_std_20)
 # The runtime is linked statically and libcuda not at all, so programs start on machines without a driver.
-target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::nvrtc)
+target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::cusparse CUDA::nvrtc
+  CUDA::nvtx3)
 # Ramps round as they do on the CPU.
 set_source_files_properties(generate/generate.cu PROPERTIES COMPILE_OPTIONS --fmad=false)

@@ -12,10 +12,22 @@ namespace {
 
 int gpu_count() noexcept { return 0; }
 int current_gpu() { refuse(); }
+void set_current_gpu(int /*index*/) noexcept {}
+DeviceProperties gpu_properties(int /*index*/) { refuse(); }
+MemoryStats gpu_memory_stats(int /*index*/) { refuse(); }
+void reset_gpu_peak(int /*index*/) { refuse(); }
+void limit_gpu_memory(int /*index*/, int64_t /*bytes*/) { refuse(); }
+void release_gpu_memory(int /*index*/) { refuse(); }
+std::shared_ptr<Memory> allocate_pinned(int64_t /*bytes*/) { refuse(); }
 Backend& gpu_backend(int /*index*/) { refuse(); }
 std::shared_ptr<Queue> create_queue(int /*gpu_index*/) { refuse(); }
 std::shared_ptr<Queue> borrow_queue(CUstream_st* /*stream*/) { refuse(); }
 std::shared_ptr<Queue> current_queue(int /*gpu_index*/) { refuse(); }
+std::shared_ptr<Marker> create_marker(int /*gpu_index*/) { refuse(); }
+std::shared_ptr<Replayer> capture(int /*gpu_index*/, void (* /*run*/)(void*), void* /*work*/) { refuse(); }
+
+Traced::Traced(std::string_view /*operation*/) noexcept {}
+Traced::~Traced() = default;
 
 OperandSet assigned_operands(int /*gpu_index*/, const ElementCode& /*code*/) { refuse(); }
 // NOLINTNEXTLINE(performance-unnecessary-value-param): as declared

@@ -3,6 +3,7 @@
 #include "backend/gpu.h"
 #include "generate/generate.h"
 #include "linalg/linalg.h"
+#include "linalg/sparse.h"
 #include "lookup/lookup.h"
 #include "move/move.h"
 #include "pointwise/pointwise.h"
@@ -14,6 +15,15 @@
 namespace wick::detail {
 namespace cuda {
 namespace {
+
+/// The copy is in the order of both GPUs' current streams.
+void copy_to_peer(const Context& context, const void* source, const Array& target, int64_t bytes) {
+  StreamState& other = StreamState::current(Gpu::at(static_cast<int>(target.device)));
+  follow(context.stream_state(), other);
+  check(cudaMemcpyPeerAsync(target.data, other.gpu_index(), source, context.gpu().index, bytes, context.stream()),
+        "copy between GPUs");
+  follow(other, context.stream_state());
+}
 
 class GpuBackend final : public Backend {
  public:
@@ -29,21 +39,20 @@ class GpuBackend final : public Backend {
   }
 
   void synchronize() override {
-    const DeviceScope scope(gpu_.index);
-    check(cudaDeviceSynchronize(), "finish the GPU's work");
+    StreamState::current(gpu_).refuse_in_capture("waits for the GPU");
+    check(gpu_.synchronize(), "finish the GPU's work");
   }
 
-  void transfer(const Array& source, const Array& target) override {
-    const bool between_gpus = source.device != DeviceId::Cpu && target.device != DeviceId::Cpu;
-    // The target was allocated in the order of its own GPU's stream.
-    if (between_gpus) current_queue(static_cast<int>(target.device))->synchronize();
-    const Context context(gpu_);
-    const size_t bytes = source.numel() * source.element_size();
-    check(between_gpus ? cudaMemcpyPeerAsync(target.data, static_cast<int>(target.device), source.data,
-                                             static_cast<int>(source.device), bytes, context.stream())
-                       : cudaMemcpyAsync(target.data, source.data, bytes, cudaMemcpyDefault, context.stream()),
-          "copy between devices");
-    check(cudaStreamSynchronize(context.stream()), "finish a stream's work");
+  void transfer(const Array& source, const Array& target, bool waits) override {
+    if (waits) StreamState::current(gpu_).refuse_in_capture("waits for the GPU, to copy or to check");
+    const Context context(gpu_, {&source, &target});
+    const int64_t bytes = source.numel() * source.element_size();
+    if (source.device == DeviceId::Cpu || target.device == DeviceId::Cpu) {
+      context.copy(source.data, target.data, bytes);
+    } else {
+      copy_to_peer(context, source.data, target, bytes);
+    }
+    if (waits) context.stream_state().synchronize();
   }
 
   void pointwise(const Program& program, Loop loop) override { cuda::pointwise(gpu_, program, std::move(loop)); }
@@ -96,6 +105,15 @@ class GpuBackend final : public Backend {
 
   void generate(const Sequence& sequence, const Array& output) override {
     cuda::generate(Context(gpu_, {&output}), sequence, output.dtype, output.data, output.numel());
+  }
+
+  void draw(const Sequence& sequence, const Array& output, const std::function<Philox()>& next) override {
+    cuda::draw(Context(gpu_, {&output}), sequence, output.dtype, output.data, output.numel(), next);
+  }
+
+  void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool repeats) override {
+    Context context(gpu_, {&a.starts, &a.columns, &a.values, &b, &product});
+    cuda::multiply_sparse(context, a, b, product, repeats);
   }
 
   LinearAlgebra& linear_algebra() override { return linear_algebra_; }

@@ -16,9 +16,13 @@ target_sources(wick
     core/expression.cppm
     core/print.cppm
     core/scalar.cppm
+    core/stream.cppm
     core/tensor.cppm
     core/types.cppm
+    io/dlpack.cppm
+    io/matrix_market.cppm
     io/npy.cppm
+    io/tensor_file.cppm
     ops/apply.cppm
     ops/arrange.cppm
     ops/elementary.cppm
@@ -38,9 +42,13 @@ target_sources(wick
     ops/search.cppm
     ops/selection.cppm
     ops/sort.cppm
+    ops/sparse/arithmetic.cppm
+    ops/sparse/coo.cppm
+    ops/sparse/csr.cppm
     ops/statistics.cppm
     ops/typing.cppm
   PRIVATE FILE_SET internal TYPE CXX_MODULES FILES
+    io/stored.cppm
     ops/indices.cppm
     ops/linalg/matrices.cppm
     ops/lines.cppm
@@ -55,7 +63,13 @@ target_sources(wick
     core/print.cpp
     core/scalar.cpp
     core/views.cpp
+    io/dlpack.cpp
+    io/matrix_market.cpp
     io/npy.cpp
+    io/npz.cpp
+    io/safetensors.cpp
+    io/stored.cpp
+    io/tensor_file.cpp
     ops/apply.cpp
     ops/arrange.cpp
     ops/expression.cpp
@@ -88,13 +102,25 @@ target_sources(wick
     ops/search.cpp
     ops/selection.cpp
     ops/sort.cpp
+    ops/sparse/arithmetic.cpp
+    ops/sparse/coo.cpp
+    ops/sparse/csr.cpp
     ops/statistics.cpp)
 
 wick_add_part(wick_common
   backend/loop.cpp
   backend/shape.cpp
   io/file.cpp
-  io/npy_header.cpp)
+  io/market_text.cpp
+  io/npy_header.cpp
+  io/safetensors_header.cpp
+  io/zip_archive.cpp)
+
+find_package(dlpack REQUIRED)
+find_package(libzip 1.10 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+target_link_libraries(wick PRIVATE $<BUILD_LOCAL_INTERFACE:dlpack::dlpack>)
+target_link_libraries(wick_common PRIVATE libzip::zip nlohmann_json::nlohmann_json)
 
 wick_add_part(wick_cpu
   cpu/backend.cpp
@@ -116,7 +142,8 @@ wick_add_part(wick_cpu
   cpu/row_sort.cpp
   cpu/scan.cpp
   cpu/small_matrices.cpp
-  cpu/sort.cpp)
+  cpu/sort.cpp
+  cpu/sparse.cpp)
 
 find_package(hwy 1.2 REQUIRED)
 find_package(TBB REQUIRED)

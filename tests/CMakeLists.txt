@@ -1,11 +1,16 @@
+find_package(dlpack REQUIRED)
 find_package(doctest REQUIRED)
 
 set(suites
   core/copy
   core/tensor
+  core/threads
   core/types
   core/views
+  io/dlpack
+  io/matrix_market
   io/npy
+  io/tensor_file
   ops/apply
   ops/arrange
   ops/eigen
@@ -26,17 +31,18 @@ set(suites
   ops/selection
   ops/solve
   ops/sort
+  ops/sparse
   ops/statistics
   ops/svd
   ops/triangular)
 if(WICK_CUDA)
-  list(APPEND suites cuda/each_kernel cuda/jit cuda/kernel cuda/small_gpu cuda/streams)
+  list(APPEND suites cuda/each_kernel cuda/graphs cuda/jit cuda/kernel cuda/memory cuda/small_gpu cuda/streams)
 endif()
 
 list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
 wick_add_program(wick_tests support/main.cpp support/ordering.cpp support/testing.cpp ${sources})
 target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/modules)
-target_link_libraries(wick_tests PRIVATE doctest::doctest)
+target_link_libraries(wick_tests PRIVATE dlpack::dlpack doctest::doctest)
 target_compile_definitions(wick_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_compile_options(wick_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 if(WICK_CUDA)
@@ -60,24 +66,44 @@ function(add_suite_test name)
 endfunction()
 
 foreach(suite IN LISTS suites)
-  if(NOT suite MATCHES "cuda/(each_kernel|small_gpu|streams)")
+  if(NOT suite MATCHES "cuda/(each_kernel|graphs|memory|small_gpu|streams)")
     add_suite_test(cpu/${suite} --test-suite=cpu --source-file=*/${suite}.cpp)
   endif()
   if(NOT suite STREQUAL cuda/jit)
     add_suite_test(cuda/${suite} --test-suite=cuda --source-file=*/${suite}.cpp)
   endif()
 endforeach()
+if(WICK_CUDA)
+  set_tests_properties(cuda/cuda/memory PROPERTIES RUN_SERIAL ON)
+endif()
 add_suite_test(cpu/data --test-suite=cpu-data)
 add_suite_test(cuda/data --test-suite=cuda-data)
 
 add_test(NAME demo COMMAND wick_demo)
 set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
 
+if(WICK_CUDA)
+  add_library(range_printer MODULE cuda/range_printer.cpp)
+  wick_compile_options(range_printer)
+  target_link_libraries(range_printer PRIVATE CUDA::nvtx3)
+  add_test(NAME ranges COMMAND wick_tests "--test-case=coalesce orders entries*(cpu)")
+  set_tests_properties(ranges PROPERTIES ENVIRONMENT NVTX_INJECTION64_PATH=$<TARGET_FILE:range_printer>
+                       PASS_REGULAR_EXPRESSION "tensor\\(\\) sparse_coo\\(\\) indices\\(\\) coalesce\\(\\) ")
+endif()
+
+find_package(Python 3.11 REQUIRED)
+wick_add_program(wick_convert python/convert.cpp)
+add_test(NAME python/files COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/python/files.py
+                                   $<TARGET_FILE:wick_convert>)
+add_test(NAME python/exchange COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/python/exchange.py
+                                      $<TARGET_FILE:wick_bridge>)
+set_tests_properties(python/exchange PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/examples/python)
+
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
     "overloaded '='|operator=" DefinedFor Mask KernelOperand ElementCallable Integral
-    Ordered Floating FitsInto)
-foreach(number RANGE 0 18)
+    Ordered Floating FitsInto Inexact)
+foreach(number RANGE 0 19)
   add_library(misuse_${number} OBJECT misuse/misuse.cpp)
   target_link_libraries(misuse_${number} PRIVATE wick::wick)
   target_compile_definitions(misuse_${number} PRIVATE MISUSE=${number})

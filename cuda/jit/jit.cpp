@@ -9,7 +9,7 @@
 
 #include "backend/error.h"
 #include "disk_cache.h"
-#include "runtime/gpu.h"
+#include "runtime/recording.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -111,8 +111,28 @@ Compiled compile_cached(const Compilation& job) {
   return compiled;
 }
 
+struct LoadedKernel::Library {
+  const Gpu& gpu;
+  std::string log = std::string(4096, '\0');  ///< the driver may write to it for as long as the library lives
+  cudaLibrary_t handle = nullptr;
+  bool may_have_run = false;
+
+  ~Library() {
+    if (may_have_run) {
+      // Within a capture nothing may wait, so the graph takes the library over.
+      if (Recording* recording = StreamState::current(gpu).recording()) {
+        recording->keep(std::make_shared<Library>(gpu, std::move(log), handle, true));
+        return;
+      }
+      ignore(gpu.synchronize());
+    }
+    if (handle != nullptr) ignore(cudaLibraryUnload(handle));
+  }
+};
+
 LoadedKernel::LoadedKernel(int gpu_index, const std::string& image, const std::string& symbol)
-    : gpu_index_(gpu_index), log_(4096, '\0') {
+    : library_(std::make_shared<Library>(Gpu::at(gpu_index))) {
+  std::string& log = library_->log;
   const auto check_loading = [&](cudaError_t status) {
     if (status != cudaErrorInvalidPtx && status != cudaErrorUnsupportedPtxVersion &&
         status != cudaErrorInvalidKernelImage && status != cudaErrorNoKernelImageForDevice) {
@@ -120,23 +140,22 @@ LoadedKernel::LoadedKernel(int gpu_index, const std::string& image, const std::s
       return;
     }
     ignore(status);
-    throw CompileError(std::format("the PTX does not load: {}\n{}", cudaGetErrorString(status), log_.c_str()));
+    throw CompileError(std::format("the PTX does not load: {}\n{}", cudaGetErrorString(status), log.c_str()));
   };
   const DeviceScope scope(gpu_index);
   std::array options{cudaJitErrorLogBuffer, cudaJitErrorLogBufferSizeBytes};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA passes option values as pointers
-  std::array<void*, 2> values{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
-  cudaLibrary_t library = nullptr;
-  check_loading(
-      cudaLibraryLoadData(&library, image.c_str(), options.data(), values.data(), options.size(), nullptr, nullptr, 0));
-  library_.reset(library);
-  check_loading(cudaLibraryGetKernel(&kernel_, library, symbol.c_str()));
+  std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};
+  check_loading(cudaLibraryLoadData(&library_->handle, image.c_str(), options.data(), values.data(), options.size(),
+                                    nullptr, nullptr, 0));
+  check_loading(cudaLibraryGetKernel(&kernel_, library_->handle, symbol.c_str()));
   check_loading(cudaFuncGetAttributes(&attributes_, kernel_));  // this forces a lazy load
+  library_->may_have_run = true;
 }
 
-LoadedKernel::~LoadedKernel() {
-  const DeviceScope scope(gpu_index_);
-  ignore(cudaDeviceSynchronize());  // it may still be running
+const void* LoadedKernel::handle() const {
+  if (Recording* recording = StreamState::current(library_->gpu).recording()) recording->keep(library_);
+  return kernel_;
 }
 
 }  // namespace wick::detail::cuda

@@ -37,22 +37,15 @@ class LoadedKernel {
  public:
   /// The image is machine code or PTX. Throws CompileError if the driver cannot use it.
   LoadedKernel(int gpu_index, const std::string& image, const std::string& symbol);
-  LoadedKernel(const LoadedKernel&) = delete;
-  LoadedKernel& operator=(const LoadedKernel&) = delete;
-  ~LoadedKernel();
 
-  /// What cudaLaunchKernel takes.
-  const void* handle() const { return kernel_; }
+  /// What cudaLaunchKernel takes. A graph that the thread is capturing then keeps the kernel loaded.
+  const void* handle() const;
   const cudaFuncAttributes& attributes() const { return attributes_; }
 
  private:
-  struct Unloader {
-    void operator()(cudaLibrary_t library) const { ignore(cudaLibraryUnload(library)); }
-  };
+  struct Library;
 
-  int gpu_index_;
-  std::string log_;  ///< the driver may write to it for as long as the library lives
-  std::unique_ptr<CUlib_st, Unloader> library_;
+  std::shared_ptr<Library> library_;
   cudaKernel_t kernel_ = nullptr;
   cudaFuncAttributes attributes_{};
 };

@@ -57,8 +57,7 @@ void GpuLinearAlgebra::multiply(const Array& left, const Array& right, const Arr
   const cudaDataType product_type = data_type(product.dtype);
   const bool is_double = real_dtype(product.dtype) == DType::Float64;
   const cublasComputeType_t compute = is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
-  // A complex one and zero start with the real ones.
-  const Constant one = is_double ? Constant::of(ComplexOf<double>{1, 0}) : Constant::of(ComplexOf<float>{1, 0});
+  const Constant one = one_in(product.dtype);
   const Constant zero{};
   // To column-major cuBLAS, the row-major product is its transpose, b^T a^T.
   const auto transposing = [](const Matrices& factor) { return factor.layout.row_major ? CUBLAS_OP_N : CUBLAS_OP_T; };

@@ -13,6 +13,7 @@ constexpr int64_t blas_workspace_bytes = int64_t{32} << 20;
 struct HandleDestroyer {
   void operator()(cublasHandle_t handle) const { cublasDestroy(handle); }
   void operator()(cusolverDnHandle_t handle) const { cusolverDnDestroy(handle); }
+  void operator()(cusparseHandle_t handle) const { cusparseDestroy(handle); }
 };
 
 template <class Handle>
@@ -47,6 +48,13 @@ void check(cusolverStatus_t status, const char* routine) {
   throw DeviceError(message + (status == CUSOLVER_STATUS_INVALID_VALUE ? ": the matrix may be too large for it" : ""));
 }
 
+void check(cusparseStatus_t status, const char* routine) {
+  if (status == CUSPARSE_STATUS_SUCCESS) return;
+  const std::string message = std::string("cuSPARSE failed in ") + routine + ": " + cusparseGetErrorString(status);
+  if (status == CUSPARSE_STATUS_ALLOC_FAILED) throw OutOfMemory(message);
+  throw DeviceError(message);
+}
+
 cublasHandle_t blas_handle(Context& context) {
   cublasHandle_t handle = thread_handle(context.gpu(), cublasCreate);
   check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "set-up");
@@ -56,8 +64,15 @@ cublasHandle_t blas_handle(Context& context) {
 }
 
 cusolverDnHandle_t solver_handle(const Context& context) {
+  context.stream_state().refuse_in_capture("needs cuSOLVER at this size");
   cusolverDnHandle_t handle = thread_handle(context.gpu(), cusolverDnCreate);
   check(cusolverDnSetStream(handle, context.stream()), "set-up");
+  return handle;
+}
+
+cusparseHandle_t sparse_handle(const Context& context) {
+  cusparseHandle_t handle = thread_handle(context.gpu(), cusparseCreate);
+  check(cusparseSetStream(handle, context.stream()), "set-up");
   return handle;
 }
 

@@ -1,8 +1,9 @@
-// cuBLAS and cuSOLVER, set up for a call: the thread's own handles, on its current stream.
+// cuBLAS, cuSOLVER and cuSPARSE, set up for a call: the thread's own handles, on its current stream.
 #pragma once
 
 #include <cublas_v2.h>
 #include <cusolverDn.h>
+#include <cusparse.h>
 
 #include "backend/dispatch.h"
 #include "backend/matrix.h"
@@ -12,11 +13,19 @@ namespace wick::detail::cuda {
 
 void check(cublasStatus_t status, const char* routine);
 void check(cusolverStatus_t status, const char* routine);
+void check(cusparseStatus_t status, const char* routine);
 
 cublasHandle_t blas_handle(Context& context);
 cusolverDnHandle_t solver_handle(const Context& context);
+cusparseHandle_t sparse_handle(const Context& context);
 
 cudaDataType data_type(DType dtype);
+
+/// In the type that the libraries compute `dtype` in. A complex one starts with the real one.
+inline Constant one_in(DType dtype) {
+  return real_dtype(dtype) == DType::Float64 ? Constant::of(ComplexOf<double>{1, 0})
+                                             : Constant::of(ComplexOf<float>{1, 0});
+}
 
 /// The libraries' name for T.
 template <class T>

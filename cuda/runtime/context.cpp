@@ -6,12 +6,11 @@
 
 #include "backend/error.h"
 #include "memory.h"
-#include "stream.h"
 
 namespace wick::detail::cuda {
 
 Context::Context(const Gpu& gpu, std::initializer_list<const Array*> arrays)
-    : gpu_(gpu), scope_(gpu.index), stream_(StreamState::current(gpu).handle()) {
+    : gpu_(gpu), scope_(gpu.index), state_(StreamState::current(gpu)), stream_(state_.handle()) {
   for (const Array* array : arrays) {
     if (array != nullptr && array->memory) array->memory->note_use();
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backend/loop.h"
-#include "gpu.h"
+#include "stream.h"
 
 namespace wick::detail::cuda {
 
@@ -20,6 +20,7 @@ class Context {
 
   const Gpu& gpu() const { return gpu_; }
   cudaStream_t stream() const { return stream_; }
+  StreamState& stream_state() const { return state_; }
 
   /// Never null. It lasts for the work that is queued while this context lives.
   template <class T = std::byte>
@@ -50,9 +51,10 @@ class Context {
   /// Waits for the stream.
   template <class T>
   std::vector<T> download(const T* source, int64_t count) const {
+    state_.refuse_in_capture("waits for the GPU");
     std::vector<T> items(count);
     copy(source, items.data(), count);
-    check(cudaStreamSynchronize(stream_), "finish a stream's work");
+    state_.synchronize();
     return items;
   }
 
@@ -60,9 +62,10 @@ class Context {
   /// and returns false if one did. Otherwise the alarm is null.
   template <class Launch>
   bool passes(bool listens, const Launch& launch) const {
+    if (listens) state_.refuse_in_capture("waits for the GPU to check; pass {.check = false}");
     int* alarm = listens ? &(thread_alarm() = 0) : nullptr;
     launch(alarm);
-    if (listens) check(cudaStreamSynchronize(stream_), "finish a stream's work");
+    if (listens) state_.synchronize();
     return !listens || *alarm == 0;
   }
 
@@ -89,6 +92,7 @@ class Context {
 
   const Gpu& gpu_;
   DeviceScope scope_;
+  StreamState& state_;
   cudaStream_t stream_;
   std::vector<std::shared_ptr<Memory>> scratch_;
 };

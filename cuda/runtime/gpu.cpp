@@ -47,11 +47,16 @@ cudaMemPool_t create_pool(int index) {
   return pool;
 }
 
+cudaDeviceProp read_properties(int index) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, index), "read the GPU's properties");
+  return properties;
+}
+
 Gpu* open_gpu(int index) {
   check(cudaInitDevice(index, 0, 0), "initialise the GPU");
   const DeviceScope scope(index);
-  cudaDeviceProp properties{};
-  check(cudaGetDeviceProperties(&properties, index), "read the GPU's properties");
+  const cudaDeviceProp properties = read_properties(index);
   auto gpu = std::make_unique<Gpu>(Gpu{.index = index,
                                        .architecture = 10 * properties.major + properties.minor,
                                        .multiprocessors = properties.multiProcessorCount,
@@ -61,9 +66,11 @@ Gpu* open_gpu(int index) {
                                        .total_memory = properties.totalGlobalMem,
                                        .pool = create_pool(index),
                                        .reclaimer = nullptr,
-                                       .default_stream = nullptr});
+                                       .default_stream = nullptr,
+                                       .usage = std::make_shared<GpuUsage>()});
+  gpu->usage->limit_bytes = static_cast<int64_t>(gpu->total_memory);
   check(cudaStreamCreateWithFlags(&gpu->reclaimer, cudaStreamNonBlocking), "create a stream");
-  gpu->default_stream = std::make_shared<StreamState>(*gpu, nullptr, StreamState::Origin::Default);
+  gpu->default_stream = StreamState::make(*gpu, StreamState::Origin::Default);
   return gpu.release();
 }
 
@@ -74,6 +81,12 @@ void throw_status(cudaError_t status, const char* action) {
   const std::string message = std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status);
   if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
   throw DeviceError(message);
+}
+
+cudaError_t Gpu::synchronize() const {
+  const DeviceScope scope(index);
+  const std::scoped_lock lock(usage->captures);
+  return cudaDeviceSynchronize();
 }
 
 bool Gpu::can_reach(const void* pointer) const {
@@ -100,6 +113,15 @@ int current_gpu() {
   int index = 0;
   cuda::check(cudaGetDevice(&index), "find the current GPU");
   return index;
+}
+
+void set_current_gpu(int index) noexcept { cuda::ignore(cudaSetDevice(index)); }
+
+DeviceProperties gpu_properties(int index) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  const cudaDeviceProp properties = cuda::read_properties(index);
+  return {properties.name,        gpu.architecture,       gpu.multiprocessors, static_cast<int64_t>(gpu.total_memory),
+          properties.l2CacheSize, gpu.shared_memory_limit};
 }
 
 }  // namespace wick::detail

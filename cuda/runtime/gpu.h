@@ -5,6 +5,8 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
+#include <vector>
 
 #include "backend/gpu.h"
 #include "status.h"
@@ -12,6 +14,18 @@
 namespace wick::detail::cuda {
 
 class StreamState;
+
+/// What changes as a GPU is used.
+struct GpuUsage {
+  std::atomic<int64_t> allocated_bytes;
+  std::atomic<int64_t> peak_bytes;
+  std::atomic<int64_t> limit_bytes;
+  std::atomic<int64_t> allocation_count;
+  std::mutex streams_mutex;
+  std::vector<std::weak_ptr<StreamState>> streams;
+  /// Shared by the threads that capture graphs, as waiting for the whole GPU would spoil those.
+  std::shared_mutex captures;
+};
 
 struct Gpu {
   static constexpr int most = 64;
@@ -27,6 +41,10 @@ struct Gpu {
   /// Frees memory once several streams are done with it, so that none of them has to wait for another.
   cudaStream_t reclaimer;
   std::shared_ptr<StreamState> default_stream;
+  std::shared_ptr<GpuUsage> usage;
+
+  /// Waits for all its work. This thread must not be capturing a graph.
+  cudaError_t synchronize() const;
 
   /// Whether the pointer is to this GPU's memory, or to pinned or managed memory.
   bool can_reach(const void* pointer) const;

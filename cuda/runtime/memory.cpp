@@ -1,122 +1,171 @@
 #include "memory.h"
 
-#include <algorithm>
 #include <bit>
-#include <string>
+#include <format>
+#include <utility>
 
 #include "backend/error.h"
-#include "stream.h"
+#include "tracked_memory.h"
 
-namespace wick::detail::cuda {
+namespace wick::detail {
+namespace cuda {
 namespace {
 
 constexpr int64_t smallest_block = 512;
 
 int size_class_of(int64_t bytes) { return std::bit_width(static_cast<uint64_t>((bytes - 1) / smallest_block)); }
 bool is_cacheable(int64_t bytes) { return size_class_of(bytes) < StreamState::size_classes; }
+int64_t block_size(int64_t bytes) { return is_cacheable(bytes) ? smallest_block << size_class_of(bytes) : bytes; }
 
-[[noreturn]] void throw_out_of_memory(const Gpu& gpu, int64_t bytes) {
+int64_t available_bytes(const Gpu& gpu) {
+  const DeviceScope scope(gpu.index);
   size_t available = 0;
   size_t total = 0;
-  ignore(cudaMemGetInfo(&available, &total));
-  throw OutOfMemory(std::to_string(bytes) + " bytes do not fit on cuda:" + std::to_string(gpu.index) + ", which has " +
-                    std::to_string(available) + " of " + std::to_string(total) + " free");
+  check(cudaMemGetInfo(&available, &total), "count the free memory");
+  return static_cast<int64_t>(available);
 }
 
-void* take_block(StreamState& stream, int64_t bytes) {
-  const Gpu& gpu = stream.gpu();
-  if (is_cacheable(bytes)) {
-    if (void* cached = stream.take_cached(size_class_of(bytes))) return cached;
-    bytes = smallest_block << size_class_of(bytes);
-  }
-  if (static_cast<size_t>(bytes) > gpu.total_memory) throw_out_of_memory(gpu, bytes);
-  void* block = nullptr;
-  cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, gpu.pool, stream.handle());
-  if (status == cudaErrorMemoryAllocation) {
-    // Other streams' pending frees may make room.
-    ignore(status);
-    stream.free_cached();
-    check(cudaDeviceSynchronize(), "finish the GPU's work");
-    check(cudaMemPoolTrimTo(gpu.pool, 0), "trim the memory pool");
-    status = cudaMallocFromPoolAsync(&block, bytes, gpu.pool, stream.handle());
-  }
-  if (status == cudaErrorMemoryAllocation) {
-    ignore(status);
-    throw_out_of_memory(gpu, bytes);
-  }
-  check(status, "allocate memory");
-  return block;
+/// Waits for the work that was queued before, as its frees may make room.
+void release_cached(const Gpu& gpu) {
+  const auto streams = StreamState::all(gpu);
+  for (const auto& stream : streams) stream->free_cached();
+  for (const auto& stream : streams) stream->wait_for_work();
+  check(cudaStreamSynchronize(gpu.reclaimer), "finish the GPU's work");
+  check(cudaMemPoolTrimTo(gpu.pool, 0), "trim the memory pool");
 }
 
-/// Knows the streams that have used it.
-class TrackedMemory : public Memory {
+/// Bytes that count towards a GPU's statistics and its limit.
+class Charge {
  public:
-  void note_use() final {
-    StreamState& stream = StreamState::current(home_->gpu());
-    if (&stream == home_.get()) return;
-    const std::scoped_lock lock(mutex_);
-    if (std::ranges::none_of(guests_, [&](const auto& guest) { return guest.get() == &stream; })) {
-      guests_.push_back(stream.shared_from_this());
+  Charge(const Gpu& gpu, int64_t bytes) : usage_(*gpu.usage), bytes_(bytes) {
+    int64_t before = usage_.allocated_bytes;
+    do {
+      if (const int64_t limit = usage_.limit_bytes; bytes > limit - before) {
+        throw OutOfMemory(std::format("{} bytes do not fit on cuda:{}, where {} are allocated and the limit is {}",
+                                      bytes, gpu.index, before, limit));
+      }
+    } while (!usage_.allocated_bytes.compare_exchange_weak(before, before + bytes));
+  }
+  Charge(Charge&& other) noexcept : usage_(other.usage_), bytes_(std::exchange(other.bytes_, 0)) {}
+  ~Charge() {
+    if (bytes_ > 0) usage_.allocated_bytes -= bytes_;
+  }
+
+  /// The memory was found.
+  void confirm() const {
+    ++usage_.allocation_count;
+    const int64_t now = usage_.allocated_bytes;
+    for (int64_t peak = usage_.peak_bytes; peak < now && !usage_.peak_bytes.compare_exchange_weak(peak, now);) {
     }
   }
 
- protected:
-  TrackedMemory(StreamState& home, void* data, int64_t bytes) : Memory(data, bytes), home_(home.shared_from_this()) {}
-
-  StreamState& home() const { return *home_; }
-  bool has_guests() const { return !guests_.empty(); }
-
-  void for_each_stream(void (StreamState::*action)() noexcept) const {
-    (home().*action)();
-    for (const auto& guest : guests_) (*guest.*action)();
-  }
-
  private:
-  std::shared_ptr<StreamState> home_;
-  std::mutex mutex_;
-  std::vector<std::shared_ptr<StreamState>> guests_;
+  GpuUsage& usage_;
+  int64_t bytes_;
 };
+
+void* take_block(StreamState& stream, int64_t bytes) {
+  const Gpu& gpu = stream.gpu();
+  if (void* cached = is_cacheable(bytes) ? stream.take_cached(size_class_of(bytes)) : nullptr) return cached;
+  for (const bool is_last_try : {false, true}) {
+    if (is_last_try) release_cached(gpu);
+    void* block = nullptr;
+    const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, gpu.pool, stream.handle());
+    if (status != cudaErrorMemoryAllocation) {
+      check(status, "allocate memory");
+      return block;
+    }
+    ignore(status);
+  }
+  throw OutOfMemory(std::format("{} bytes do not fit on cuda:{}, which has {} of {} free", bytes, gpu.index,
+                                available_bytes(gpu), gpu.total_memory));
+}
 
 class PooledMemory final : public TrackedMemory {
  public:
-  PooledMemory(StreamState& stream, int64_t bytes) : TrackedMemory(stream, take_block(stream, bytes), bytes) {}
+  PooledMemory(StreamState& stream, int64_t bytes, Charge charge)
+      : TrackedMemory(&stream, take_block(stream, block_size(bytes)), bytes), charge_(std::move(charge)) {
+    charge_.confirm();
+  }
 
   ~PooledMemory() override {
     if (has_guests()) {
-      for_each_stream(&StreamState::hold_back_reclaimer);
-      ignore(cudaFreeAsync(data(), home().gpu().reclaimer));
+      ignore(cudaFreeAsync(data(), after_last_use(home().gpu())));
     } else if (!is_cacheable(size()) || !home().cache(data(), size_class_of(size()))) {
       home().free(data());
     }
   }
+
+  void note_use() override { note_use_on(home().gpu()); }
+
+ private:
+  Charge charge_;
 };
 
 class AdoptedMemory final : public TrackedMemory {
  public:
-  AdoptedMemory(StreamState& stream, void* data, int64_t bytes, std::function<void()> on_release)
-      : TrackedMemory(stream, data, bytes), on_release_(std::move(on_release)) {}
+  AdoptedMemory(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release)
+      : TrackedMemory(nullptr, data, bytes), gpu_(gpu), on_release_(std::move(on_release)) {}
 
   ~AdoptedMemory() override {
     if (!on_release_) return;
-    for_each_stream(&StreamState::wait_for_work);
+    for_each_stream([](StreamState& stream) { stream.wait_for_work(); });
     on_release_();
   }
 
+  void note_use() override { note_use_on(gpu_); }
+
  private:
+  const Gpu& gpu_;
   std::function<void()> on_release_;
 };
 
 }  // namespace
 
+std::shared_ptr<Memory> allocate(StreamState& stream, int64_t bytes) {
+  stream.refuse_foreign_capture();
+  return std::make_shared<PooledMemory>(stream, bytes, Charge(stream.gpu(), block_size(bytes)));
+}
+
 std::shared_ptr<Memory> allocate(const Gpu& gpu, int64_t bytes) {
-  return std::make_shared<PooledMemory>(StreamState::current(gpu), bytes);
+  StreamState& stream = StreamState::current(gpu);
+  return stream.recording() != nullptr ? stream.recording()->allocate(bytes) : allocate(stream, bytes);
 }
 
 std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release) {
-  if (bytes > 0 && !gpu.can_reach(data)) {
-    throw ValueError("from_pointer: the pointer is not to memory of cuda:" + std::to_string(gpu.index));
-  }
-  return std::make_shared<AdoptedMemory>(StreamState::current(gpu), data, bytes, std::move(on_release));
+  if (bytes > 0 && !gpu.can_reach(data))
+    throw ValueError(std::format("the pointer is not to memory of cuda:{}", gpu.index));
+  return std::make_shared<AdoptedMemory>(gpu, data, bytes, std::move(on_release));
 }
 
-}  // namespace wick::detail::cuda
+}  // namespace cuda
+
+MemoryStats gpu_memory_stats(int index) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  const cuda::GpuUsage& usage = *gpu.usage;
+  uint64_t reserved = 0;
+  cuda::check(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrReservedMemCurrent, &reserved), "measure the pool");
+  return {usage.allocated_bytes,      usage.peak_bytes,  static_cast<int64_t>(reserved),
+          cuda::available_bytes(gpu), usage.limit_bytes, usage.allocation_count};
+}
+
+void reset_gpu_peak(int index) {
+  cuda::GpuUsage& usage = *cuda::Gpu::at(index).usage;
+  usage.peak_bytes = usage.allocated_bytes.load();
+}
+
+void limit_gpu_memory(int index, int64_t bytes) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  uint64_t limit = std::min<uint64_t>(bytes, gpu.total_memory);
+  cuda::check(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &limit), "limit the memory pool");
+  gpu.usage->limit_bytes = static_cast<int64_t>(limit);
+}
+
+void release_gpu_memory(int index) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  cuda::StreamState::current(gpu).refuse_in_capture("waits for the GPU");
+  cuda::release_cached(gpu);
+  cuda::release_pinned();
+}
+
+}  // namespace wick::detail

@@ -1,8 +1,10 @@
 #include "stream.h"
 
+#include <format>
 #include <utility>
 
 #include "backend/error.h"
+#include "backend/trace.h"
 
 namespace wick::detail {
 namespace cuda {
@@ -12,21 +14,38 @@ thread_local std::array<StreamState*, Gpu::most> entered_streams{};
 
 }  // namespace
 
-StreamState::StreamState(Gpu& gpu, cudaStream_t stream, Origin origin)
-    : gpu_(gpu), stream_(stream), origin_(origin), users_(origin == Origin::Default ? 1 : 0) {
+StreamState::StreamState(const Gpu& gpu, Origin origin, cudaStream_t borrowed)
+    : gpu_(gpu), stream_(borrowed), origin_(origin), users_(origin == Origin::Default ? 1 : 0) {
   const DeviceScope scope(gpu.index);
   check(cudaEventCreateWithFlags(&work_done_, cudaEventDisableTiming), "create an event");
-  if (origin == Origin::Created) {
-    const cudaError_t status = cudaStreamCreate(&stream_);
-    if (status != cudaSuccess) ignore(cudaEventDestroy(work_done_));
-    check(status, "create a stream");
-  }
+  if (origin == Origin::Default || origin == Origin::Borrowed) return;
+  const cudaError_t status =
+      cudaStreamCreateWithFlags(&stream_, origin == Origin::Created ? cudaStreamDefault : cudaStreamNonBlocking);
+  if (status != cudaSuccess) ignore(cudaEventDestroy(work_done_));
+  check(status, "create a stream");
 }
 
 StreamState::~StreamState() {
   free_cached();
   ignore(cudaEventDestroy(work_done_));
-  if (origin_ == Origin::Created) ignore(cudaStreamDestroy(stream_));
+  if (origin_ == Origin::Created || origin_ == Origin::ForCapture) ignore(cudaStreamDestroy(stream_));
+}
+
+std::shared_ptr<StreamState> StreamState::make(const Gpu& gpu, Origin origin, cudaStream_t borrowed) {
+  auto made = std::make_shared<StreamState>(gpu, origin, borrowed);
+  const std::scoped_lock lock(gpu.usage->streams_mutex);
+  std::erase_if(gpu.usage->streams, [](const auto& stream) { return stream.expired(); });
+  if (origin != Origin::ForCapture) gpu.usage->streams.push_back(made);
+  return made;
+}
+
+std::vector<std::shared_ptr<StreamState>> StreamState::all(const Gpu& gpu) {
+  std::vector<std::shared_ptr<StreamState>> alive;
+  const std::scoped_lock lock(gpu.usage->streams_mutex);
+  for (const auto& known : gpu.usage->streams) {
+    if (auto stream = known.lock()) alive.push_back(std::move(stream));
+  }
+  return alive;
 }
 
 StreamState& StreamState::current(const Gpu& gpu) {
@@ -34,12 +53,43 @@ StreamState& StreamState::current(const Gpu& gpu) {
   return entered != nullptr ? *entered : *gpu.default_stream;
 }
 
+void StreamState::refuse_in_capture(const char* reason) const {
+  if (recording_ == nullptr) return;
+  const char* operation = Traced::outermost();
+  throw ValueError(std::format("{}: a graph cannot capture this call, as it {}",
+                               operation != nullptr ? operation : "Graph::capture", reason));
+}
+
+void StreamState::refuse_foreign_capture() const {
+  if (origin_ == Origin::Default || recording_ != nullptr) return;
+  cudaStreamCaptureStatus status{};
+  check(cudaStreamIsCapturing(stream_, &status), "look at a stream");
+  if (status == cudaStreamCaptureStatusNone) return;
+  throw ValueError(
+      "Stream: the application is capturing this stream; use Graph::capture, which keeps the memory alive");
+}
+
+bool StreamState::is_done() {
+  refuse_in_capture("asks about the GPU's progress");
+  const DeviceScope scope(gpu_.index);
+  return is_ready(cudaStreamQuery(stream_));
+}
+
 void StreamState::synchronize() {
+  current(gpu_).refuse_in_capture("waits for the GPU");
   const DeviceScope scope(gpu_.index);
   check(cudaStreamSynchronize(stream_), "finish a stream's work");
 }
 
+void StreamState::wait_for(cudaEvent_t event) {
+  current(gpu_).refuse_in_capture("orders streams");
+  const DeviceScope scope(gpu_.index);
+  check(cudaStreamWaitEvent(stream_, event), "make a stream wait");
+}
+
 Queue* StreamState::enter() {
+  if (const StreamState& before = current(gpu_); &before != this) before.refuse_in_capture("changes the stream");
+  refuse_foreign_capture();
   const std::scoped_lock lock(mutex_);
   ++users_;
   return std::exchange(entered_streams[gpu_.index], this);
@@ -55,7 +105,7 @@ void StreamState::leave(Queue* previous) noexcept {
 
 /// With no users, the mark that the last one left still stands.
 void StreamState::mark_work() noexcept {
-  if (users_ > 0) ignore(cudaEventRecord(work_done_, stream_));
+  if (users_ > 0 && recording_ == nullptr) ignore(cudaEventRecord(work_done_, stream_));
 }
 
 void* StreamState::take_cached(int size_class) {
@@ -91,11 +141,11 @@ void StreamState::free_cached() noexcept {
   }
 }
 
-void StreamState::hold_back_reclaimer() noexcept {
+void StreamState::hold_back(cudaStream_t other) noexcept {
   const DeviceScope scope(gpu_.index);
   const std::scoped_lock lock(mutex_);
   mark_work();
-  ignore(cudaStreamWaitEvent(gpu_.reclaimer, work_done_));
+  ignore(cudaStreamWaitEvent(other, work_done_));
 }
 
 void StreamState::wait_for_work() noexcept {
@@ -107,17 +157,24 @@ void StreamState::wait_for_work() noexcept {
   ignore(cudaEventSynchronize(work_done_));
 }
 
+bool StreamState::is_retired() noexcept {
+  const std::scoped_lock lock(mutex_);
+  return users_ == 0 && cudaEventQuery(work_done_) == cudaSuccess;
+}
+
 }  // namespace cuda
 
 std::shared_ptr<Queue> create_queue(int gpu_index) {
-  return std::make_shared<cuda::StreamState>(cuda::Gpu::at(gpu_index), nullptr, cuda::StreamState::Origin::Created);
+  return cuda::StreamState::make(cuda::Gpu::at(gpu_index), cuda::StreamState::Origin::Created);
 }
 
 std::shared_ptr<Queue> borrow_queue(cudaStream_t stream) {
   int gpu_index = current_gpu();
   if (stream == nullptr || stream == cudaStreamLegacy) return cuda::Gpu::at(gpu_index).default_stream;
+  if (stream == cudaStreamPerThread)
+    throw ValueError("Stream::borrow: cudaStreamPerThread is another stream in each thread; make a Stream instead");
   cuda::check(cudaStreamGetDevice(stream, &gpu_index), "find a stream's GPU");
-  return std::make_shared<cuda::StreamState>(cuda::Gpu::at(gpu_index), stream, cuda::StreamState::Origin::Borrowed);
+  return cuda::StreamState::make(cuda::Gpu::at(gpu_index), cuda::StreamState::Origin::Borrowed, stream);
 }
 
 std::shared_ptr<Queue> current_queue(int gpu_index) {

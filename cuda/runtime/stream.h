@@ -10,29 +10,47 @@
 
 namespace wick::detail::cuda {
 
+class Recording;
+
 /// Memory that was used on the stream keeps this alive, which may be after a borrowed stream has been destroyed.
 /// So the stream itself is touched only while some thread has it as its current one.
 class StreamState final : public Queue, public std::enable_shared_from_this<StreamState> {
  public:
-  enum class Origin : uint8_t { Default, Created, Borrowed };
+  enum class Origin : uint8_t { Default, Created, Borrowed, ForCapture };
 
   /// Cached blocks have 512 bytes, 1024, and so on, to 1 MiB.
   static constexpr int size_classes = 12;
 
-  StreamState(Gpu& gpu, cudaStream_t stream, Origin origin);
+  StreamState(const Gpu& gpu, Origin origin, cudaStream_t borrowed);
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
   ~StreamState() override;
 
+  static std::shared_ptr<StreamState> make(const Gpu& gpu, Origin origin, cudaStream_t borrowed = nullptr);
   static StreamState& current(const Gpu& gpu);
+
+  /// Those that run work, rather than capture it.
+  static std::vector<std::shared_ptr<StreamState>> all(const Gpu& gpu);
 
   int gpu_index() const override { return gpu_.index; }
   cudaStream_t handle() const override { return stream_; }
+  bool is_done() override;
   void synchronize() override;
+  void wait_for(cudaEvent_t event) override;
   Queue* enter() override;
   void leave(Queue* previous) noexcept override;
 
   const Gpu& gpu() const { return gpu_; }
+
+  /// Null unless wick is capturing the stream's work.
+  Recording* recording() const { return recording_; }
+  void set_recording(Recording* recording) { recording_ = recording; }
+
+  /// Throws ValueError if it is. The reason completes "it".
+  void refuse_in_capture(const char* reason) const;
+
+  /// Throws ValueError if the application is capturing it, as wick could not keep that graph's memory alive.
+  void refuse_foreign_capture() const;
 
   /// Null if the class has no block.
   void* take_cached(int size_class);
@@ -44,9 +62,12 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   void free(void* block) noexcept;
   void free_cached() noexcept;
 
-  /// Makes the GPU's reclaimer, or the calling thread, wait for the work that has been queued so far.
-  void hold_back_reclaimer() noexcept;
+  /// Makes another stream, or the calling thread, wait for the work that has been queued so far.
+  void hold_back(cudaStream_t other) noexcept;
   void wait_for_work() noexcept;
+
+  /// Whether it is no thread's current stream, and has run all that it got as one.
+  bool is_retired() noexcept;
 
  private:
   static constexpr int blocks_in_class = 32;
@@ -59,9 +80,10 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   void mark_work() noexcept;
   void free_locked(void* block) noexcept;
 
-  Gpu& gpu_;
+  const Gpu& gpu_;
   cudaStream_t stream_;
   Origin origin_;
+  Recording* recording_ = nullptr;
   std::mutex mutex_;
   int users_;
   cudaEvent_t work_done_ = nullptr;

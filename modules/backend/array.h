@@ -22,6 +22,12 @@ class Memory {
   /// Notes that the thread's current stream is about to use the bytes, so that their release waits for it.
   virtual void note_use() {}
 
+  virtual bool is_pinned() const { return false; }
+
+  /// Operations then refuse to write the bytes.
+  void make_read_only() { is_read_only_ = true; }
+  bool is_read_only() const { return is_read_only_; }
+
   std::byte* data() const { return data_; }
   int64_t size() const { return size_; }
 
@@ -31,6 +37,7 @@ class Memory {
  private:
   std::byte* data_;
   int64_t size_;
+  bool is_read_only_ = false;
 };
 
 Strides contiguous_strides(const Shape& shape);
@@ -46,6 +53,8 @@ struct Array {
   int ndim() const { return shape.size(); }
   int64_t numel() const { return shape.numel(); }
   int64_t element_size() const { return size_of(dtype); }
+  bool is_pinned() const { return memory && memory->is_pinned(); }
+  bool is_read_only() const { return memory && memory->is_read_only(); }
 
   template <class T>
   T* as() const {

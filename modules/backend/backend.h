@@ -11,6 +11,8 @@
 #include "reduction.h"
 #include "sequence.h"
 #include "sort.h"
+#include "sparse.h"
+#include "trace.h"
 
 namespace wick::detail {
 
@@ -25,8 +27,8 @@ class Backend {
   /// Waits for all work on the device.
   virtual void synchronize() = 0;
 
-  /// Copies between contiguous arrays, at least one of them on this device, and waits for the copy.
-  virtual void transfer(const Array& source, const Array& target) = 0;
+  /// Copies between contiguous arrays, at least one of them on this device. Unless it waits, host memory is pinned.
+  virtual void transfer(const Array& source, const Array& target, bool waits) = 0;
 
   /// An output overlaps an input only if it is the very same view.
   virtual void pointwise(const Program& program, Loop loop) = 0;
@@ -67,6 +69,12 @@ class Backend {
   /// Fills a whole, newly allocated array.
   virtual void generate(const Sequence& sequence, const Array& output) = 0;
 
+  /// As `generate`, for a random sequence. `next` says where its draws start: now, or at each replay of a graph.
+  virtual void draw(const Sequence& sequence, const Array& output, const std::function<Philox()>& next) = 0;
+
+  /// product = a b, for contiguous matrices of a's dtype, which is Solvable.
+  virtual void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool repeats) = 0;
+
   virtual LinearAlgebra& linear_algebra() = 0;
 
  protected:
@@ -74,6 +82,9 @@ class Backend {
 };
 
 Backend& cpu_backend();
+int cpu_thread_count();
+void set_cpu_thread_count(int count);
+void release_cpu_memory();
 
 /// Throws DeviceError if there is no such GPU.
 Backend& gpu_backend(int index);

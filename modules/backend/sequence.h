@@ -42,6 +42,16 @@ struct RealRamp {
 using Sequence = std::variant<IntegerRamp, RealRamp, Uniform, Normal, Inverted, Bernoulli, UniformIntegers<uint32_t>,
                               UniformIntegers<uint64_t>>;
 
+/// A random sequence, moved to another place in Philox's streams.
+inline Sequence drawn_from(Sequence sequence, Philox start) {
+  std::visit(
+      [&](auto& source) {
+        if constexpr (requires { source.random; }) source.random = start;
+      },
+      sequence);
+  return sequence;
+}
+
 /// Writes any batch of a sequence to its place among `count` elements.
 template <class T, class Source>
 struct SequenceWriter {

@@ -88,8 +88,8 @@ class AnyTensor : public TensorBase<AnyTensor<D>, D> {
 
   /// This tensor if it is on `device`, and otherwise a contiguous copy.
   template <Device To>
-  AnyTensor<To> to(To device) const {
-    return AnyTensor<To>(detail::to_device(erased(), detail::device_id(device)));
+  AnyTensor<To> to(To device, const CopyOptions& options = {}) const {
+    return AnyTensor<To>(detail::to_device(erased(), detail::device_id(device), options));
   }
 
   /// For wick's own use: to and from the form that operations work on.

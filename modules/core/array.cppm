@@ -23,6 +23,12 @@ struct Slice {
   int64_t step = 1;
 };
 
+struct CopyOptions {
+  /// Whether a copy between devices is only queued, through pinned memory. A result on the CPU may be read once the
+  /// stream has got that far, and a pinned source must stay as it is until then.
+  bool non_blocking = false;
+};
+
 /// The shape that both stretch to. They are aligned at their ends, and a size of 1 stretches.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
@@ -55,13 +61,14 @@ Extent extent_of(std::string_view operation, const Array& array);
 
 /// Uninitialised and contiguous.
 Array allocate(std::string_view operation, const Shape& shape, DType dtype, DeviceId device);
+Array allocate_pinned(std::string_view operation, const Shape& shape, DType dtype);
 
 // Overlap
 
 /// The dimensions from the slowest to the fastest.
 Dims order_in_memory(const Array& array);
 
-/// Whether the strides prove that no two elements share memory.
+/// Whether the memory is not read-only, and the strides prove that no two elements share it.
 bool is_writable(const Array& array);
 void check_writable(std::string_view operation, const Array& array, std::string_view name);
 
@@ -106,7 +113,7 @@ Array real_parts(Array array);
 // Copies
 
 /// Broadcasts and converts. The source may overlap the target or be on another device.
-void assign(const Array& target, const Array& source);
+void assign(const Array& target, const Array& source, const CopyOptions& options = {});
 void assign(const Array& target, const Scalar& value);
 
 /// A contiguous copy.
@@ -114,8 +121,12 @@ Array clone(const Array& array);
 
 /// These return the array itself if it already is as asked.
 Array contiguous(const Array& array);
-Array to_device(const Array& array, DeviceId device);
+Array to_device(const Array& array, DeviceId device, const CopyOptions& options = {});
+Array pinned(const Array& array);
 Array cast(const Array& array, DType dtype);
+
+/// The part of `assign` for a source on another device.
+void assign_across(const Array& target, const Array& source, const CopyOptions& options);
 
 /// Writes the only element to host memory.
 void read_item(const Array& array, void* item);

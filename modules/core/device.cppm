@@ -1,8 +1,8 @@
-// Where tensors live, and the streams that GPU work is queued on.
+// Where tensors live.
 module;
 
 #include <concepts>
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "../backend/array.h"
@@ -12,9 +12,19 @@ export module wick:device;
 
 export namespace wick {
 
+using wick::DeviceProperties;
+using wick::MemoryStats;
+
 struct Cpu {
   /// Does nothing: work on the CPU is done when its call returns.
   void synchronize() const {}
+
+  /// How many threads work on a call: at first, and at most, one for each core. Set it while no call is running.
+  static int thread_count();
+  static void set_thread_count(int count);
+
+  /// Gives the freed memory that wick keeps for reuse back to the system.
+  void release_memory() const;
 
   bool operator==(const Cpu&) const = default;
 };
@@ -34,6 +44,16 @@ class Cuda {
   /// Waits for all work on this GPU.
   void synchronize() const;
 
+  DeviceProperties properties() const;
+  MemoryStats memory_stats() const;
+  void reset_peak_memory() const;
+
+  /// An allocation that would take the allocated bytes above the limit throws OutOfMemory. None lifts it.
+  void set_memory_limit(std::optional<int64_t> bytes) const;
+
+  /// Waits for the queued work, and gives the freed memory that wick keeps for reuse back, pinned memory too.
+  void release_memory() const;
+
   bool operator==(const Cuda& other) const { return index_ == other.index_ || index() == other.index(); }
 
  private:
@@ -48,45 +68,16 @@ std::string to_string(Cpu device);
 /// Such as "cuda:0".
 std::string to_string(Cuda device);
 
-/// A CUDA stream. Copies refer to the same one.
-class Stream {
+/// While it lives, that GPU is this thread's current one.
+class [[nodiscard]] DeviceGuard {
  public:
-  /// A new stream. As with cudaStreamCreate, its work is ordered with the default stream's.
-  explicit Stream(Cuda device) : queue_(detail::create_queue(device.index())) {}
-  Stream() : Stream(Cuda{}) {}
-
-  /// The application's own stream, which must stay alive while a StreamGuard holds it.
-  static Stream borrow(CUstream_st* stream) { return Stream(detail::borrow_queue(stream)); }
-
-  /// The stream that this thread's work goes to: the default stream, outside any StreamGuard.
-  static Stream current(Cuda device = {}) { return Stream(detail::current_queue(device.index())); }
-
-  Cuda device() const { return Cuda{queue_->gpu_index()}; }
-
-  /// The cudaStream_t.
-  CUstream_st* native_handle() const { return queue_->handle(); }
-
-  void synchronize() const { queue_->synchronize(); }
+  explicit DeviceGuard(Cuda device);
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+  ~DeviceGuard() { detail::set_current_gpu(previous_); }
 
  private:
-  friend class StreamGuard;
-
-  explicit Stream(std::shared_ptr<detail::Queue> queue) : queue_(std::move(queue)) {}
-
-  std::shared_ptr<detail::Queue> queue_;
-};
-
-/// While it lives, this thread's work on the stream's GPU goes to that stream.
-class [[nodiscard]] StreamGuard {
- public:
-  explicit StreamGuard(const Stream& stream) : queue_(stream.queue_), previous_(queue_->enter()) {}
-  StreamGuard(const StreamGuard&) = delete;
-  StreamGuard& operator=(const StreamGuard&) = delete;
-  ~StreamGuard() { queue_->leave(previous_); }
-
- private:
-  std::shared_ptr<detail::Queue> queue_;
-  detail::Queue* previous_;
+  int previous_ = detail::current_gpu();
 };
 
 }  // namespace wick

@@ -4,6 +4,7 @@ module;
 #include <format>
 
 #include "backend/backend.h"
+#include "backend/gpu.h"
 
 module wick;
 
@@ -15,6 +16,25 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
 }
 
 namespace detail {
+namespace {
+
+template <class Allocate>
+Array allocate_with(std::string_view operation, const Shape& shape, DType dtype, DeviceId device,
+                    const Allocate& take) {
+  check_shape(operation, shape, dtype);
+  Array array{.shape = shape, .strides = contiguous_strides(shape), .dtype = dtype, .device = device};
+  if (shape.numel() == 0) return array;
+  try {
+    array.memory = take(shape.numel() * size_of(dtype));
+  } catch (const OutOfMemory& cause) {
+    throw OutOfMemory(
+        std::format("{}: no room for a {} tensor of shape {}: {}", operation, dtype, shape, cause.what()));
+  }
+  array.data = array.memory->data();
+  return array;
+}
+
+}  // namespace
 
 int wrap_dim(std::string_view operation, int64_t dim, int ndim) {
   const int count = std::max(ndim, 1);
@@ -78,17 +98,12 @@ Extent extent_of(std::string_view operation, const Array& array) {
 }
 
 Array allocate(std::string_view operation, const Shape& shape, DType dtype, DeviceId device) {
-  check_shape(operation, shape, dtype);
-  Array array{.shape = shape, .strides = contiguous_strides(shape), .dtype = dtype, .device = device};
-  if (shape.numel() == 0) return array;
-  try {
-    array.memory = backend_of(device).allocate(shape.numel() * size_of(dtype));
-  } catch (const OutOfMemory& cause) {
-    throw OutOfMemory(
-        std::format("{}: no room for a {} tensor of shape {}: {}", operation, dtype, shape, cause.what()));
-  }
-  array.data = array.memory->data();
-  return array;
+  return allocate_with(operation, shape, dtype, device,
+                       [&](int64_t bytes) { return backend_of(device).allocate(bytes); });
+}
+
+Array allocate_pinned(std::string_view operation, const Shape& shape, DType dtype) {
+  return allocate_with(operation, shape, dtype, DeviceId::Cpu, [](int64_t bytes) { return allocate_pinned(bytes); });
 }
 
 }  // namespace detail

@@ -19,6 +19,7 @@ Dims order_in_memory(const Array& array) {
 }
 
 bool is_writable(const Array& array) {
+  if (array.is_read_only()) return false;
   if (is_contiguous(array)) return true;
   const Dims order = order_in_memory(array);
   int64_t reach = 0;
@@ -33,6 +34,9 @@ bool is_writable(const Array& array) {
 
 void check_writable(std::string_view operation, const Array& array, std::string_view name) {
   if (is_writable(array)) return;
+  if (array.is_read_only())
+    throw ValueError(
+        std::format("{}: cannot write to {}, whose memory is read-only; clone() it first", operation, name));
   throw ValueError(
       std::format("{}: cannot write to {}, whose elements may share memory, as when it is expanded or broadcast (shape "
                   "{}, strides {})",

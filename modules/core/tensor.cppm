@@ -82,6 +82,19 @@ class TensorBase {
   DType dtype() const { return array().dtype; }
   bool is_contiguous() const { return detail::is_contiguous(array()); }
 
+  /// Whether operations refuse to write to it, as to a tensor that DLPack lent as read-only.
+  bool is_read_only() const { return array().is_read_only(); }
+
+  /// Whether it is in pinned host memory, which GPUs copy to and from while the host goes on.
+  bool is_pinned() const { return array().is_pinned(); }
+
+  /// This tensor if it is, and otherwise a contiguous copy that is.
+  Self pin_memory() const
+    requires std::same_as<D, Cpu>
+  {
+    return Self(detail::pinned(array()));
+  }
+
   D device() const {
     if constexpr (std::same_as<D, Cpu>) {
       return {};
@@ -100,6 +113,11 @@ class TensorBase {
   template <TensorOrExpr Source>
   Self assign(const Source& source) const {
     detail::assign(array(), source.erased());
+    return static_cast<const Self&>(*this);
+  }
+  template <TensorLike Source>
+  Self assign(const Source& source, const CopyOptions& options) const {
+    detail::assign(array(), source.erased(), options);
     return static_cast<const Self&>(*this);
   }
   Self assign(const Scalar& value) const {
@@ -193,8 +211,8 @@ class Tensor : public TensorBase<Tensor<T, D>, D> {
 
   /// This tensor if it is on `device`, and otherwise a contiguous copy.
   template <Device To>
-  Tensor<T, To> to(To device) const {
-    return Tensor<T, To>(detail::to_device(array_, detail::device_id(device)));
+  Tensor<T, To> to(To device, const CopyOptions& options = {}) const {
+    return Tensor<T, To>(detail::to_device(array_, detail::device_id(device), options));
   }
 
   /// For wick's own use: to and from the form that operations work on.

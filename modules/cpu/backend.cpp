@@ -15,7 +15,7 @@ class CpuBackend final : public Backend {
 
   void synchronize() override {}
 
-  void transfer(const Array& source, const Array& target) override {
+  void transfer(const Array& source, const Array& target, bool /*waits*/) override {
     std::memcpy(target.data, source.data, source.numel() * source.element_size());
   }
 
@@ -36,6 +36,15 @@ class CpuBackend final : public Backend {
   }
 
   void generate(const Sequence& sequence, const Array& output) override { cpu::generate(sequence, output); }
+
+  void draw(const Sequence& sequence, const Array& output, const std::function<Philox()>& next) override {
+    cpu::generate(drawn_from(sequence, next()), output);
+  }
+
+  void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool /*repeats*/) override {
+    cpu::multiply_sparse(a, b, product);
+  }
+
   LinearAlgebra& linear_algebra() override { return cpu::linear_algebra(); }
 };
 

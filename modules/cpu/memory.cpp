@@ -8,7 +8,8 @@
 
 #include "primitives.h"
 
-namespace wick::detail::cpu {
+namespace wick::detail {
+namespace cpu {
 namespace {
 
 constexpr int64_t cache_line = 64;
@@ -44,6 +45,10 @@ class LargeBlocks {
     }
     shrink_to(std::max<int64_t>(kept_bytes_ - bytes, 0));  // so that keeping blocks does not raise the peak
     void* data = aligned(huge_page, bytes);
+    if (data == nullptr) {
+      shrink_to(0);
+      data = aligned(huge_page, bytes);
+    }
     if (data != nullptr) madvise(data, bytes, MADV_HUGEPAGE);
     return data;
   }
@@ -59,6 +64,11 @@ class LargeBlocks {
     std::shift_right(kept_.begin(), kept_.end(), 1);
     kept_.front() = {data, bytes};
     kept_bytes_ += bytes;
+  }
+
+  void release() {
+    const std::scoped_lock lock(mutex_);
+    shrink_to(0);
   }
 
  private:
@@ -117,4 +127,8 @@ std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> o
   return std::make_shared<AdoptedMemory>(data, bytes, std::move(on_release));
 }
 
-}  // namespace wick::detail::cpu
+}  // namespace cpu
+
+void release_cpu_memory() { cpu::LargeBlocks::shared().release(); }
+
+}  // namespace wick::detail

@@ -20,6 +20,7 @@ void generate(const Sequence& sequence, const Array& output);
 bool is_small(const SmallJob& job);
 bool run_small(const SmallJob& job, const SmallArrays& arrays);
 void multiply_integers(const Matrices& a, const Matrices& b, const Matrices& product, DType dtype);
+void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product);
 LinearAlgebra& linear_algebra();
 
 }  // namespace wick::detail::cpu

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <random>
 #include <system_error>
@@ -34,27 +35,50 @@ fs::file_status regular_status(const std::string& path) {
 
 }  // namespace
 
-InputFile::InputFile(const std::string& path) {
-  regular_status(path);
-  file_.reset(std::fopen(path.c_str(), "rbe"));
-  check(file_ != nullptr && std::fseek(file_.get(), 0, SEEK_END) == 0);
-  remaining_ = std::ftell(file_.get());
-  check(remaining_ >= 0 && std::fseek(file_.get(), 0, SEEK_SET) == 0);
+std::string excerpt(std::string_view text) {
+  std::string shown(text.substr(0, 48));
+  std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' ' || letter > '~'; }, '?');
+  return "'" + shown + "'";
 }
 
-void InputFile::require(int64_t bytes, std::string_view what) const {
+void ByteSource::require(int64_t bytes, std::string_view what) const {
   if (bytes <= remaining_) return;
   throw IoError("the file is truncated: " + std::string(what) + " needs " + std::to_string(bytes) + " bytes, but " +
                 std::to_string(remaining_) + " are left");
 }
 
-void InputFile::read(void* buffer, int64_t bytes, std::string_view what) {
+void ByteSource::read(void* buffer, int64_t bytes, std::string_view what) {
   require(bytes, what);
-  if (bytes > 0 && std::fread(buffer, bytes, 1, file_.get()) != 1) {
-    check(std::ferror(file_.get()) == 0);
-    throw IoError("the file was truncated while " + std::string(what) + " was being read");
-  }
+  if (bytes > 0 && !fill(buffer, bytes)) throw IoError("the file is truncated within " + std::string(what));
   remaining_ -= bytes;
+}
+
+std::string ByteSource::read_text(int64_t bytes, std::string_view what) {
+  require(bytes, what);
+  std::string text(bytes, '\0');
+  read(text.data(), bytes, what);
+  return text;
+}
+
+InputFile::InputFile(const std::string& path) {
+  regular_status(path);
+  file_.reset(std::fopen(path.c_str(), "rbe"));
+  check(file_ != nullptr && std::fseek(file_.get(), 0, SEEK_END) == 0);
+  size_ = std::ftell(file_.get());
+  check(size_ >= 0);
+  if (size_ == 0) throw IoError("the file is empty");
+  seek(0);
+}
+
+void InputFile::seek(int64_t offset) {
+  check(std::fseek(file_.get(), offset, SEEK_SET) == 0);
+  remaining_ = size_ - offset;
+}
+
+bool InputFile::fill(void* buffer, int64_t bytes) {
+  const bool is_whole = std::fread(buffer, bytes, 1, file_.get()) == 1;
+  check(std::ferror(file_.get()) == 0);
+  return is_whole;
 }
 
 ReplacingFile::ReplacingFile(const std::string& path) {
@@ -75,13 +99,14 @@ ReplacingFile::~ReplacingFile() {
   fs::remove(draft_, ignored);
 }
 
-void ReplacingFile::write(const void* buffer, int64_t bytes) {
-  check(bytes == 0 || std::fwrite(buffer, bytes, 1, file_.get()) == 1);
+void ReplacingFile::write(std::string_view bytes) {
+  check(bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) == 1);
 }
 
 void ReplacingFile::commit() {
-  check(std::fflush(file_.get()) == 0 && fsync(fileno(file_.get())) == 0);
   check(std::fclose(file_.release()) == 0);
+  const FileHandle written(std::fopen(draft_.c_str(), "abe"));  // a library may have put its own file there
+  check(written != nullptr && fsync(fileno(written.get())) == 0);
   std::error_code error;
   fs::rename(draft_, destination_, error);
   check(error);

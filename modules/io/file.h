@@ -9,25 +9,50 @@
 
 namespace wick::detail {
 
+/// A short, printable excerpt of a file's text, in quotes.
+std::string excerpt(std::string_view text);
+
+/// Bytes that are read in turn.
+class ByteSource {
+ public:
+  /// How many are said to be left.
+  int64_t remaining() const { return remaining_; }
+
+  /// How many are sure to exist: a compressed input may hold far fewer than it says.
+  virtual int64_t stored_size() const = 0;
+
+  /// Throws unless that many bytes are left. `what` names them in the message.
+  void require(int64_t bytes, std::string_view what) const;
+  void read(void* buffer, int64_t bytes, std::string_view what);
+  std::string read_text(int64_t bytes, std::string_view what);
+
+ protected:
+  ~ByteSource() = default;
+
+  /// False if the input ends first.
+  virtual bool fill(void* buffer, int64_t bytes) = 0;
+
+  int64_t remaining_ = 0;
+};
+
 struct FileCloser {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
 using FileHandle = std::unique_ptr<std::FILE, FileCloser>;
 
-/// A regular file, so that its size is known before anything is allocated for it.
-class InputFile {
+/// A regular file that is not empty, so that its size is known before anything is allocated for it.
+class InputFile final : public ByteSource {
  public:
   explicit InputFile(const std::string& path);
 
-  int64_t remaining() const { return remaining_; }
-
-  /// Throws unless that many bytes are left. `what` names them in the message.
-  void require(int64_t bytes, std::string_view what) const;
-  void read(void* buffer, int64_t bytes, std::string_view what);
+  int64_t stored_size() const override { return size_; }
+  void seek(int64_t offset);
 
  private:
+  bool fill(void* buffer, int64_t bytes) override;
+
   FileHandle file_;
-  int64_t remaining_;
+  int64_t size_;
 };
 
 /// Writes beside the destination, and takes its place only on `commit`.
@@ -38,7 +63,10 @@ class ReplacingFile {
   ReplacingFile& operator=(const ReplacingFile&) = delete;
   ~ReplacingFile();
 
-  void write(const void* buffer, int64_t bytes);
+  /// For a library that writes by name.
+  const std::filesystem::path& draft() const { return draft_; }
+
+  void write(std::string_view bytes);
   void commit();
 
  private:

@@ -1,7 +1,6 @@
 #include "npy_header.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <map>
 #include <set>
@@ -11,16 +10,11 @@
 namespace wick::detail {
 namespace {
 
+constexpr uint32_t longest_header = 65535;
+
 /// In the order of DType. The digits count bytes, and BFloat16 has no code.
 constexpr std::array<std::string_view, dtype_count> type_codes{"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4",
                                                                "u8", "f2", "",   "f4", "f8", "c8", "c16"};
-
-/// A short, printable excerpt of the file's text.
-std::string quoted(std::string_view text) {
-  std::string shown(text.substr(0, 32));
-  std::ranges::replace_if(shown, [](unsigned char letter) { return std::isprint(letter) == 0; }, '?');
-  return "'" + shown + "'";
-}
 
 void parse_descr(std::string_view descr, NpyHeader& header) {
   header.big_endian = descr.starts_with('>');
@@ -34,7 +28,7 @@ void parse_descr(std::string_view descr, NpyHeader& header) {
       {"O", "pickled Python objects"}, {"S", "byte strings"}, {"U", "Unicode strings"}, {"V", "raw bytes"},
       {"M", "dates and times"},        {"m", "time spans"},   {"f", "long doubles"},    {"c", "complex long doubles"}};
   const auto kind = kinds.find(code.substr(0, 1));
-  throw IoError("the dtype " + quoted(descr) + (kind == kinds.end() ? "" : " (" + std::string(kind->second) + ")") +
+  throw IoError("the dtype " + excerpt(descr) + (kind == kinds.end() ? "" : " (" + std::string(kind->second) + ")") +
                 " is not supported");
 }
 
@@ -48,7 +42,7 @@ class HeaderParser {
     expect("{");
     parse_items("}", [&] {
       const std::string_view key = parse_string();
-      if (missing.erase(key) == 0) throw IoError("the header has an unknown or repeated key " + quoted(key));
+      if (missing.erase(key) == 0) throw IoError("the header has an unknown or repeated key " + excerpt(key));
       expect(":");
       if (key == "descr") {
         if (accept("[")) throw IoError("a structured dtype (a list of fields) is not supported");
@@ -61,7 +55,7 @@ class HeaderParser {
         parse_items(")", [&] { parse_size(header.shape); });
       }
     });
-    if (!missing.empty()) throw IoError("the header lacks the key " + quoted(*missing.begin()));
+    if (!missing.empty()) throw IoError("the header lacks the key " + excerpt(*missing.begin()));
     skip_space();
     if (!rest_.empty()) fail("its end");
     return header;
@@ -69,7 +63,7 @@ class HeaderParser {
 
  private:
   [[noreturn]] void fail(std::string_view expected) const {
-    throw IoError("the header is malformed: expected " + std::string(expected) + " at " + quoted(rest_));
+    throw IoError("the header is malformed: expected " + std::string(expected) + " at " + excerpt(rest_));
   }
 
   void skip_space() { rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\r\n"), rest_.size())); }
@@ -82,7 +76,7 @@ class HeaderParser {
   }
 
   void expect(std::string_view token) {
-    if (!accept(token)) fail(quoted(token));
+    if (!accept(token)) fail(excerpt(token));
   }
 
   /// Items separated by commas, the last comma being optional.
@@ -109,7 +103,7 @@ class HeaderParser {
   void parse_size(Shape& shape) {
     int64_t size = 0;
     const auto [end, error] = std::from_chars(rest_.data(), rest_.data() + rest_.size(), size);
-    if (error == std::errc::result_out_of_range) throw IoError("a size overflows in the shape at " + quoted(rest_));
+    if (error == std::errc::result_out_of_range) throw IoError("a size overflows in the shape at " + excerpt(rest_));
     if (error != std::errc{} || size < 0) fail("a size of 0 or more");
     rest_.remove_prefix(end - rest_.data());
     accept("L");  // as Python 2 wrote long integers
@@ -124,7 +118,27 @@ class HeaderParser {
 
 }  // namespace
 
-NpyHeader parse_npy_header(std::string_view text) { return HeaderParser(text).parse(); }
+NpyHeader read_npy_header(ByteSource& input) {
+  const std::string magic =
+      input.read_text(std::min<int64_t>(input.remaining(), std::ssize(npy_magic)), "the magic string");
+  if (magic.starts_with("PK")) throw IoError("it is a zip archive, such as a .npz file, not a .npy file");
+  if (!npy_magic.starts_with(magic))
+    throw IoError("it is not a .npy file: it does not start with NumPy's magic string");
+
+  std::array<uint8_t, 2> version{};
+  input.read(version.data(), 2, "the version");
+  if (version[0] < 1 || version[0] > 3 || version[1] != 0) {
+    throw IoError("format version " + std::to_string(version[0]) + "." + std::to_string(version[1]) +
+                  " is not supported");
+  }
+  uint32_t length = 0;
+  input.read(&length, version[0] == 1 ? 2 : 4, "the header's length");
+  if (length > longest_header) {
+    throw IoError("the header is too long: " + std::to_string(length) + " bytes, above the limit of " +
+                  std::to_string(longest_header));
+  }
+  return HeaderParser(input.read_text(length, "the header")).parse();
+}
 
 std::string npy_preamble(DType dtype, const Shape& shape) {
   const std::string code(type_codes.at(static_cast<size_t>(dtype)));

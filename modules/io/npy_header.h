@@ -6,6 +6,7 @@
 
 #include "backend/dtype.h"
 #include "backend/shape.h"
+#include "file.h"
 
 namespace wick::detail {
 
@@ -18,7 +19,8 @@ struct NpyHeader {
   bool big_endian = false;
 };
 
-NpyHeader parse_npy_header(std::string_view text);
+/// Reads everything that precedes the data.
+NpyHeader read_npy_header(ByteSource& input);
 
 /// Everything that precedes the data in a row-major file of version 1.0.
 std::string npy_preamble(DType dtype, const Shape& shape);

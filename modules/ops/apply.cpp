@@ -8,6 +8,7 @@ module;
 #include <span>
 #include <vector>
 
+#include "backend/trace.h"
 #include "backend/user_code.h"
 
 module wick;
@@ -92,6 +93,7 @@ void check_name(const ElementCode& code, std::string_view name) {
 void apply_code(std::initializer_list<const Array*> operands, std::string_view statements,
                 const NamedScalars& scalars) {
   Operands checked(operands);
+  const Traced traced(checked.operation());
   ElementCode code{.operation = checked.operation(), .statements = statements};
   for (const Array& operand : checked.arrays()) code.operands.push_back(operand.dtype);
   for (const NamedScalar& scalar : scalars) {
@@ -109,6 +111,7 @@ void apply_code(std::initializer_list<const Array*> operands, std::string_view s
 
 void apply_callable(std::initializer_list<const Array*> operands, const BlockCallable& callable) {
   Operands checked(operands);
+  const Traced traced(checked.operation());
   if (checked.is_empty()) return;
   std::function<void(size_t)> before_write;
   if (checked.share_memory()) before_write = [&](size_t operand) { checked.check_assignable(operand); };

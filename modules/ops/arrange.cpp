@@ -91,11 +91,13 @@ size_t Arrays::size() const { return items.size(); }
 const Array& Arrays::at(size_t index) const { return items[index]; }
 
 Array cat(const Arrays& parts, const JoinOptions& options) {
+  const Traced traced("cat");
   check_some("cat", parts);
   return join("cat", parts.items, options.dim);
 }
 
 Array stack(const Arrays& parts, const JoinOptions& options) {
+  const Traced traced("stack");
   check_some("stack", parts);
   const Shape& shape = parts.at(0).shape;
   const int dim = wrap_dim("stack", options.dim, shape.size() + 1);
@@ -142,6 +144,7 @@ Arrays chunk(const Array& x, int64_t chunks, const JoinOptions& options) {
 }
 
 Array repeat(const Array& x, const Shape& counts) {
+  const Traced traced("repeat");
   if (counts.size() < x.ndim() || std::ranges::any_of(counts, [](int64_t count) { return count < 0; })) {
     throw ShapeError(std::format("repeat: each dimension of {} needs a count of 0 or more, got {}", x.shape, counts));
   }
@@ -167,6 +170,7 @@ Array repeat(const Array& x, const Shape& counts) {
 }
 
 Array roll(const Array& x, const Shape& shifts, const RollOptions& options) {
+  const Traced traced("roll");
   const bool is_flat = options.dims.empty();
   const Dims dims = is_flat ? Dims{0} : options.dims;
   if (shifts.size() != dims.size())
@@ -194,6 +198,7 @@ Array flatten(const Array& x, const FlattenOptions& options) {
 }
 
 Array diag(const Array& x, const DiagonalOptions& options) {
+  const Traced traced("diag");
   if (x.ndim() == 2) return clone(diagonal(x, options.diagonal, 0, 1));
   if (x.ndim() != 1)
     throw ShapeError(std::format("diag: x must be a vector or a matrix, but has the shape {}", x.shape));
@@ -216,6 +221,7 @@ Array triangle_mask(bool is_upper, int64_t diagonal, const Shape& matrix, Device
 
 Array triangle(const Array& x, bool is_upper, const DiagonalOptions& options) {
   const std::string_view operation = is_upper ? "triu" : "tril";
+  const Traced traced(operation);
   if (x.ndim() < 2)
     throw ShapeError(std::format("{}: a matrix needs 2 dimensions or more, got the shape {}", operation, x.shape));
   Array result = allocate(operation, x.shape, x.dtype, x.device);

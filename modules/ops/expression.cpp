@@ -11,6 +11,7 @@ module;
 
 #include "backend/array.h"
 #include "backend/function_id.h"
+#include "backend/trace.h"
 
 module wick;
 
@@ -124,6 +125,7 @@ Value Lowering::add_call(FunctionId function, std::initializer_list<Argument> ar
 }
 
 Array evaluate(const Expression& expression) {
+  const Traced traced("eval");
   ProgramBuilder builder("eval");
   return builder.evaluate(Lowering(builder).add(expression));
 }
@@ -133,6 +135,7 @@ Array materialise(const Expression& expression) {
 }
 
 void evaluate(std::span<const Expression* const> expressions, std::span<Array> results) {
+  const Traced traced("eval");
   std::vector<bool> is_done(expressions.size());
   for (size_t first = 0; first < expressions.size(); ++first) {
     if (is_done[first]) continue;
@@ -158,6 +161,7 @@ void evaluate(std::span<const Expression* const> expressions, std::span<Array> r
 }
 
 void assign(const Array& target, const Expression& source) {
+  const Traced traced("assign");
   if (source.description().device != target.device) {
     assign(target, evaluate(source));
     return;

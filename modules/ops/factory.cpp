@@ -76,6 +76,7 @@ std::byte* write_literal(const Literal& literal, const Array& array, int dim, st
 }  // namespace
 
 Array full(std::string_view operation, const Shape& shape, const Scalar& value, DType dtype, DeviceId device) {
+  const Traced traced(operation);
   to_constant(operation, value, dtype);
   Array result = allocate(operation, shape, dtype, device);
   assign(result, value);
@@ -83,12 +84,14 @@ Array full(std::string_view operation, const Shape& shape, const Scalar& value, 
 }
 
 Array eye(int64_t rows, int64_t columns, DType dtype, DeviceId device) {
+  const Traced traced("eye");
   Array result = full("eye", {rows, columns}, 0, dtype, device);
   assign(diagonal(result, 0, 0, 1), 1);
   return result;
 }
 
 Array arange(const Scalar& start, const Scalar& stop, const Scalar& step, DType dtype, DeviceId device) {
+  const Traced traced("arange");
   const double first = to_constant("arange", start, DType::Float64).as<double>();
   const double limit = to_constant("arange", stop, DType::Float64).as<double>();
   const double stride = to_constant("arange", step, DType::Float64).as<double>();
@@ -109,10 +112,12 @@ Array arange(const Scalar& start, const Scalar& stop, const Scalar& step, DType 
 }
 
 Array linspace(double start, double stop, int64_t steps, DType dtype, DeviceId device) {
+  const Traced traced("linspace");
   return generated("linspace", steps, ramp_between("linspace", start, stop, steps), dtype, device);
 }
 
 Array logspace(double start, double stop, int64_t steps, double base, DType dtype, DeviceId device) {
+  const Traced traced("logspace");
   RealRamp exponents = ramp_between("logspace", start, stop, steps);
   exponents.is_exponent = true;
   exponents.base = base;
@@ -125,6 +130,7 @@ void write_element(void* element, const Scalar& number, DType dtype) {
 }
 
 Array from_literal(const Literal& literal, DType dtype, DeviceId device) {
+  const Traced traced("tensor");
   Shape shape;
   for (const Literal* first = &literal; first->is_list(); first = first->items().data()) {
     shape.push_back(std::ssize(first->items()));
@@ -136,6 +142,7 @@ Array from_literal(const Literal& literal, DType dtype, DeviceId device) {
 }
 
 Array from_elements(const void* elements, int64_t count, DType dtype, DeviceId device) {
+  const Traced traced("tensor");
   // The view is only read.
   const Array borrowed{.data = static_cast<std::byte*>(const_cast<void*>(elements)), .shape = {count}, .dtype = dtype};
   return device == DeviceId::Cpu ? clone(borrowed) : to_device(borrowed, device);
@@ -145,23 +152,27 @@ Release own_release(void* callable, void (*run)(void* callable, void* data), voi
   return [owned = std::shared_ptr<void>(callable, destroy), run](void* data) { run(owned.get(), data); };
 }
 
-Array from_pointer(void* data, const Shape& shape, const Strides& strides, DType dtype, DeviceId device,
-                   const Release& on_release) {
-  Array array = with_layout("from_pointer", {.data = static_cast<std::byte*>(data), .dtype = dtype, .device = device},
-                            shape, strides);
+Array from_pointer(std::string_view operation, void* data, const Shape& shape, const Strides& strides, DType dtype,
+                   DeviceId device, const Release& on_release) {
+  Array array =
+      with_layout(operation, {.data = static_cast<std::byte*>(data), .dtype = dtype, .device = device}, shape, strides);
   Extent extent{0, 0};
   if (array.numel() > 0) {
-    if (data == nullptr) throw ValueError(std::format("from_pointer: the pointer is null, with the shape {}", shape));
+    if (data == nullptr) throw ValueError(std::format("{}: the pointer is null, with the shape {}", operation, shape));
     const int64_t alignment = size_of(device == DeviceId::Cpu ? real_dtype(dtype) : dtype);
     if (reinterpret_cast<uintptr_t>(data) % alignment != 0) {
       throw ValueError(
-          std::format("from_pointer: {} needs a pointer aligned to {} bytes, got {}", dtype, alignment, data));
+          std::format("{}: {} needs a pointer aligned to {} bytes, got {}", operation, dtype, alignment, data));
     }
-    extent = extent_of("from_pointer", array);
+    extent = extent_of(operation, array);
   }
   std::function<void()> release;
   if (on_release) release = [on_release, data] { on_release(data); };
-  array.memory = backend_of(device).adopt(array.data + extent.begin, extent.end - extent.begin, std::move(release));
+  try {
+    array.memory = backend_of(device).adopt(array.data + extent.begin, extent.end - extent.begin, std::move(release));
+  } catch (const ValueError& cause) {
+    throw ValueError(std::format("{}: {}", operation, cause.what()));
+  }
   return array;
 }
 

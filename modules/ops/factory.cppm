@@ -91,8 +91,8 @@ Array linspace(double start, double stop, int64_t steps, DType dtype, DeviceId d
 Array logspace(double start, double stop, int64_t steps, double base, DType dtype, DeviceId device);
 Array from_literal(const Literal& literal, DType dtype, DeviceId device);
 Array from_elements(const void* elements, int64_t count, DType dtype, DeviceId device);
-Array from_pointer(void* data, const Shape& shape, const Strides& strides, DType dtype, DeviceId device,
-                   const Release& on_release);
+Array from_pointer(std::string_view operation, void* data, const Shape& shape, const Strides& strides, DType dtype,
+                   DeviceId device, const Release& on_release);
 
 /// Converts a number to an element of `dtype`, with the checks of `to_constant`.
 void write_element(void* element, const Scalar& number, DType dtype);
@@ -210,13 +210,19 @@ Tensor<T, D> tensor(Range&& values, D device = {}) {
   }
 }
 
+/// Uninitialised, in pinned host memory.
+template <Element T>
+Tensor<T> empty_pinned(const Shape& shape) {
+  return Tensor<T>(detail::allocate_pinned("empty_pinned", shape, dtype_of<T>));
+}
+
 /// A view of memory that the caller owns. `on_release` runs after the last view has gone and the device has
 /// finished with it. If this throws, `on_release` is not called.
 template <Element T, Device D = Cpu>
 Tensor<T, D> from_pointer(T* data, const Shape& shape, const Strides& strides, D device = {},
                           const std::type_identity_t<OnRelease<T>>& on_release = {}) {
-  return Tensor<T, D>(
-      detail::from_pointer(data, shape, strides, dtype_of<T>, detail::device_id(device), on_release.erased()));
+  return Tensor<T, D>(detail::from_pointer("from_pointer", data, shape, strides, dtype_of<T>, detail::device_id(device),
+                                           on_release.erased()));
 }
 
 }  // namespace wick

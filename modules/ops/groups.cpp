@@ -62,6 +62,7 @@ double real_extreme(std::string_view operation, End end, const Expression& x) {
 }  // namespace
 
 Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOptions& options) {
+  const Traced traced("segment_reduce");
   const Array& model = x.description();
   if (model.ndim() == 0) throw ShapeError("segment_reduce: a 0-d tensor has no dimension to cut into segments");
   if (options.reduce >= Reduce::Min) check_ordered(segmenting, model.dtype);
@@ -95,6 +96,7 @@ Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOpt
 
 Array bincount(const Expression& x, const Array* weights, const BincountOptions& options) {
   constexpr std::string_view operation = "bincount";
+  const Traced traced(operation);
   const Shape& shape = x.description().shape;
   check_dtype(operation, x.dtype(), kind_of(x.dtype()) == Kind::Integer, "Integral");
   if (shape.size() != 1)
@@ -116,6 +118,7 @@ Array bincount(const Expression& x, const Array* weights, const BincountOptions&
 }
 
 Array histogram_edges(const Expression& x, int64_t bins, const HistogramOptions& options) {
+  const Traced traced("histogram");
   check_ordered("histogram", x.dtype());
   if (bins < 1 || bins == highest<int64_t>)
     throw ValueError(std::format("histogram: there must be 1 bin or more, got {}", bins));
@@ -131,6 +134,7 @@ Array histogram_edges(const Expression& x, int64_t bins, const HistogramOptions&
 }
 
 Array histogram_edges(const Expression& x, const Array& edges, const HistogramOptions& options) {
+  const Traced traced("histogram");
   for (const DType dtype : {x.dtype(), edges.dtype}) check_ordered("histogram", dtype);
   check_same_device("histogram", x.description(), edges);
   if (options.range) throw ValueError("histogram: give either the edges or a range, not both");
@@ -144,6 +148,7 @@ Array histogram_edges(const Expression& x, const Array& edges, const HistogramOp
 }
 
 Array histogram(const Expression& x, const Array& edges, const Array* weights, const HistogramOptions& options) {
+  const Traced traced("histogram");
   if (weights != nullptr) check_ordered("histogram", weights->dtype);
   const int64_t bins = edges.numel() - 1;
   const Array lower = narrow(edges, 0, 0, bins);

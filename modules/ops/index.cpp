@@ -175,40 +175,49 @@ using Form = Indexing::Form;
 }  // namespace
 
 Array index_select(const Array& x, int64_t dim, const Array& index, const IndexOptions& options) {
+  const Traced traced("index_select");
   const Array slices = Indexing("index_select", Form::Slices, x, dim, index).read(options.check);
   return x.ndim() == 0 ? squeeze(slices) : slices;
 }
 
 Array gather(const Array& x, int64_t dim, const Array& index, const IndexOptions& options) {
+  const Traced traced("gather");
   return view(Indexing("gather", Form::Elements, x, dim, index).read(options.check), index.shape);
 }
 
 Array take(const Array& x, const Array& index, const IndexOptions& options) {
+  const Traced traced("take");
   const Indexing flat("take", Form::Elements, reshape(x, {x.numel()}), 0, reshape(index, {index.numel()}), true);
   return view(flat.read(options.check), index.shape);
 }
 
 void index_copy(const Array& x, int64_t dim, const Array& index, const Array& source, const ScatterOptions& options) {
+  const Traced traced("index_copy");
   Indexing("index_copy", Form::Slices, x, dim, index).copy(source, options);
 }
 
 void index_add(const Array& x, int64_t dim, const Array& index, const Array& source, const IndexAddOptions& options) {
+  const Traced traced("index_add");
   Indexing("index_add", Form::Slices, x, dim, index).add(source, options);
 }
 
 void index_fill(const Array& x, int64_t dim, const Array& index, const Scalar& value, const IndexOptions& options) {
+  const Traced traced("index_fill");
   Indexing("index_fill", Form::Slices, x, dim, index, true).fill(value, options.check);
 }
 
 void scatter(const Array& x, int64_t dim, const Array& index, const Array& source, const ScatterOptions& options) {
+  const Traced traced("scatter");
   Indexing("scatter", Form::Elements, x, dim, index).copy(source, options);
 }
 
 void scatter(const Array& x, int64_t dim, const Array& index, const Scalar& value, const IndexOptions& options) {
+  const Traced traced("scatter");
   Indexing("scatter", Form::Elements, x, dim, index).fill(value, options.check);
 }
 
 void scatter_add(const Array& x, int64_t dim, const Array& index, const Array& source, const ScatterOptions& options) {
+  const Traced traced("scatter_add");
   Indexing("scatter_add", Form::Elements, x, dim, index)
       .add(source, {.check = options.check, .deterministic = options.deterministic});
 }

@@ -50,10 +50,13 @@ UserIndices::UserIndices(std::string_view operation, const Array& given, const A
   wide_ = expand(cast(bounded, DType::Int64), given.shape);
 }
 
-void UserIndices::check() const {
+Expression UserIndices::is_out_of_range() const {
   const Array wide = unexpanded(wide_);
-  const Expression is_bad =
-      deferred<fn::LogicalOr>(deferred<fn::Less>(wide, lowest_), deferred<fn::GreaterEqual>(wide, size_));
+  return deferred<fn::LogicalOr>(deferred<fn::Less>(wide, lowest_), deferred<fn::GreaterEqual>(wide, size_));
+}
+
+void UserIndices::check() const {
+  const Expression is_bad = is_out_of_range();
   if (!item_of<bool>(any(is_bad, {}))) return;
   const auto first = item_of<int64_t>(find_extreme(operation_, End::Largest, is_bad, {}).second);
   throw IndexError(std::format("{}: index {} is out of range for dimension {} of size {}", operation_,

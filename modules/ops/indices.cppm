@@ -8,6 +8,7 @@ module;
 module wick:indices;
 
 import :array;
+import :expression;
 
 namespace wick::detail {
 
@@ -19,6 +20,8 @@ class UserIndices {
 
   /// In int64.
   const Array& wide() const { return wide_; }
+
+  Expression is_out_of_range() const;
 
   /// Throws IndexError for the first that is out of range. This waits for the GPU.
   void check() const;

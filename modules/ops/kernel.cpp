@@ -3,6 +3,7 @@ module;
 #include <algorithm>
 #include <format>
 
+#include "backend/trace.h"
 #include "backend/user_code.h"
 
 module wick;
@@ -22,6 +23,7 @@ Shape three_sizes(std::string_view name, Shape sizes, int64_t least) {
 
 void Kernel::launch_erased(const LaunchOptions& options,
                            std::initializer_list<detail::KernelArgument> arguments) const {
+  const detail::Traced traced("launch");
   const detail::Array* first_tensor = nullptr;
   for (const detail::KernelArgument& argument : arguments) {
     const detail::Array* tensor = argument.tensor;

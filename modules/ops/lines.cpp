@@ -74,7 +74,7 @@ std::pair<Array, Array> scan(std::string_view operation, Reducer reducer, const 
   if (model.numel() > 0) {
     ProgramBuilder builder(operation);
     std::vector values{builder.cast(Lowering(builder).add(x), reduced_dtype(reducer, model.dtype))};
-    if (keys) values.push_back(builder.input(*keys));
+    if (keys) values.push_back(builder.cast(builder.input(*keys), DType::Int64));
     backend_of(model.device).scan(reducer, builder.lines(values, along, true, outputs));
   }
   return {outputs.front(), outputs.back()};

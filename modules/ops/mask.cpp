@@ -43,6 +43,7 @@ Array true_positions(std::string_view operation, const Array& flat) {
 
 Array masked_select(const Array& x, const Expression& mask) {
   constexpr std::string_view operation = "masked_select";
+  const Traced traced(operation);
   check_mask(operation, x, mask);
   const Shape shape = broadcast(operation, x.shape, mask.description().shape);
   return gather_along(operation, reshape(expand(x, shape), {shape.numel()}), 0,
@@ -50,12 +51,14 @@ Array masked_select(const Array& x, const Expression& mask) {
 }
 
 void masked_fill(const Array& x, const Expression& mask, const Scalar& value) {
+  const Traced traced("masked_fill");
   check_masked_target("masked_fill", x, mask);
   compute_into<fn::Where>(x, mask, full("masked_fill", {}, value, x.dtype, x.device), x);
 }
 
 void masked_scatter(const Array& x, const Expression& mask, const Array& source, const IndexOptions& options) {
   constexpr std::string_view operation = "masked_scatter";
+  const Traced traced(operation);
   check_masked_target(operation, x, mask);
   check_source(operation, x, source);
   if (x.numel() == 0) return;
@@ -71,6 +74,7 @@ void masked_scatter(const Array& x, const Expression& mask, const Array& source,
 }
 
 Array nonzero(const Expression& x) {
+  const Traced traced("nonzero");
   const Array& model = x.description();
   const Array positions = true_positions("nonzero", flat_mask(cast(x, DType::Bool), model.shape));
   if (model.ndim() == 1) return unsqueeze(positions, 1);

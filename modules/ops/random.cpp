@@ -5,42 +5,39 @@ module;
 #include <format>
 #include <mutex>
 #include <numbers>
+#include <utility>
 
 #include "backend/backend.h"
 
 module wick;
 
 namespace wick {
-namespace {
 
-/// One for all generators, so that they can be copied.
-std::mutex& generator_mutex() {
-  static std::mutex mutex;
-  return mutex;
+struct Generator::Place {
+  std::mutex mutex;
+  GeneratorState state;
+};
+
+Generator::Generator(const GeneratorState& state) : place_(std::make_shared<Place>()) { place_->state = state; }
+
+Generator& Generator::operator=(const Generator& other) {
+  if (this != &other) set_state(other.state());
+  return *this;
 }
 
-}  // namespace
-
 GeneratorState Generator::state() const {
-  const std::scoped_lock lock(generator_mutex());
-  return state_;
+  const std::scoped_lock lock(place_->mutex);
+  return place_->state;
 }
 
 void Generator::set_state(const GeneratorState& state) {
-  const std::scoped_lock lock(generator_mutex());
-  state_ = state;
-}
-
-GeneratorState Generator::advance(uint64_t counters) {
-  const std::scoped_lock lock(generator_mutex());
-  const GeneratorState before = state_;
-  state_.counter += counters;
-  return before;
+  const std::scoped_lock lock(place_->mutex);
+  place_->state = state;
 }
 
 Generator& default_generator() {
-  static Generator shared;
-  return shared;
+  static auto* const shared = new Generator;  // static objects may draw until the very end
+  return *shared;
 }
 
 void manual_seed(uint64_t seed) { default_generator().set_state({seed}); }
@@ -49,12 +46,13 @@ namespace detail {
 namespace {
 
 /// Fills a new array from a source that makes `yield` elements of each counter.
-template <class Source>
-void fill(const Array& array, Generator& generator, int yield, Source source) {
+void fill(const Array& array, Generator& generator, int yield, const Sequence& source) {
   if (array.numel() == 0) return;
-  const GeneratorState start = generator.advance(ceil_div(array.numel(), yield));
-  source.random = {start.seed, start.counter};
-  backend_of(array.device).generate(source, array);
+  backend_of(array.device).draw(source, array, [place = generator.erased(), counters = ceil_div(array.numel(), yield)] {
+    const std::scoped_lock lock(place->mutex);
+    GeneratorState& state = place->state;
+    return Philox{state.seed, std::exchange(state.counter, state.counter + counters)};
+  });
 }
 
 std::string_view operation_of(Distribution distribution) {
@@ -118,6 +116,7 @@ void fill_reals(const Law& law, const Array& result, Generator& generator) {
 
 Array draw(const Law& law, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {
   const std::string_view operation = operation_of(law.distribution);
+  const Traced traced(operation);
   const bool is_discrete = law.distribution >= Distribution::Geometric;
   check_dtype(operation, dtype, is_discrete || kind_of(dtype) >= Kind::Real, "Inexact");
   check_law(law, dtype);
@@ -134,6 +133,7 @@ Array draw(const Law& law, const Shape& shape, Generator& generator, DType dtype
 }
 
 Array randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {
+  const Traced traced("randint");
   if (low >= high) throw ValueError(std::format("randint: low must be below high, got {} and {}", low, high));
   for (const int64_t end : {low, high - 1}) to_constant("randint", end, dtype);
   Array result = allocate("randint", shape, dtype, device);

@@ -3,6 +3,7 @@
 module;
 
 #include <cstdint>
+#include <memory>
 
 #include "../backend/array.h"
 
@@ -26,18 +27,21 @@ struct GeneratorState {
 /// A place in the Philox4x32-10 stream of a seed. A copy repeats the original's draws. Threads may share one.
 class Generator {
  public:
-  explicit Generator(uint64_t seed = 0) : state_{seed} {}
-  explicit Generator(const GeneratorState& state) : state_(state) {}
+  explicit Generator(uint64_t seed = 0) : Generator(GeneratorState{seed}) {}
+  explicit Generator(const GeneratorState& state);
+  Generator(const Generator& other) : Generator(other.state()) {}
+  Generator& operator=(const Generator& other);
 
   uint64_t seed() const { return state().seed; }
   GeneratorState state() const;
   void set_state(const GeneratorState& state);
 
-  /// Skips so many counters, and returns the state from before.
-  GeneratorState advance(uint64_t counters);
+  /// For wick's own use. Graphs that draw from it share this.
+  struct Place;
+  const std::shared_ptr<Place>& erased() const { return place_; }
 
  private:
-  GeneratorState state_;
+  std::shared_ptr<Place> place_;
 };
 
 /// The one that all devices and threads use when given none. A program starts with seed 0.

@@ -4,6 +4,7 @@ module;
 #include <utility>
 
 #include "backend/reduction.h"
+#include "backend/trace.h"
 
 module wick;
 
@@ -21,14 +22,17 @@ Array reduce_or(std::string_view operation, Reducer reducer, const Expression& x
 }  // namespace
 
 Array sum(const Expression& x, const ReduceOptions& options) {
+  const Traced traced("sum");
   return reduce_or("sum", Reducer::Sum, x, options, 0, sum_dtype(x.dtype()));
 }
 
 Array prod(const Expression& x, const ReduceOptions& options) {
+  const Traced traced("prod");
   return reduce_or("prod", Reducer::Product, x, options, 1, sum_dtype(x.dtype()));
 }
 
 Array mean(const Expression& x, const ReduceOptions& options) {
+  const Traced traced("mean");
   const Fold fold("mean", x, options);
   const DType dtype = mean_dtype(x.dtype());
   if (fold.length() == 0) return fold.shaped(fold.filled(std::numeric_limits<double>::quiet_NaN(), dtype));
@@ -36,6 +40,7 @@ Array mean(const Expression& x, const ReduceOptions& options) {
 }
 
 Array extreme(std::string_view operation, End end, const Expression& x, const ReduceOptions& options) {
+  const Traced traced(operation);
   check_ordered(operation, x.dtype());
   const Fold fold(operation, x, options);
   fold.require_elements();
@@ -44,6 +49,7 @@ Array extreme(std::string_view operation, End end, const Expression& x, const Re
 
 std::pair<Array, Array> find_extreme(std::string_view operation, End end, const Expression& x,
                                      const ChoiceOptions& options) {
+  const Traced traced(operation);
   check_ordered(operation, x.dtype());
   const Fold fold(operation, x, {options.dim ? Dims{*options.dim} : Dims{}, options.keepdim});
   fold.require_elements();
@@ -53,22 +59,27 @@ std::pair<Array, Array> find_extreme(std::string_view operation, End end, const 
 }
 
 Array all(const Expression& x, const ReduceOptions& options) {
+  const Traced traced("all");
   return reduce_or("all", Reducer::Smallest, cast(x, DType::Bool), options, true, DType::Bool);
 }
 
 Array any(const Expression& x, const ReduceOptions& options) {
+  const Traced traced("any");
   return reduce_or("any", Reducer::Largest, cast(x, DType::Bool), options, false, DType::Bool);
 }
 
 Array count_nonzero(const Expression& x, const ReduceOptions& options) {
+  const Traced traced("count_nonzero");
   return reduce_or("count_nonzero", Reducer::Sum, cast(x, DType::Bool), options, 0, DType::Int64);
 }
 
 bool equal(const Expression& a, const Expression& b) {
+  const Traced traced("equal");
   return a.description().shape == b.description().shape && item_of<bool>(all(deferred<fn::Equal>(a, b), {}));
 }
 
 bool allclose(const Expression& a, const Expression& b, const CloseOptions& options) {
+  const Traced traced("allclose");
   broadcast("allclose", a.description().shape, b.description().shape);
   return item_of<bool>(all(deferred<fn::Isclose>(a, b, options.rtol, options.atol, options.equal_nan), {}));
 }

@@ -57,12 +57,14 @@ Array draw_without_replacement(const Array& weights, int64_t count, Generator& g
 }  // namespace
 
 Array randperm(int64_t count, Generator& generator, DType dtype, DeviceId device) {
+  const Traced traced("randperm");
   if (count < 0) throw ValueError(std::format("randperm: the count must be 0 or more, got {}", count));
   if (count > 0) to_constant("randperm", count - 1, dtype);
   return cast(argsort(randint(lowest<int64_t>, highest<int64_t>, {count}, generator, DType::Int64, device), {}), dtype);
 }
 
 Array bernoulli(const Array& probabilities, Generator& generator, const BernoulliOptions& options) {
+  const Traced traced("bernoulli");
   check_dtype("bernoulli", probabilities.dtype, kind_of(probabilities.dtype) == Kind::Real, "Floating");
   const Expression is_valid =
       deferred<fn::LogicalAnd>(deferred<fn::GreaterEqual>(probabilities, 0), deferred<fn::LessEqual>(probabilities, 1));
@@ -74,6 +76,7 @@ Array bernoulli(const Array& probabilities, Generator& generator, const Bernoull
 }
 
 Array multinomial(const Array& weights, int64_t count, Generator& generator, const MultinomialOptions& options) {
+  const Traced traced("multinomial");
   check_ordered(sampling, weights.dtype);
   if (weights.ndim() == 0 || weights.shape[-1] == 0)
     throw ShapeError(std::format("multinomial: there is nothing to choose from in the shape {}", weights.shape));

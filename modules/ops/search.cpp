@@ -94,6 +94,7 @@ UniqueArrays unique_columns(const Array& matrix, const UniqueOptions& options) {
 }  // namespace
 
 Array searchsorted(const Array& ascending, const Array& values, const SearchOptions& options) {
+  const Traced traced("searchsorted");
   const Rows rows(searching, ascending, options.dim);
   check_ordered(searching, values.dtype);
   check_same_device(searching, ascending, values);
@@ -119,6 +120,7 @@ Array searchsorted(const Array& ascending, const Array& values, const SearchOpti
 }
 
 Array searchsorted(const Array& ascending, const Scalar& value, const SearchOptions& options) {
+  const Traced traced("searchsorted");
   const Rows rows(searching, ascending, options.dim);
   Shape shape = ascending.shape;
   if (ascending.ndim() > 0) shape[rows.dim] = 1;
@@ -134,6 +136,7 @@ Array searchsorted(const Array& ascending, const Scalar& value, const SearchOpti
 }
 
 UniqueArrays unique(const Array& array, const UniqueOptions& options) {
+  const Traced traced("unique");
   const Rows rows(uniquing, array, options.dim.value_or(0));
   if (!options.dim || array.ndim() == 0) {
     UniqueArrays found = unique_columns(reshape(array, {1, array.numel()}), options);

@@ -8,6 +8,7 @@ module;
 
 #include "backend/function_id.h"
 #include "backend/sort.h"
+#include "backend/trace.h"
 
 module wick;
 
@@ -106,24 +107,28 @@ Array quantiles(const Array& array, const Array& fractions, const QuantileOption
 }  // namespace
 
 std::pair<Array, Array> topk(const Array& array, int64_t k, const TopkOptions& options) {
+  const Traced traced("topk");
   const Rows rows("topk", array.ndim() == 0 && k == 0 ? unsqueeze(array, 0) : array, options.dim);
   check_k(rows, k, 0);
   return sort_window(rows, options.largest, {0, k});
 }
 
 std::pair<Array, Array> kthvalue(const Array& array, int64_t k, const SelectOptions& options) {
+  const Traced traced("kthvalue");
   const Reduced reduced("kthvalue", array, options.dim, options.keepdim);
   check_k(reduced.rows, k, 1);
   return reduced.shaped(sort_window(reduced.rows.as_matrix(), false, {k - 1, 1}));
 }
 
 std::pair<Array, Array> median(const Array& array, const ChoiceOptions& options) {
+  const Traced traced("median");
   const Reduced reduced("median", array, options.dim, options.keepdim);
   const Window middle{(reduced.rows.length() - 1) / 2, 1, kind_of(array.dtype) == Kind::Real};
   return reduced.shaped(sort_window(reduced.rows.as_matrix(), false, middle));
 }
 
 std::pair<Array, Array> mode(const Array& array, const SelectOptions& options) {
+  const Traced traced("mode");
   const Reduced reduced("mode", array, options.dim, options.keepdim);
   const Rows rows = reduced.rows.as_matrix();
   const auto [ordered, order] = sort_rows(rows, false);
@@ -136,17 +141,20 @@ std::pair<Array, Array> mode(const Array& array, const SelectOptions& options) {
 }
 
 Array quantile(const Array& array, double q, const QuantileOptions& options) {
+  const Traced traced("quantile");
   check_fraction(q);
   return quantiles(array, full("quantile", {}, q, DType::Float64, array.device), options);
 }
 
 Array quantile(const Array& array, std::initializer_list<double> q, const QuantileOptions& options) {
+  const Traced traced("quantile");
   const Array fractions = allocate("quantile", {q.size()}, DType::Float64, DeviceId::Cpu);
   std::ranges::copy(q, fractions.as<double>());
   return quantile(array, fractions, options);
 }
 
 Array quantile(const Array& array, const Array& q, const QuantileOptions& options) {
+  const Traced traced("quantile");
   check_ordered("quantile", q.dtype);
   if (q.ndim() > 1) {
     throw ShapeError(std::format("quantile: q must have one dimension or none, but has the shape {}", q.shape));

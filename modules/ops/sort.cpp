@@ -14,18 +14,22 @@ import :rows;
 namespace wick::detail {
 
 std::pair<Array, Array> sort(const Array& array, const SortOptions& options) {
+  const Traced traced("sort");
   return sort_rows({"sort", array, options.dim}, options.descending);
 }
 
 Array sorted(const Array& array, const SortOptions& options) {
+  const Traced traced("sorted");
   return sort_rows({"sorted", array, options.dim}, options.descending, Wanted::Values).first;
 }
 
 Array argsort(const Array& array, const SortOptions& options) {
+  const Traced traced("argsort");
   return sort_rows({"argsort", array, options.dim}, options.descending, Wanted::Indices).second;
 }
 
 std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, const SortOptions& options) {
+  const Traced traced("sort_by_key");
   const Rows rows("sort_by_key", keys, options.dim);
   check_same_device(rows.operation, keys, values);
   if (values.ndim() < keys.ndim() || !std::equal(keys.shape.begin(), keys.shape.end(), values.shape.begin())) {
@@ -39,6 +43,7 @@ std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, cons
 }
 
 std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets, const SortOptions& options) {
+  const Traced traced("segmented_sort");
   constexpr std::string_view segmented = "segmented_sort";
   const Rows rows(segmented, array, options.dim);
   check_same_device(segmented, array, offsets);

@@ -40,6 +40,7 @@ Array real_spread(const Fold& fold, const Expression& x, Finishing how, DType dt
 }
 
 Array spread(std::string_view operation, const Expression& x, const VarianceOptions& options, bool takes_root) {
+  const Traced traced(operation);
   const Fold fold(operation, x, {options.dims, options.keepdim});
   const DType dtype = norm_dtype(x.dtype());
   if (fold.length() == 0) return fold.shaped(fold.filled(std::numeric_limits<double>::quiet_NaN(), dtype));
@@ -81,10 +82,12 @@ Array norm_of(std::string_view operation, const Expression& x, const NormOptions
 Array var(const Expression& x, const VarianceOptions& options) { return spread("var", x, options, false); }
 Array stddev(const Expression& x, const VarianceOptions& options) { return spread("stddev", x, options, true); }
 Array norm(const Expression& x, const NormOptions& options) {
+  const Traced traced("norm");
   return norm_of("norm", x, options, norm_dtype(x.dtype()));
 }
 
 Array dist(const Expression& a, const Expression& b, const NormOptions& options) {
+  const Traced traced("dist");
   broadcast("dist", a.description().shape, b.description().shape);
   const DType dtype = promote(a.dtype(), b.dtype());
   if (kind_of(dtype) >= Kind::Real) return norm_of("dist", deferred<fn::Subtract>(a, b), options, norm_dtype(dtype));
@@ -96,6 +99,7 @@ Array dist(const Expression& a, const Expression& b, const NormOptions& options)
 
 Array renorm(const Expression& x, double p, int64_t dim, double maxnorm) {
   constexpr std::string_view operation = "renorm";
+  const Traced traced(operation);
   const Shape& shape = x.description().shape;
   check_dtype(operation, x.dtype(), kind_of(x.dtype()) >= Kind::Real, "Inexact");
   if (!(p > 0 && maxnorm >= 0))
@@ -113,6 +117,7 @@ Array renorm(const Expression& x, double p, int64_t dim, double maxnorm) {
 }
 
 Array logsumexp(const Expression& x, const ReduceOptions& options) {
+  const Traced traced("logsumexp");
   check_ordered("logsumexp", x.dtype());
   const Fold fold("logsumexp", x, options);
   const DType dtype = exponential_dtype(x.dtype());
@@ -124,6 +129,7 @@ Array logsumexp(const Expression& x, const ReduceOptions& options) {
 
 Array softmax(const Expression& x, int64_t dim, bool takes_logarithm) {
   const std::string_view operation = takes_logarithm ? "log_softmax" : "softmax";
+  const Traced traced(operation);
   const Array& model = x.description();
   check_dtype(operation, model.dtype, kind_of(model.dtype) == Kind::Real, "Floating");
   const DimSet along = DimSet().set(wrap_dim(operation, dim, model.ndim()));

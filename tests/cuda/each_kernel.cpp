@@ -72,3 +72,21 @@ GPU_TEST("each kernel factors small matrices") {
   CHECK(values(solve(large.flip(0), large[0])) == values(large[-1] / 4));
   CHECK(values(cholesky(large.expand({3, -1, -1}))[2]) == values(large / 2));
 }
+
+GPU_TEST("each kernel reduces, scans and moves") {
+  Generator generator{64};
+  for (const Shape& shape : {Shape{1, 40000}, Shape{700, 3}, Shape{40, 600}, Shape{3000, 40}}) {
+    const auto x = cast<float>(randint(0, 9, shape, generator));
+    const auto check_same = [&](const auto& operation) {
+      CHECK(distance(values(operation(x.to(Cuda{}))), values(operation(x))) < 1e-5);
+    };
+    for (const int64_t dim : {0, 1}) {
+      INFO(shape, dim);
+      check_same([&](const auto& y) { return sum(y, {.dims = {dim}}) + argmax(y, {.dim = dim}); });
+      check_same([&](const auto& y) { return cumsum(y, {.dim = dim}); });
+      check_same([&](const auto& y) { return softmax(y, {.dim = dim}); });
+      check_same([&](const auto& y) { return scatter_add(cat({y, y}), dim, cast<int>(y) % y.size(dim), y); });
+    }
+    check_same([](const auto& y) { return bincount(cast<int>(masked_select(y, y > 2))); });
+  }
+}

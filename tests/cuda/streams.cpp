@@ -1,42 +1,4 @@
-#include <cuda_runtime_api.h>
-
-#include <chrono>
-#include <future>
-#include <thread>
-
-#include "support/testing.h"
-
-namespace {
-
-/// Holds up a stream until it is opened, so that tests need no timing. It gives way in the end rather than hang one.
-class Gate {
- public:
-  explicit Gate(const Stream& stream) : stream_(stream) {
-    const auto wait = [](void* opened) { static_cast<std::future<void>*>(opened)->wait_for(std::chrono::seconds(10)); };
-    REQUIRE(cudaLaunchHostFunc(stream.native_handle(), wait, &opened_) == cudaSuccess);
-  }
-  Gate(const Gate&) = delete;
-  Gate& operator=(const Gate&) = delete;
-  ~Gate() {
-    opening_.set_value();
-    cudaStreamSynchronize(stream_.native_handle());
-  }
-
- private:
-  Stream stream_;
-  std::promise<void> opening_;
-  std::future<void> opened_ = opening_.get_future();
-};
-
-/// Calls that block until the GPU is idle would wait at a Gate.
-bool launches_block() { return environment("CUDA_LAUNCH_BLOCKING") == "1" || under_compute_sanitizer(); }
-
-// NOLINTBEGIN(bugprone-macro-parentheses)
-#define GATED_TEST(name) \
-  TEST_CASE(name* doctest::test_suite("cuda") * doctest::skip(!Cuda::available() || launches_block()))
-// NOLINTEND(bugprone-macro-parentheses)
-
-}  // namespace
+#include "support/gate.h"
 
 GPU_TEST("guards nest, and each thread has its own current stream") {
   const Stream outer;
@@ -188,4 +150,88 @@ GPU_TEST("threads work at once, on streams of their own or the default one") {
 GPU_TEST("a static tensor may live until the program ends") {
   static const auto kept = ones<float>({1 << 20}, Cuda{});
   CHECK(sum(kept).item() == 1 << 20);
+}
+
+GATED_TEST("events and streams make a stream wait, but not the host") {
+  for (const bool uses_event : {false, true}) {
+    const Stream first;
+    const Stream second;
+    const Event event;
+    const auto x = zeros<float>({1000}, Cuda{});
+    const auto y = zeros_like(x) += x;
+    Cuda{}.synchronize();
+    CHECK(event.query());
+    {
+      const Gate gate(first);
+      const StreamGuard on_first{first};
+      x.assign(1);
+      event.record();
+      uses_event ? second.wait(event) : second.wait(first);
+      const StreamGuard on_second{second};
+      y += x;
+      CHECK_FALSE(event.query());
+      CHECK_FALSE(second.query());
+    }
+    second.synchronize();
+    CHECK(event.query());
+    CHECK(second.query());
+    CHECK(sum(y).item() == 1000);
+  }
+}
+
+GPU_TEST("events measure time as CUDA does") {
+  const Event start;
+  const Event end;
+  start.record();
+  CHECK_FAILS(start.elapsed_time(end), ValueError, "both events must have been recorded");
+  sorted(arange<float>(100000, Cuda{}));
+  end.record();
+  const double elapsed = start.elapsed_time(end);
+  float expected = 0;
+  REQUIRE(cudaEventElapsedTime(&expected, start.native_handle(), end.native_handle()) == cudaSuccess);
+  CHECK(elapsed == expected);
+}
+
+GATED_TEST("a thread drops a tensor that its stream has yet to read, and another allocates and writes") {
+  const Stream slow;
+  const auto result = zeros<float>({1 << 20}, Cuda{});
+  auto x = ones_like(result) += result;
+  Cuda{}.synchronize();
+  {
+    const Gate gate(slow);
+    std::thread([&] {
+      const StreamGuard guard{slow};
+      result += std::exchange(x, {});
+    }).join();
+    const Stream fast;
+    const StreamGuard guard{fast};
+    for (int round = 0; round < 4; ++round) full<float>({1 << 20}, 9, Cuda{});
+    fast.synchronize();
+  }
+  CHECK(sum(result).item() == 1 << 20);
+}
+
+GPU_TEST("the properties and the guard of a device agree with CUDA") {
+  cudaDeviceProp expected{};
+  const int last = Cuda::count() - 1;
+  REQUIRE(cudaGetDeviceProperties(&expected, last) == cudaSuccess);
+  {
+    const DeviceGuard guard{Cuda{last}};
+    const DeviceProperties found = Cuda{}.properties();
+    CHECK(found.name == std::string(expected.name));
+    CHECK(found.architecture == 10 * expected.major + expected.minor);
+    CHECK(found.multiprocessors == expected.multiProcessorCount);
+    CHECK(found.total_memory == expected.totalGlobalMem);
+    CHECK(ones<int>({1}, Cuda{}).device().index() == last);
+  }
+  CHECK(Cuda{}.index() == 0);
+  CHECK_FAILS(DeviceGuard{Cuda{last + 1}}, DeviceError, "there is no GPU");
+}
+
+TEST_CASE("tensors go from one GPU to another" * doctest::test_suite("cuda") * doctest::skip(Cuda::count() < 2)) {
+  const auto x = arange<int>(6, Cuda{0}).view({2, 3});
+  const auto y = x.transpose(0, 1).to(Cuda{1});
+  CHECK(y.device() == Cuda{1});
+  CHECK(values(y * 2) == Values{0, 6, 2, 8, 4, 10});
+  CHECK_FAILS(x[0][0] + y, DeviceError, "cuda:1");
 }

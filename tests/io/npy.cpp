@@ -1,20 +1,6 @@
-#include <sys/resource.h>
-
-#include <csignal>
-#include <fstream>
-#include <iterator>
-
-#include "support/testing.h"
-
-namespace fs = std::filesystem;
-using namespace std::string_literals;
+#include "support/files.h"
 
 namespace {
-
-std::string contents(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
 
 std::string version1(const std::string& header, const std::string& data = "") {
   return "\x93NUMPY\x01\x00"s + static_cast<char>(header.size() % 256) + static_cast<char>(header.size() / 256) +
@@ -25,29 +11,7 @@ std::string with_fields(const std::string& descr, const std::string& shape, cons
   return version1("{'descr': " + descr + ", 'fortran_order': False, 'shape': " + shape + ", }\n", data);
 }
 
-AnyTensor<> load_bytes(const std::string& bytes) {
-  const TemporaryDirectory directory;
-  std::ofstream(directory / "x.npy", std::ios::binary) << bytes;
-  return load_npy(directory / "x.npy");
-}
-
-/// Makes writes past a size fail, as on a full disk.
-class FileSizeLimit {
- public:
-  explicit FileSizeLimit(rlim_t bytes) : handler_(std::signal(SIGXFSZ, SIG_IGN)) {
-    getrlimit(RLIMIT_FSIZE, &before_);
-    const rlimit lowered{bytes, before_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &lowered);
-  }
-  ~FileSizeLimit() {
-    setrlimit(RLIMIT_FSIZE, &before_);
-    std::signal(SIGXFSZ, handler_);
-  }
-
- private:
-  void (*handler_)(int);
-  rlimit before_{};
-};
+AnyTensor<> load_bytes(const std::string& bytes) { return load_from(bytes, load_npy); }
 
 }  // namespace
 

@@ -32,4 +32,5 @@ void misuse() {
   argmax(lazy(Tensor<Unless<16, int, std::complex<float>>>{}));
   softmax(Tensor<Unless<17, Half, int>>{});
   index_add(Tensor<Unless<18, double, int>>{}, 0, Tensor<int>{}, x);
+  matmul(SparseTensor<Unless<19, float, int>>{}, Tensor<int>{});
 }

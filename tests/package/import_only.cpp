@@ -51,11 +51,30 @@ bool reduces_and_arranges() {
          multinomial(x, 2, generator).numel() == 2;
 }
 
+bool stores_and_lends() {
+  const auto x = sparse_coo(tensor<int>({{0, 1}, {1, 0}}), tensor<float>({2, 3}), {2, 2});
+  const auto product = matmul(to_csr(x * 2 + x.transpose(0, 1)), ones<float>({2}));
+  save_safetensors("import_only.safetensors", {{"product", product}}, {.metadata = {{"by", "wick"}}});
+  save_npz("import_only.npz", {{"sums", sum(x, {.dims = {1}})}}, {.compress = true});
+  save_matrix_market("import_only.mtx", x);
+  const TensorFile file = load_safetensors("import_only.safetensors");
+  return equal(from_dlpack(to_dlpack(file.at(file.names()[0]))), tensor<int>({7, 8})) && file.metadata().size() == 1 &&
+         load_npz("import_only.npz").contains("sums") && load_matrix_market<int>("import_only.mtx").nnz() == 2;
+}
+
+bool replays() {
+  const StreamGuard guard{Stream{}};
+  const auto x = ones<int>({}, Cuda{});
+  Graph::capture([&] { x += 1; }).replay();
+  Event{}.record();
+  return x.item() == 2 && !Cuda{}.properties().name.empty();
+}
+
 }  // namespace
 
 int main() {
-  if (!orders() || !factors() || !reduces_and_arranges() || !works(Cpu{}) || (Cuda::available() && !works(Cuda{})))
-    return 1;
+  if (!orders() || !factors() || !reduces_and_arranges() || !stores_and_lends() || !works(Cpu{})) return 1;
+  if (Cuda::available() && !(works(Cuda{}) && replays())) return 1;
   try {
     load_npy("no such file.npy");
   } catch (const IoError&) {

@@ -34,6 +34,7 @@ Array unpack_pairs(const Array& packed, const Array& values) {
 
 std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wants_vectors,
                              const EighOptions& options) {
+  const Traced traced(operation);
   check_square(operation, a);
   const int64_t order = a.shape[-1];
   const Array lower = options.triangle == Triangle::Lower ? a : adjoint(a);
@@ -69,6 +70,7 @@ std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wa
 
 std::pair<Array, Array> eig(std::string_view operation, const Array& a, bool wants_vectors,
                             const SolveOptions& options) {
+  const Traced traced(operation);
   check_square(operation, a);
   const DType complex = complex_dtype(a.dtype);
   const Array values = allocate(operation, with_matrix(batch_shape(a), 1, a.shape[-1]), complex, a.device);

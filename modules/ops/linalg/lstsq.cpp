@@ -270,6 +270,7 @@ std::pair<Array, Array> fit_folded(const Array& a, const Array& matrices, const 
 }  // namespace
 
 LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
+  const Traced traced("lstsq");
   const Systems systems(operation, a, b);
   if (options.rcond && (std::isnan(*options.rcond) || *options.rcond < 0)) {
     throw ValueError(std::format("lstsq: rcond must be 0 or more, got {}", *options.rcond));

@@ -91,6 +91,7 @@ std::pair<Array, Array> sign_and_logarithm(const Lu& lu, const Shape& batch) {
 }  // namespace
 
 Array solve(const Array& a, const Array& b, const SolveOptions& options) {
+  const Traced traced("solve");
   check_square("solve", a);
   const Systems systems("solve", a, b);
   const DType dtype = systems.dtype();
@@ -113,6 +114,7 @@ Array solve(const Array& a, const Array& b, const SolveOptions& options) {
 }
 
 Array inv(const Array& a, const SolveOptions& options) {
+  const Traced traced("inv");
   check_square("inv", a);
   Screen screen("inv", options.check);
   if (const auto small = screen.run_small({Routine::Invert, a.dtype}, {a}, {{matrix_shape(a), a.dtype}}))
@@ -129,6 +131,7 @@ Array inv(const Array& a, const SolveOptions& options) {
 }
 
 Array det(const Array& a, const SolveOptions& options) {
+  const Traced traced("det");
   check_square("det", a);
   Screen screen("det", options.check);
   if (const auto small = screen.run_small({Routine::Determinant, a.dtype}, {a}, {{{}, a.dtype}})) return small->front();
@@ -138,6 +141,7 @@ Array det(const Array& a, const SolveOptions& options) {
 }
 
 std::pair<Array, Array> slogdet(const Array& a, const SolveOptions& options) {
+  const Traced traced("slogdet");
   check_square("slogdet", a);
   const DType real = real_dtype(a.dtype);
   Screen screen("slogdet", options.check);
@@ -150,6 +154,7 @@ std::pair<Array, Array> slogdet(const Array& a, const SolveOptions& options) {
 }
 
 std::pair<Array, Array> lu_factor(const Array& a, const SolveOptions& options) {
+  const Traced traced("lu_factor");
   check_matrices("lu_factor", a);
   const int64_t steps = std::min(a.shape[-2], a.shape[-1]);
   Screen screen("lu_factor", options.check);
@@ -165,6 +170,7 @@ std::pair<Array, Array> lu_factor(const Array& a, const SolveOptions& options) {
 
 Array lu_solve(const Array& lu, const Array& pivots, const Array& b, const LuSolveOptions& options) {
   constexpr std::string_view operation = "lu_solve";
+  const Traced traced(operation);
   check_square(operation, lu);
   const Systems systems(operation, lu, options.left ? b : adjoint_of_right_side(operation, lu, b));
   const Shape shape =

@@ -98,6 +98,7 @@ Array multiply_in_parts(const Array& a, const Array& b) {
 }
 
 Array matmul(std::string_view operation, const Array& a, const Array& b, bool stays_computed) {
+  const Traced traced(operation);
   if (a.ndim() == 0 || b.ndim() == 0)
     throw ShapeError(std::format("{}: a 0-d tensor is not a matrix; scale with *", operation));
   check_same_device(operation, a, b);

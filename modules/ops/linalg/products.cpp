@@ -31,6 +31,7 @@ bool equals(const Scalar& scalar, double value) {
 
 Array add_product(std::string_view operation, int ndim, const Array& input, const Array& a, const Array& b,
                   const AddmmOptions& options) {
+  const Traced traced(operation);
   check_factors(operation, ndim, a, b);
   check_same_device(operation, input, a);
   const DType dtype = promote(input.dtype, promote(a.dtype, b.dtype));
@@ -53,11 +54,13 @@ Array add_product(std::string_view operation, int ndim, const Array& input, cons
 }
 
 Array dot(const Array& a, const Array& b) {
+  const Traced traced("dot");
   check_factors("dot", 1, a, b);
   return matmul("dot", a, b, false);
 }
 
 Array outer(const Array& a, const Array& b) {
+  const Traced traced("outer");
   check_factors("outer", 1, a, b);
   Array product = allocate("outer", {a.numel(), b.numel()}, promote(a.dtype, b.dtype), a.device);
   compute_into<fn::Multiply>(product, unsqueeze(a, 1), b);
@@ -65,6 +68,7 @@ Array outer(const Array& a, const Array& b) {
 }
 
 Array cross(const Array& a, const Array& b, const CrossOptions& options) {
+  const Traced traced("cross");
   check_same_device("cross", a, b);
   const DType dtype = promote(a.dtype, b.dtype);
   check_dtype("cross", dtype, dtype != DType::Bool, "numbers");
@@ -88,6 +92,7 @@ Array cross(const Array& a, const Array& b, const CrossOptions& options) {
 }
 
 Array trace(const Array& a) {
+  const Traced traced("trace");
   check_has_matrices("trace", a);
   return sum(diagonal(a, 0, -2, -1), {.dims = {-1}});
 }

@@ -14,6 +14,7 @@ import :matrices;
 namespace wick::detail {
 
 std::pair<Array, Array> qr(const Array& a, const QrOptions& options) {
+  const Traced traced("qr");
   check_matrices("qr", a);
   const int64_t rows = a.shape[-2];
   const int64_t reflectors = std::min(rows, a.shape[-1]);

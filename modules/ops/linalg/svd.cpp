@@ -78,6 +78,7 @@ Array counts_for_rank(const Array& a, const Array& values, const RankOptions& op
 }  // namespace
 
 SvdArrays svd(std::string_view operation, const Array& a, Bases bases, bool check) {
+  const Traced traced(operation);
   check_matrices(operation, a);
   if (a.shape[-2] >= a.shape[-1]) return svd_of_tall(operation, a, bases, check);
   // a^T = u s vh, so a = vh^T s u^T.
@@ -87,12 +88,14 @@ SvdArrays svd(std::string_view operation, const Array& a, Bases bases, bool chec
 }
 
 Array pinv(const Array& a, const RankOptions& options) {
+  const Traced traced("pinv");
   const auto [u, values, vh] = spectrum("pinv", a, true, options);
   const Array divisors = compute<fn::Where>(counts_for_rank(a, values, options), values, INFINITY);
   return matmul(compute<fn::Multiply>(adjoint(vh), unsqueeze(compute<fn::Reciprocal>(divisors), -2)), adjoint(u));
 }
 
 Array matrix_rank(const Array& a, const RankOptions& options) {
+  const Traced traced("matrix_rank");
   return sum(counts_for_rank(a, spectrum("matrix_rank", a, false, options).s, options), {.dims = {-1}});
 }
 

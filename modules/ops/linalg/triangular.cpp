@@ -32,6 +32,7 @@ Array substitute(std::string_view operation, const Array& t, Part part, const Ar
 
 Array solve_triangular(const Array& a, const Array& b, const TriangularOptions& options) {
   constexpr std::string_view operation = "solve_triangular";
+  const Traced traced(operation);
   check_square(operation, a);
   const Systems systems(operation, a, options.left ? b : adjoint_of_right_side(operation, a, b));
   const bool is_upper = options.upper == options.left;
@@ -42,6 +43,7 @@ Array solve_triangular(const Array& a, const Array& b, const TriangularOptions& 
 }
 
 Array cholesky(const Array& a, const CholeskyOptions& options) {
+  const Traced traced("cholesky");
   check_square("cholesky", a);
   const Array lower = options.upper ? adjoint(a) : a;
   const auto oriented = [&](const Array& factor) { return options.upper ? adjoint(factor) : factor; };
@@ -67,6 +69,7 @@ Array cholesky(const Array& a, const CholeskyOptions& options) {
 
 Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions& options) {
   constexpr std::string_view operation = "cholesky_solve";
+  const Traced traced(operation);
   check_square(operation, factor);
   const Systems systems(operation, factor, b);
   const Array other = adjoint(factor);
@@ -77,6 +80,7 @@ Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions&
 
 Array cholesky_inverse(const Array& factor, const CholeskyOptions& options) {
   constexpr std::string_view operation = "cholesky_inverse";
+  const Traced traced(operation);
   check_square(operation, factor);
   const Array identity = eye(factor.shape[-1], factor.shape[-1], factor.dtype, factor.device);
   const Array inverse =

@@ -1,0 +1,55 @@
+// Products of sparse and dense matrices, by cuSPARSE.
+#include "sparse.h"
+
+#include "libraries.h"
+
+namespace wick::detail::cuda {
+namespace {
+
+struct Destroyer {
+  void operator()(cusparseConstSpMatDescr_t matrix) const { cusparseDestroySpMat(matrix); }
+  void operator()(cusparseDnMatDescr_t matrix) const { cusparseDestroyDnMat(matrix); }
+  void operator()(cusparseDnVecDescr_t vector) const { cusparseDestroyDnVec(vector); }
+};
+
+template <class Described, class... Parameters>
+auto describe(cusparseStatus_t (*create)(Described**, Parameters...), std::type_identity_t<Parameters>... arguments) {
+  Described* description = nullptr;
+  check(create(&description, arguments...), "set-up");
+  return std::unique_ptr<Described, Destroyer>(description);
+}
+
+}  // namespace
+
+void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, const Array& product, bool repeats) {
+  cusparseHandle_t handle = sparse_handle(context);
+  const cudaDataType type = data_type(b.dtype);
+  const cusparseIndexType_t index = a.starts.dtype == DType::Int32 ? CUSPARSE_INDEX_32I : CUSPARSE_INDEX_64I;
+  const auto left = describe(cusparseCreateConstCsr, a.shape[0], a.shape[1], a.values.numel(), a.starts.data,
+                             a.columns.data, a.values.data, index, index, CUSPARSE_INDEX_BASE_ZERO, type);
+  const Constant one = one_in(b.dtype);
+  const Constant zero{};
+  // cuSPARSE does not promise to ignore what it multiplies by 0.
+  check(cudaMemsetAsync(product.data, 0, product.numel() * product.element_size(), context.stream()), "clear memory");
+  const auto run = [&](auto size_buffer, auto multiply, auto... arguments) {
+    size_t bytes = 0;
+    check(size_buffer(handle, arguments..., &bytes), "sizing a product");
+    check(multiply(handle, arguments..., context.scratch(static_cast<int64_t>(bytes))), "a product");
+  };
+  constexpr cusparseOperation_t as_it_is = CUSPARSE_OPERATION_NON_TRANSPOSE;
+  if (const int64_t columns = b.shape[1]; columns == 1) {
+    const auto vector = [&](const Array& array) {
+      return describe(cusparseCreateDnVec, array.numel(), array.data, type);
+    };
+    run(cusparseSpMV_bufferSize, cusparseSpMV, as_it_is, &one, left.get(), vector(b).get(), &zero,
+        vector(product).get(), type, repeats ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1);
+  } else {
+    const auto matrix = [&](const Array& array) {
+      return describe(cusparseCreateDnMat, array.shape[0], columns, columns, array.data, type, CUSPARSE_ORDER_ROW);
+    };
+    run(cusparseSpMM_bufferSize, cusparseSpMM, as_it_is, as_it_is, &one, left.get(), matrix(b).get(), &zero,
+        matrix(product).get(), type, repeats ? CUSPARSE_SPMM_CSR_ALG3 : CUSPARSE_SPMM_CSR_ALG2);
+  }
+}
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,47 @@
+// A graph, from its capture on. Work is captured on a stream of its own, and replayed on any. The graph holds all the
+// memory that it touches: what is allocated in the capture is ordinary memory, which only this graph reuses.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "stream.h"
+
+namespace wick::detail::cuda {
+
+class Recording final : public Replayer {
+ public:
+  Recording(const Gpu& gpu, const std::function<void()>& work);
+
+  void replay() override;
+
+  // For the calls that are being captured.
+  std::shared_ptr<Memory> allocate(int64_t bytes);
+  void use(std::shared_ptr<Memory> memory) { memories_.insert(std::move(memory)); }
+  void keep(std::shared_ptr<const void> kernel) { kernels_.insert(std::move(kernel)); }
+
+  /// Changes the latest launch before each replay.
+  using Amendment = std::function<void(cudaGraphExec_t, cudaGraphNode_t)>;
+  void amend_last_launch(Amendment amendment);
+
+ private:
+  class Capture;
+  class Lease;
+  struct SpareBlocks;
+
+  struct Destroyer {
+    void operator()(cudaGraph_t graph) const { ignore(cudaGraphDestroy(graph)); }
+    void operator()(cudaGraphExec_t graph) const { ignore(cudaGraphExecDestroy(graph)); }
+  };
+
+  const Gpu& gpu_;
+  Capture* capture_ = nullptr;
+  std::set<std::shared_ptr<Memory>> memories_;
+  std::set<std::shared_ptr<const void>> kernels_;
+  std::vector<std::pair<cudaGraphNode_t, Amendment>> amendments_;
+  std::unique_ptr<CUgraph_st, Destroyer> graph_;
+  std::unique_ptr<CUgraphExec_st, Destroyer> executable_;
+  std::mutex mutex_;
+};
+
+}  // namespace wick::detail::cuda

@@ -1,0 +1,116 @@
+module;
+
+#include <charconv>
+#include <format>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "backend/dispatch.h"
+#include "backend/sparse.h"
+#include "io/file.h"
+#include "io/market_text.h"
+
+module wick;
+
+import :stored;
+
+namespace wick::detail {
+namespace {
+
+constexpr std::string_view saving = "save_matrix_market";
+
+template <class T>
+Array as_array(const std::vector<T>& elements) {
+  return from_elements(elements.data(), std::ssize(elements), dtype_of<T>, DeviceId::Cpu);
+}
+
+SparseArray read_matrix(const Path& path) {
+  InputFile file(path.string());
+  const MarketMatrix matrix = parse_matrix_market(file.read_text(file.remaining(), "the text"));
+  return {{matrix.rows, matrix.columns},
+          as_array(matrix.positions),
+          std::visit([](const auto& values) { return as_array(values); }, matrix.values),
+          false};
+}
+
+/// The dtype that holds every value of this one, and that the file's field stands for.
+DType field_dtype(DType dtype) {
+  if (kind_of(dtype) >= Kind::Real) return promote(dtype, DType::Float64);
+  return dtype == DType::UInt64 ? dtype : DType::Int64;
+}
+
+std::string banner(std::string_view format, const Shape& shape, DType dtype) {
+  if (shape.size() != 2)
+    throw ShapeError(std::format("{}: a matrix must have 2 dimensions, got the shape {}", saving, shape));
+  constexpr std::array fields{"integer", "integer", "real", "complex"};
+  return std::format("%%MatrixMarket matrix {} {} general\n{} {}", format,
+                     dtype == DType::UInt64 ? "unsigned-integer" : fields.at(static_cast<size_t>(kind_of(dtype))),
+                     shape[0], shape[1]);
+}
+
+/// The shortest text that reads back as the number, and a space.
+template <class Number>
+void append(std::string& text, Number number) {
+  std::array<char, 32> digits;
+  text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr) += ' ';
+}
+
+/// A line for each value of a host vector, which starts with its indices if there are `positions`.
+void write_lines(ReplacingFile& file, const Array& values, const int64_t* positions, int64_t columns) {
+  const Array wide = cast(values, field_dtype(values.dtype));
+  const int64_t parts = kind_of(wide.dtype) == Kind::Complex ? 2 : 1;
+  visit_dtype(Types<int64_t, uint64_t, double>{}, real_dtype(wide.dtype), [&]<class Part>(Tag<Part>) {
+    std::string line;
+    for (int64_t entry = 0; entry < wide.numel(); ++entry, line.clear()) {
+      if (positions != nullptr) {
+        append(line, positions[entry] / columns + 1);
+        append(line, positions[entry] % columns + 1);
+      }
+      for (int64_t part = 0; part < parts; ++part) append(line, wide.as<Part>()[entry * parts + part]);
+      line.back() = '\n';
+      file.write(line);
+    }
+  });
+}
+
+}  // namespace
+
+SparseArray load_matrix_market(const Path& path, DType dtype) {
+  return reading("load_matrix_market", path, [&] {
+    const SparseArray listed = coalesce(read_matrix(path));
+    SparseArray converted = cast(listed, dtype);
+    const bool drops_parts = kind_of(listed.values.dtype) == Kind::Complex && kind_of(dtype) != Kind::Complex;
+    if (drops_parts) throw IoError(std::format("its values are complex, and {} was asked for", dtype));
+    if (kind_of(dtype) < Kind::Real && !equal(converted.values, listed.values))
+      throw IoError(std::format("it has values that {} does not hold", dtype));
+    return converted;
+  });
+}
+
+void save_matrix_market(const Path& path, const SparseArray& matrix) {
+  writing(saving, path, [&](ReplacingFile& file) {
+    const SparseArray distinct = coalesce(matrix);
+    file.write(
+        std::format("{} {}\n", banner("coordinate", matrix.shape, matrix.values.dtype), distinct.values.numel()));
+    Pieces values(distinct.values);
+    Pieces positions(distinct.positions);
+    while (true) {
+      const auto [some_values, their_positions] = std::pair(values.next(), positions.next());
+      if (!some_values || !their_positions) return;
+      write_lines(file, *some_values, their_positions->as<int64_t>(), matrix.shape[1]);
+    }
+  });
+}
+
+void save_matrix_market(const Path& path, const CompressedRows& matrix) { save_matrix_market(path, to_coo(matrix)); }
+
+void save_matrix_market(const Path& path, const Array& matrix) {
+  writing(saving, path, [&](ReplacingFile& file) {
+    file.write(banner("array", matrix.shape, matrix.dtype) + "\n");
+    for (Pieces columns(transpose(matrix, 0, 1)); const auto piece = columns.next();)
+      write_lines(file, *piece, nullptr, 0);
+  });
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,128 @@
+module;
+
+#include <algorithm>
+#include <format>
+
+#include "backend/backend.h"
+
+module wick;
+
+import :indices;
+
+namespace wick::detail {
+namespace {
+
+constexpr std::string_view multiplying = "matmul";
+
+void check_matrix(std::string_view operation, const Shape& shape) {
+  if (shape.size() != 2)
+    throw ShapeError(std::format("{}: a sparse matrix must have 2 dimensions, got the shape {}", operation, shape));
+}
+
+/// The row of each of `count` entries.
+Expression rows_of_entries(const Array& starts, int64_t count) {
+  return deferred<fn::Subtract>(searchsorted(starts, arange(0, count, 1, starts.dtype, starts.device), {.right = true}),
+                                1);
+}
+
+void check_factors(const Shape& a, const Shape& b) {
+  if (std::min(a.size(), b.size()) < 1 || std::max(a.size(), b.size()) > 2) {
+    throw ShapeError(
+        std::format("{}: a sparse matrix takes a dense vector or matrix, got {} and {}", multiplying, a, b));
+  }
+  if (const int64_t inner = a[a.size() - 1]; inner != b[0]) {
+    throw ShapeError(
+        std::format("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", multiplying, a, b, inner, b[0]));
+  }
+}
+
+}  // namespace
+
+CompressedRows to_csr(const SparseArray& x) {
+  constexpr std::string_view operation = "to_csr";
+  const Traced traced(operation);
+  check_matrix(operation, x.shape);
+  const SparseArray distinct = coalesce(x);
+  const auto [rows, columns] = std::pair(x.shape[0], x.shape[1]);
+  const DType index =
+      std::max({rows, columns, distinct.values.numel()}) < highest<int32_t> ? DType::Int32 : DType::Int64;
+  check_shape(operation, {rows}, DType::Int64);
+  const Array row_starts = compute<fn::Multiply>(arange(0, rows + 1, 1, DType::Int64, x.values.device), columns);
+  return {cast(searchsorted(distinct.positions, row_starts, {}), index),
+          evaluate(cast(coordinates(distinct, 1), index)), contiguous(distinct.values), x.shape};
+}
+
+CompressedRows sparse_csr(const Array& row_offsets, const Array& columns, const Array& values, const Shape& shape) {
+  constexpr std::string_view operation = "sparse_csr";
+  const Traced traced(operation);
+  check_matrix(operation, shape);
+  check_sparse_shape(operation, shape);
+  check_same_device(operation, row_offsets, values);
+  if (values.ndim() != 1 || columns.shape != values.shape) {
+    throw ShapeError(std::format("{}: the columns and the values must be vectors of one size, got {} and {}", operation,
+                                 columns.shape, values.shape));
+  }
+  const int64_t count = values.numel();
+  const Segments rows = check_offsets(operation, row_offsets, count);
+  if (row_offsets.numel() - 1 != shape[0]) {
+    throw ShapeError(std::format("{}: {} rows need one offset more, got {}", operation, shape[0], row_offsets.numel()));
+  }
+  if (rows.begin != 0 || rows.end != count) {
+    throw ValueError(std::format("{}: the offsets must run from 0 to the number of values, {}, but run from {} to {}",
+                                 operation, count, rows.begin, rows.end));
+  }
+  const UserIndices given(operation, columns, {.shape = shape, .device = values.device}, 1);
+  given.check();
+  const Expression row_starts = deferred<fn::Multiply>(rows_of_entries(rows.offsets, count), shape[1]);
+  return to_csr({shape, evaluate(deferred<fn::Add>(row_starts, given.wide())), values, false});
+}
+
+SparseArray to_coo(const CompressedRows& matrix) {
+  const Traced traced("to_coo");
+  const Expression row_starts =
+      deferred<fn::Multiply>(rows_of_entries(matrix.starts, matrix.values.numel()), matrix.shape[1]);
+  return {matrix.shape, evaluate(deferred<fn::Add>(row_starts, matrix.columns)), matrix.values, true};
+}
+
+Array exposed_indices(const Array& indices) {
+  return indices.dtype == DType::Int64 ? clone(indices) : cast(indices, DType::Int64);
+}
+
+Array matmul(const CompressedRows& a, const Array& b, const SparseProductOptions& options) {
+  const Traced traced(multiplying);
+  check_factors(a.shape, b.shape);
+  check_same_device(multiplying, a.values, b);
+  const DType dtype = promote(a.values.dtype, b.dtype);
+  check_dtype(multiplying, dtype, kind_of(dtype) >= Kind::Real, "Inexact");
+  Shape shape = b.shape;
+  shape[0] = a.shape[0];
+  if (a.values.numel() == 0 || b.numel() == 0) return full(multiplying, shape, 0, dtype, b.device);
+
+  const DType computed = computed_dtype(dtype);
+  const Array product = allocate(multiplying, shape, computed, b.device);
+  backend_of(b.device).multiply_sparse({a.starts, a.columns, cast(a.values, computed), a.shape},
+                                       view(contiguous(cast(b, computed)), {a.shape[1], -1}),
+                                       view(product, {a.shape[0], -1}), options.deterministic);
+  return cast(product, dtype);
+}
+
+Array matmul(const SparseArray& a, const Array& b, const SparseProductOptions& options) {
+  const Traced traced(multiplying);
+  check_matrix(multiplying, a.shape);
+  check_factors(a.shape, b.shape);
+  return matmul(to_csr(a), b, options);
+}
+
+Array matmul(const Array& a, const SparseArray& b, const SparseProductOptions& options) {
+  const Traced traced(multiplying);
+  check_matrix(multiplying, b.shape);
+  check_factors(a.shape, b.shape);
+  return contiguous(transpose(matmul(transpose(b, 0, 1), transpose(a, 0, -1), options), 0, -1));
+}
+
+Array matmul(const Array& a, const CompressedRows& b, const SparseProductOptions& options) {
+  const Traced traced(multiplying);
+  return matmul(a, to_coo(b), options);
+}
+
+}  // namespace wick::detail

@@ -1,0 +1,117 @@
+// Sparse matrices by compressed rows, and their products with dense vectors and matrices.
+module;
+
+#include <concepts>
+
+#include "../../backend/sparse.h"
+
+export module wick:csr;
+
+import :types;
+import :device;
+import :array;
+import :tensor;
+import :any_tensor;
+import :products;
+import :coo;
+
+export namespace wick {
+
+struct SparseProductOptions {
+  /// Whether the same input must give the same bits. A GPU is faster without.
+  bool deterministic = true;
+};
+
+}  // namespace wick
+
+namespace wick::detail {
+
+CompressedRows to_csr(const SparseArray& x);
+CompressedRows sparse_csr(const Array& row_offsets, const Array& columns, const Array& values, const Shape& shape);
+SparseArray to_coo(const CompressedRows& matrix);
+
+/// An int64 copy.
+Array exposed_indices(const Array& indices);
+
+Array matmul(const CompressedRows& a, const Array& b, const SparseProductOptions& options);
+Array matmul(const SparseArray& a, const Array& b, const SparseProductOptions& options);
+Array matmul(const Array& a, const CompressedRows& b, const SparseProductOptions& options);
+Array matmul(const Array& a, const SparseArray& b, const SparseProductOptions& options);
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+/// The form that products work on: make one to multiply by a matrix many times. Copies share the values.
+template <Element T, Device D = Cpu>
+class CsrMatrix {
+ public:
+  using value_type = T;
+  using device_type = D;
+
+  // Copying stands in for moving, so that the parts always agree.
+  CsrMatrix(const CsrMatrix&) = default;
+  CsrMatrix& operator=(const CsrMatrix&) & = default;
+
+  Shape shape() const { return rows_.shape; }
+  int64_t size(int64_t dim) const { return detail::size_along({.shape = rows_.shape}, dim); }
+  int64_t nnz() const { return rows_.values.numel(); }
+  DType dtype() const { return dtype_of<T>; }
+  D device() const { return values().device(); }
+
+  /// Copies. Row i has the entries from offset i up to offset i + 1, by ascending column.
+  Tensor<int64_t, D> row_offsets() const { return Tensor<int64_t, D>(detail::exposed_indices(rows_.starts)); }
+  Tensor<int64_t, D> columns() const { return Tensor<int64_t, D>(detail::exposed_indices(rows_.columns)); }
+
+  /// The stored values themselves.
+  Tensor<T, D> values() const { return Tensor<T, D>(rows_.values); }
+
+  SparseTensor<T, D> to_coo() const { return SparseTensor<T, D>(detail::to_coo(rows_)); }
+  Tensor<T, D> to_dense() const { return to_coo().to_dense(); }
+  CsrMatrix transpose() const { return CsrMatrix(detail::to_csr(to_coo().transpose(0, 1).erased())); }
+
+  template <Device To>
+  CsrMatrix<T, To> to(To device) const {
+    return CsrMatrix<T, To>(detail::to_csr(to_coo().to(device).erased()));
+  }
+
+  /// For wick's own use: to and from the form that operations work on.
+  explicit CsrMatrix(const detail::CompressedRows& rows) : rows_(rows) {}
+  const detail::CompressedRows& erased() const { return rows_; }
+
+ private:
+  detail::CompressedRows rows_;
+};
+
+/// Of a sparse tensor with two dimensions, which it coalesces.
+template <class T, class D>
+CsrMatrix<T, D> to_csr(const SparseTensor<T, D>& matrix) {
+  return CsrMatrix<T, D>(detail::to_csr(matrix.erased()));
+}
+
+/// From checked offsets and columns. A row's columns may come in any order, and repeat.
+template <IntegralTensor Offsets, IntegralTensor Columns, class T, class D>
+  requires SameDevice<Offsets, Columns, Tensor<T, D>>
+CsrMatrix<T, D> sparse_csr(const Offsets& row_offsets, const Columns& columns, const Tensor<T, D>& values,
+                           const Shape& shape) {
+  return CsrMatrix<T, D>(detail::sparse_csr(row_offsets.erased(), columns.erased(), values.erased(), shape));
+}
+
+template <class X>
+concept Sparse = std::same_as<X, SparseTensor<typename X::value_type, typename X::device_type>> ||
+                 std::same_as<X, CsrMatrix<typename X::value_type, typename X::device_type>>;
+
+/// The product of a sparse matrix and a dense vector or matrix, in either order, is dense.
+template <Sparse A, TensorLike B>
+  requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<Tensor<typename A::value_type>, B>>>
+auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
+  return detail::Promoted<B, Tensor<typename A::value_type>>(detail::matmul(a.erased(), b.erased(), options));
+}
+
+template <TensorLike A, Sparse B>
+  requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<A, Tensor<typename B::value_type>>>>
+auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
+  return detail::Promoted<A, Tensor<typename B::value_type>>(detail::matmul(a.erased(), b.erased(), options));
+}
+
+}  // namespace wick

@@ -1,0 +1,161 @@
+#include "support/gate.h"
+
+namespace {
+
+using Floats = Tensor<float, Cuda>;
+
+/// Replays on new inputs, and compares with the same calls made directly.
+void check_replays(const Shape& shape, const std::function<AnyTensor<Cuda>(const Floats&)>& work) {
+  Generator generator{76};
+  const auto x = zeros<float>(shape, Cuda{});
+  AnyTensor<Cuda> result;
+  const Graph graph = Graph::capture([&] { result = work(x); });
+  for (int round = 0; round < 2; ++round) {
+    x.assign(randn<float>(shape, generator));
+    graph.replay();
+    CHECK(values(result) == values(work(x)));
+  }
+}
+
+}  // namespace
+
+GPU_TEST("a graph runs at each replay, and not as it is captured") {
+  const auto total = zeros<int>({3}, Cuda{});
+  const Graph graph = Graph::capture([&] { total += arange<int>(3, Cuda{}) * 2 + 1; });
+  CHECK(values(total) == Values{0, 0, 0});
+  graph.replay();
+  const Stream other;
+  const StreamGuard guard{other};
+  graph.replay();
+  CHECK(values(total) == Values{2, 6, 10});
+  Graph::capture([] {}).replay();
+}
+
+GPU_TEST("graphs capture pointwise calls, reductions, scans and indexing") {
+  check_replays({300, 5000}, [](const Floats& x) {
+    const Floats y = softmax(sigmoid(lazy(x) * 3) + x) * var(x, {.dims = {0}}) + cumsum(x, {.dim = 0}) + sum(x);
+    apply1(y, "x = x < 0 ? x / 3 : x");
+    const auto places = argmax(y, {.dim = 1}) % 300;
+    index_add(y, 0, places, index_select(x, 0, places, {.check = false}), {.check = false});
+    return cat({cumsum(flatten(y)), flatten(tril(x))});
+  });
+}
+
+GPU_TEST("graphs capture sorts and selections") {
+  for (const int64_t length : {20, 3000, 150000}) {
+    check_replays({4, length}, [](const Floats& x) {
+      return cat(
+          {sorted(x), cast<float>(argsort(x)), topk(x, 10).values, median(x, {.dim = 1, .keepdim = true}).values},
+          {.dim = 1});
+    });
+  }
+}
+
+GPU_TEST("graphs capture unchecked linear algebra") {
+  for (const int64_t order : {3, 20, 300}) {
+    check_replays({2, order, order}, [order](const Floats& x) {
+      const auto a = matmul(x, x.transpose(1, 2)) + eye<float>(order, Cuda{});
+      const auto solved = solve(a, x, {.check = false}) + cholesky(a, {.check = false}) + qr(x, {.check = false}).q;
+      return order > 20 ? solved : solved + eigh(a, {.check = false}).vectors;
+    });
+  }
+}
+
+GPU_TEST("graphs capture sparse products") {
+  const auto matrix = to_csr(to_sparse(tril(ones<float>({40, 40}, Cuda{}))));
+  check_replays({40, 3},
+                [&](const Floats& x) { return matmul(matrix, x) + matmul(matrix, x.select(1, 0)).unsqueeze(1); });
+}
+
+GPU_TEST("each replay draws what the same calls would") {
+  const auto draw = [](Generator& generator) {
+    return cat({rand<float>({5}, generator, Cuda{}), cast<float>(randint(0, 1000, {7}, generator, Cuda{})),
+                cast<float>(multinomial(ones<float>({50}, Cuda{}), 2, generator, {.check = false}))});
+  };
+  Generator captured{77};
+  Generator direct{77};
+  Floats drawn;
+  const Graph graph = Graph::capture([&] { drawn = draw(captured); });
+  for (int round = 0; round < 3; ++round) {
+    graph.replay();
+    CHECK(values(drawn) == values(draw(direct)));
+  }
+}
+
+GPU_TEST("a graph keeps its memory, reuses it within, and gives it back") {
+  const int64_t before = Cuda{}.memory_stats().allocated;
+  constexpr int64_t count = 1 << 20;
+  {
+    Floats result;
+    auto input = ones<float>({count}, Cuda{});
+    const Graph graph = Graph::capture([&] {
+      result = std::exchange(input, {});
+      for (int step = 0; step < 50; ++step) result = result + 1;
+    });
+    CHECK(Cuda{}.memory_stats().allocated - before == 3 * count * 4);
+    const std::array others{full<float>({count}, 9, Cuda{}), full<float>({count}, 9, Cuda{})};
+    graph.replay();
+    CHECK(all(result == 51).item());
+    CHECK(all(others[0] + others[1] == 18).item());
+  }
+  CHECK(Cuda{}.memory_stats().allocated == before);
+}
+
+GPU_TEST("a graph copies from and to pinned memory") {
+  const auto input = empty_pinned<int>({2});
+  Tensor<int> output;
+  const Graph graph = Graph::capture(
+      [&] { output = (input.to(Cuda{}, {.non_blocking = true}) * 2).to(Cpu{}, {.non_blocking = true}); });
+  for (const int value : {3, 4}) {
+    input.assign(value);
+    graph.replay();
+    Stream::current().synchronize();
+    CHECK(values(output) == Values{2 * value, 2 * value});
+  }
+}
+
+GPU_TEST("a call that cannot be captured is named, and the library goes on") {
+  const auto x = eye<float>(3, Cuda{});
+  const Graph other = Graph::capture([&] { x *= 2; });
+  const auto check_refused = [&](const char* cause, const std::function<void()>& work) {
+    CHECK_FAILS(Graph::capture(work), ValueError, cause);
+    CHECK(sum(x + 1).item() == 12);
+  };
+  check_refused("item: a graph cannot capture this call", [&] { sum(x).item(); });
+  check_refused("solve: a graph cannot capture", [&] { solve(x, x); });
+  check_refused("gather: a graph cannot capture", [&] { gather(x, 0, cast<int>(x)); });
+  check_refused("unique: a graph cannot capture", [&] { unique(x); });
+  check_refused("tensor: a graph cannot capture", [] { tensor<int>({1}, Cuda{}); });
+  check_refused("eig: a graph cannot capture", [&] { eig(x, {.check = false}); });
+  check_refused("eigh: a graph cannot capture", [] { eigh(eye<float>(600, Cuda{}), {.check = false}); });
+  check_refused("svd: a graph cannot capture", [] { svd(eye<float>(200, Cuda{}), {.check = false}); });
+  check_refused("waits for the GPU", [] { Cuda{}.synchronize(); });
+  check_refused("changes the stream", [] { const StreamGuard guard{Stream{}}; });
+  check_refused("records an event", [] { Event{}.record(); });
+  check_refused("starts another capture", [] { Graph::capture([] {}); });
+  check_refused("replays another graph", [&] { other.replay(); });
+}
+
+GPU_TEST("other threads work during a capture") {
+  const auto x = ones<float>({100}, Cuda{});
+  float found = 0;
+  const Graph graph = Graph::capture([&] {
+    x += 1;
+    std::thread([&] { found = sum(solve(eye<float>(100, Cuda{}), x)).item(); }).join();
+  });
+  CHECK(found == 100);
+  graph.replay();
+  CHECK(sum(x).item() == 200);
+}
+
+GPU_TEST("a stream that the application is capturing is refused") {
+  cudaStream_t native = nullptr;
+  REQUIRE(cudaStreamCreateWithFlags(&native, cudaStreamNonBlocking) == cudaSuccess);
+  const Stream stream = Stream::borrow(native);
+  REQUIRE(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal) == cudaSuccess);
+  CHECK_FAILS(StreamGuard{stream}, ValueError, "use Graph::capture");
+  cudaGraph_t graph = nullptr;
+  CHECK(cudaStreamEndCapture(native, &graph) == cudaSuccess);
+  cudaGraphDestroy(graph);
+  cudaStreamDestroy(native);
+}
