@@ -36,6 +36,9 @@ class Case:
     def name(self) -> str:
         shapes = dict.fromkeys(given.sizes for given in self.inputs)
         first = self.inputs[0]
+        if self.operation.startswith("sparse"):
+            factor = "".join(f" by {given.sizes}" for given in self.inputs[2:])
+            return f"{self.operation} {self.parameter}x{self.parameter} with {first.shape[1]}{factor}"
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
         values = [] if first.values in ("normal", "uniform", "symmetric", "positive") else [first.values]
         if len(self.inputs) > 3:

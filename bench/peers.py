@@ -323,7 +323,7 @@ class Torch(Peer):
         wide = entries.coalesce().to_sparse_csr()
         # Its products are fastest with 32-bit indices.
         matrix = self.xp.sparse_csr_tensor(
-            wide.crow_indices().int(), wide.col_indices().int(), wide.values(), wide.shape
+            wide.crow_indices().int(), wide.col_indices().int(), wide.values(), wide.shape, check_invariants=True
         )
         return measure(lambda: matrix @ factor[0], self.wait)
 

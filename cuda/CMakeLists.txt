@@ -59,6 +59,7 @@ wick_add_part(wick_cuda
   linalg/panels.cu
   linalg/small.cpp
   linalg/sparse.cpp
+  linalg/sparse_in_order.cu
   linalg/spectral.cpp
   lookup/lookup.cu
   move/count.cu

@@ -17,10 +17,9 @@ __global__ void __launch_bounds__(threads) generate_kernel(SequenceWriter<T, Sou
       // A whole batch goes out in one store.
       using Whole = Pack<T, Values::size>;
       reinterpret_cast<Whole*>(writer.output)[index] = Whole::of(writer.source.template batch<T>(index).values);
-    } else if (index < writer.batches()) {
-      writer.write_rest();
     }
   }
+  if (blockIdx.x == 0 && threadIdx.x == 0) writer.write_rest();
 }
 
 /// Calls `use` with the launch that writes the sequence.

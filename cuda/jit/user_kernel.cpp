@@ -75,9 +75,7 @@ class CudaKernel final : public UserKernel {
       auto kernel = std::make_unique<LoadedKernel>(
           gpu.index, gpu.architecture == architecture_ ? compiled_.image() : compiled_.ptx, entry_.symbol);
       const DeviceScope scope(gpu.index);
-      check(cudaFuncSetAttribute(kernel->handle(), cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                 dynamic_shared_limit(gpu, *kernel)),
-            "allow a kernel all shared memory");
+      allow_all_shared_memory(gpu, kernel->handle());
       slot = std::move(kernel);
     }
     return *slot;

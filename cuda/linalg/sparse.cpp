@@ -22,6 +22,11 @@ auto describe(cusparseStatus_t (*create)(Described**, Parameters...), std::type_
 }  // namespace
 
 void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, const Array& product, bool repeats) {
+  // cuSPARSE does not promise to ignore what it multiplies by 0.
+  check(cudaMemsetAsync(product.data, 0, product.numel() * product.element_size(), context.stream()), "clear memory");
+  // Even its SPMM_CSR_ALG3 gives other bits from run to run where rows are long.
+  if (repeats && b.shape[1] > 1) return multiply_in_order(context, a, b, product);
+
   cusparseHandle_t handle = sparse_handle(context);
   const cudaDataType type = data_type(b.dtype);
   const cusparseIndexType_t index = a.starts.dtype == DType::Int32 ? CUSPARSE_INDEX_32I : CUSPARSE_INDEX_64I;
@@ -29,8 +34,6 @@ void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, 
                              a.columns.data, a.values.data, index, index, CUSPARSE_INDEX_BASE_ZERO, type);
   const Constant one = one_in(b.dtype);
   const Constant zero{};
-  // cuSPARSE does not promise to ignore what it multiplies by 0.
-  check(cudaMemsetAsync(product.data, 0, product.numel() * product.element_size(), context.stream()), "clear memory");
   const auto run = [&](auto size_buffer, auto multiply, auto... arguments) {
     size_t bytes = 0;
     check(size_buffer(handle, arguments..., &bytes), "sizing a product");
@@ -48,7 +51,7 @@ void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, 
       return describe(cusparseCreateDnMat, array.shape[0], columns, columns, array.data, type, CUSPARSE_ORDER_ROW);
     };
     run(cusparseSpMM_bufferSize, cusparseSpMM, as_it_is, as_it_is, &one, left.get(), matrix(b).get(), &zero,
-        matrix(product).get(), type, repeats ? CUSPARSE_SPMM_CSR_ALG3 : CUSPARSE_SPMM_CSR_ALG2);
+        matrix(product).get(), type, CUSPARSE_SPMM_CSR_ALG3);
   }
 }
 

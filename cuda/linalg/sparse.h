@@ -7,4 +7,7 @@ namespace wick::detail::cuda {
 
 void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, const Array& product, bool repeats);
 
+/// Leaves the product's rows alone where a has no entries.
+void multiply_in_order(Context& context, const CompressedRows& a, const Array& b, const Array& product);
+
 }  // namespace wick::detail::cuda

@@ -84,9 +84,13 @@ class Reduction {
   int64_t cut_into_parts(int64_t items, int64_t lines_in_block) {
     LinePlan& plan = launch_.plan;
     const int64_t line_blocks = launch_.share_lines(lines_in_block);
-    const int64_t parts_to_fill =
-        ceil_div(int64_t{context_.gpu().multiprocessors} * blocks_to_fill_multiprocessor, line_blocks);
-    const int64_t loads = std::clamp(ceil_div(items, plan.workers * parts_to_fill), 4 * fewest_loads, most_loads);
+    const int64_t multiprocessors = context_.gpu().multiprocessors;
+    const int64_t parts_to_fill = ceil_div(multiprocessors * blocks_to_fill_multiprocessor, line_blocks);
+    // A second kernel, to combine the parts, must be repaid. Once it is, smaller parts fill the GPU better.
+    const bool stays_whole = items <= 4 * fewest_loads * plan.workers;
+    const bool is_starved = line_blocks * ceil_div(items, 4 * fewest_loads * plan.workers) < 4 * multiprocessors;
+    const int64_t loads = std::clamp(ceil_div(items, plan.workers * parts_to_fill),
+                                     (is_starved && !stays_whole ? 1 : 4) * fewest_loads, most_loads);
     plan.part_length = ceil_div(loads, fewest_loads) * fewest_loads * plan.workers;
     plan.parts = ceil_div(items, plan.part_length);
     if (plan.parts > 1) {

@@ -9,6 +9,14 @@
 
 namespace wick::detail::cuda {
 
+void allow_all_shared_memory(const Gpu& gpu, const void* kernel) {
+  cudaFuncAttributes attributes{};
+  check(cudaFuncGetAttributes(&attributes, kernel), "look at a kernel");
+  const int most = gpu.shared_memory_limit - static_cast<int>(attributes.sharedSizeBytes);
+  if (attributes.maxDynamicSharedSizeBytes < most)
+    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most), "allow shared memory");
+}
+
 Context::Context(const Gpu& gpu, std::initializer_list<const Array*> arrays)
     : gpu_(gpu), scope_(gpu.index), state_(StreamState::current(gpu)), stream_(state_.handle()) {
   for (const Array* array : arrays) {
@@ -47,10 +55,7 @@ void Context::launch(const void* kernel, int64_t blocks, int threads, size_t sha
     throw DeviceError("a kernel needs " + std::to_string(shared_bytes) + " bytes of shared memory, but the GPU has " +
                       std::to_string(gpu_.shared_memory_limit));
   }
-  if (shared_bytes > shared_without_asking) {
-    check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(shared_bytes)),
-          "reserve shared memory");
-  }
+  if (shared_bytes > shared_without_asking) allow_all_shared_memory(gpu_, kernel);
   check(cudaLaunchKernel(kernel, static_cast<unsigned>(blocks), threads, arguments, shared_bytes, stream_),
         "launch a kernel");
 }

@@ -11,6 +11,9 @@
 
 namespace wick::detail::cuda {
 
+/// All, and not what one launch needs, as threads share the setting. The GPU must be current.
+void allow_all_shared_memory(const Gpu& gpu, const void* kernel);
+
 /// Makes the GPU current, finds the thread's stream, and holds the call's temporary memory.
 class Context {
  public:

@@ -1,5 +1,5 @@
-// The functions that turn uniform draws into others, on the few arguments that they meet. The CPU's are written out,
-// as a call would keep its loops from being vectorised.
+// The functions that turn uniform draws into others, on the few arguments that they meet. They are written out
+// where a call would keep the CPU's loops from being vectorised, or spend the GPU's time on special cases.
 #pragma once
 
 #include <cmath>
@@ -31,22 +31,12 @@ WICK_HOST_DEVICE Real odd_series(Real square) {
 /// The cosine and the sine of a fraction of a whole turn, from -1 to 1.
 template <class Real>
 WICK_HOST_DEVICE ComplexOf<Real> turn(Real fraction) {
-  ComplexOf<Real> point{};
-#ifdef __CUDA_ARCH__
-  if constexpr (is_same<Real, float>) {
-    ::sincospif(2 * fraction, &point.imag, &point.real);
-  } else {
-    ::sincospi(2 * fraction, &point.imag, &point.real);
-  }
-#else
   const auto quarters = static_cast<int32_t>(4 * fraction + Real{4.5});
   const Real angle = (fraction - static_cast<Real>(quarters - 4) / 4) * static_cast<Real>(2 * pi);
   const Real cosine = alternating_series<1>(angle * angle);
   const Real sine = angle * alternating_series<2>(angle * angle);
   const Real sign = (quarters & 2) != 0 ? -1 : 1;
-  point = {sign * ((quarters & 1) != 0 ? -sine : cosine), sign * ((quarters & 1) != 0 ? cosine : sine)};
-#endif
-  return point;
+  return {sign * ((quarters & 1) != 0 ? -sine : cosine), sign * ((quarters & 1) != 0 ? cosine : sine)};
 }
 
 /// Of a number from 2^-60 to 1.

@@ -285,46 +285,20 @@ template <class T>
 struct Exponentials {
   struct Total {
     T largest;
-    alignas(8) T sum;  // Clang would pass two adjacent floats as a vector, and then not vectorise the loops
+    T sum;
   };
 
   WICK_HOST_DEVICE static Total identity() { return {-infinity<T>(), 0}; }
   WICK_HOST_DEVICE static Total add(Total total, T value, int64_t /*position*/) { return combine(total, {value, 1}); }
 
   WICK_HOST_DEVICE static Total combine(Total a, Total b) {
-    const T weight = decay(a.largest == b.largest ? 0 : ::fabs(a.largest - b.largest));
+    const T weight = ::exp(a.largest == b.largest ? 0 : -::fabs(a.largest - b.largest));
     const bool rises = b.largest > a.largest;
     return {rises ? b.largest : a.largest, (rises ? b.sum : a.sum) + (rises ? a.sum : b.sum) * weight};
   }
 
   WICK_HOST_DEVICE static T finish(Total total, const Finishing& /*how*/) { return total.largest; }
   WICK_HOST_DEVICE static T second(Total total) { return total.sum; }
-
- private:
-  template <int power, int last>
-  WICK_HOST_DEVICE static T taylor(T x) {
-    if constexpr (power > last) {
-      return 1;
-    } else {
-      return 1 + taylor<power + 1, last>(x) * (x * (T{1} / power));
-    }
-  }
-
-  /// exp(-gap), where that counts beside 1. A call would keep the CPU's loops from being vectorised.
-  WICK_HOST_DEVICE static T decay(T gap) {
-#ifdef __CUDA_ARCH__
-    return ::exp(-gap);
-#else
-    constexpr bool is_float = is_same<T, float>;
-    constexpr T rounder = is_float ? 0x1.8p23 + 127 : 0x1.8p52 + 1023;  // leaves a biased exponent in the last bits
-    const T x = gap > 80 ? -80 : -gap;
-    const T rounded = x * static_cast<T>(1.4426950408889634) + rounder;
-    const T twos = rounded - rounder;
-    const T rest = x - twos * static_cast<T>(0x1.62e4p-1) - twos * static_cast<T>(0x1.7f7d1cf79abcap-20);
-    return taylor<1, is_float ? 7 : 13>(rest) *
-           bit_cast<T>(bit_cast<Unsigned<sizeof(T)>>(rounded) << (is_float ? 23 : 52));
-#endif
-  }
 };
 
 /// Takes ascending keys for positions, and reduces only the values with the last key.

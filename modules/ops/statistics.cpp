@@ -27,6 +27,16 @@ Array evaluate_as(std::string_view operation, const Expression& x, DType dtype) 
   return result;
 }
 
+/// The largest of floats or doubles, and the sum of exp(value - largest), which counts only if that is finite.
+std::pair<Array, Array> exponentials(const Fold& fold, const Expression& x) {
+  if (x.description().device != DeviceId::Cpu)
+    return fold.reduce_to_pair(Reducer::Exponentials, x, x.dtype(), x.dtype());
+  // On the CPU a second pass costs less than a running total whose scale changes.
+  const Array largest = fold.reduce(Reducer::Largest, x, x.dtype());
+  const Array shift = evaluate(deferred<fn::Where>(deferred<fn::Isfinite>(largest), largest, 0));
+  return {largest, fold.reduce(Reducer::Sum, deferred<fn::Exp>(deferred<fn::Subtract>(x, shift)), x.dtype())};
+}
+
 /// Of floats or doubles. Their distances from a centre are squared, and halved first so that none overflows.
 Array real_spread(const Fold& fold, const Expression& x, Finishing how, DType dtype) {
   // The squares of floats are summed as doubles, which have digits enough for any element to serve as the centre.
@@ -122,8 +132,7 @@ Array logsumexp(const Expression& x, const ReduceOptions& options) {
   const Fold fold("logsumexp", x, options);
   const DType dtype = exponential_dtype(x.dtype());
   if (fold.length() == 0) return fold.shaped(fold.filled(-endless, dtype));
-  const DType computed = computed_dtype(dtype);
-  const auto [largest, total] = fold.reduce_to_pair(Reducer::Exponentials, cast(x, computed), computed, computed);
+  const auto [largest, total] = exponentials(fold, cast(x, computed_dtype(dtype)));
   return fold.shaped(evaluate_as("logsumexp", deferred<fn::Add>(largest, deferred<fn::Log>(total)), dtype));
 }
 
@@ -141,13 +150,12 @@ Array softmax(const Expression& x, int64_t dim, bool takes_logarithm) {
   if (backend_of(model.device).softmax(builder.lines({&value, 1}, along, true, {&result, 1}), takes_logarithm))
     return result;
 
-  const auto [largest, found] =
-      Fold(operation, x, {.dims = {dim}}).reduce_to_pair(Reducer::Exponentials, values, value.dtype, value.dtype);
+  const auto [largest, found] = exponentials(Fold(operation, x, {.dims = {dim}}), values);
   // An infinite largest value makes the whole line NaN.
   const Expression total = deferred<fn::Add>(found, deferred<fn::Subtract>(largest, largest));
   const Expression shifted = deferred<fn::Subtract>(values, largest);
   assign(result, takes_logarithm ? deferred<fn::Subtract>(shifted, compute<fn::Log>(total))
-                                 : deferred<fn::Multiply>(deferred<fn::Exp>(shifted), compute<fn::Reciprocal>(total)));
+                                 : deferred<fn::Divide>(deferred<fn::Exp>(shifted), total));
   return result;
 }
 

@@ -21,6 +21,18 @@ DEVICE_TEST("eight threads run mixed operations at once") {
   for (auto& verdict : verdicts) CHECK(verdict.get());
 }
 
+GPU_TEST("threads launch one kernel with different amounts of shared memory") {
+  std::array<std::future<bool>, 4> verdicts;
+  for (int64_t thread = 0; thread < 4; ++thread) {
+    verdicts.at(thread) = std::async(std::launch::async, [thread] {
+      const auto a = eye<double>(90 + 10 * thread, Cuda{}) * 2;
+      for (int round = 0; round < 200; ++round) solve(a, a[0], {.check = false});
+      return sum(solve(a, a[0])).item() == 1;
+    });
+  }
+  for (auto& verdict : verdicts) CHECK(verdict.get());
+}
+
 HOST_TEST("the thread count can be set, and changes no result") {
   const int most = Cpu::thread_count();
   const auto compute = [] {

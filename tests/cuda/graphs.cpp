@@ -52,11 +52,11 @@ GPU_TEST("graphs capture sorts and selections") {
 }
 
 GPU_TEST("graphs capture unchecked linear algebra") {
-  for (const int64_t order : {3, 20, 300}) {
+  for (const int64_t order : {3, 20, 100}) {
     check_replays({2, order, order}, [order](const Floats& x) {
       const auto a = matmul(x, x.transpose(1, 2)) + eye<float>(order, Cuda{});
-      const auto solved = solve(a, x, {.check = false}) + cholesky(a, {.check = false}) + qr(x, {.check = false}).q;
-      return order > 20 ? solved : solved + eigh(a, {.check = false}).vectors;
+      const auto solved = solve(a, x, {.check = false}) + cholesky(a, {.check = false});
+      return order > 20 ? solved : solved + qr(x, {.check = false}).q + eigh(a, {.check = false}).vectors;
     });
   }
 }

@@ -67,8 +67,15 @@ Values plain_product(const Values& a, const Values& b, int64_t rows, int64_t inn
 template <class T, class D>
 void check_products() {
   Draw draw(73);
-  for (const auto& [rows, inner, columns, count] : std::vector<std::array<int64_t, 4>>{
-           {1, 1, 1, 1}, {3, 4, 2, 0}, {0, 4, 2, 0}, {3, 0, 2, 0}, {3, 4, 0, 5}, {9, 7, 1, 20}, {70, 90, 37, 600}}) {
+  for (const auto& [rows, inner, columns, count] : std::vector<std::array<int64_t, 4>>{{1, 1, 1, 1},
+                                                                                       {3, 4, 2, 0},
+                                                                                       {0, 4, 2, 0},
+                                                                                       {3, 0, 2, 0},
+                                                                                       {3, 4, 0, 5},
+                                                                                       {9, 7, 1, 20},
+                                                                                       {70, 90, 37, 600},
+                                                                                       {3, 500, 2, 900},
+                                                                                       {900, 9, 3, 256}}) {
     INFO(dtype_of<T>, rows, " ", inner, " ", columns);
     const Sample<T, D> a(draw, {rows, inner}, count);
     const auto b = mirror<D>(draw.strided({inner, columns}, dtype_of<T>));
@@ -212,4 +219,16 @@ DEVICE_TEST("sparse sums and products repeat bit for bit") {
   const Values first = values(compute());
   CHECK(distance(values(matmul(x, b)), values(matmul(cast<double>(x.to_dense()), b))) < 1e-2);
   for (int round = 0; round < 5; ++round) CHECK(values(compute()) == first);
+}
+
+GPU_TEST("alone: sparse products with more than 2^31 columns") {
+  constexpr int64_t inner = (int64_t{1} << 31) + 5;
+  const auto a =
+      sparse_coo(tensor<int64_t>({{1, 1, 0}, {inner - 1, 0, 7}}, Cuda{}), tensor<float>({2, 3, 4}, Cuda{}), {2, inner});
+  const auto b = ones<float>({inner, 2}, Cuda{});
+  b[-1].assign(tensor<float>({10, 100}));
+  for (const bool deterministic : {false, true}) {
+    CHECK(values(matmul(a, b, {.deterministic = deterministic})) == Values{4, 4, 23, 203});
+    CHECK(values(matmul(a, b.select(1, 0), {.deterministic = deterministic})) == Values{4, 23});
+  }
 }

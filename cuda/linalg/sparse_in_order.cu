@@ -1,0 +1,117 @@
+// A product of a sparse and a dense matrix whose sums have a fixed order. A thread takes a stretch of the entries,
+// whatever rows they belong to, and one column, so that long rows and short ones keep the GPU equally busy.
+#include "backend/functions/arithmetic.h"
+#include "backend/matrix.h"
+#include "runtime/for_each.cuh"
+#include "sparse.h"
+
+namespace wick::detail::cuda {
+namespace {
+
+constexpr int stretch_length = 128;
+constexpr int loads_in_flight = 8;
+
+template <class T, class Index>
+struct Stretches {
+  const Index* starts;
+  const Index* columns;
+  const T* values;
+  const T* b;
+  T* product;
+  T* carries;  ///< for each stretch, the sum of its part of a row that began earlier
+  int64_t rows;
+  int64_t entries;
+  int64_t width;
+
+  /// The row, from `first` on, that holds an entry.
+  __device__ int64_t row_of(int64_t entry, int64_t first) const {
+    if (starts[first + 1] > entry) return first;
+    for (int64_t last = rows - 1; first < last;) {
+      const int64_t middle = first + (last - first) / 2;
+      if (starts[middle + 1] <= entry) {
+        first = middle + 1;
+      } else {
+        last = middle;
+      }
+    }
+    return first;
+  }
+};
+
+template <class T, class Index>
+struct SumStretch : Stretches<T, Index> {
+  __device__ void operator()(Point point) const {
+    const Stretches<T, Index>& job = *this;
+    const int64_t column = point.inner;
+    const int64_t begin = point.outer * stretch_length;
+    const int length = ::min(job.entries - begin, int64_t{stretch_length});
+    int64_t row = job.row_of(begin, 0);
+    T* target = job.starts[row] < begin ? job.carries + point.outer * job.width : job.product + row * job.width;
+    const auto end_of_row = [&] { return static_cast<int>(::min(job.starts[row + 1] - begin, int64_t{length})); };
+    int row_end = end_of_row();
+    T sum{};
+    for (int first = 0; first < length; first += loads_in_flight) {
+      T terms[loads_in_flight];
+#pragma unroll
+      for (int load = 0; load < loads_in_flight; ++load) {
+        const int64_t entry = begin + ::min(first + load, length - 1);
+        terms[load] = fn::Multiply::apply(job.values[entry], job.b[job.columns[entry] * job.width + column]);
+      }
+#pragma unroll
+      for (int load = 0; load < loads_in_flight; ++load) {
+        if (first + load == row_end) {
+          target[column] = sum;
+          if (row_end == length) return;
+          row = job.row_of(begin + row_end, row + 1);
+          target = job.product + row * job.width;
+          row_end = end_of_row();
+          sum = {};
+        }
+        sum = fn::Add::apply(sum, terms[load]);
+      }
+    }
+    target[column] = sum;
+  }
+};
+
+/// The first stretch that a row runs over into adds all of the row's carries.
+template <class T, class Index>
+struct AddCarries : Stretches<T, Index> {
+  __device__ void operator()(Point point) const {
+    using Wide = If<ComplexNumber<T>, ComplexOf<double>, double>;
+    const Stretches<T, Index>& job = *this;
+    const int64_t row = job.row_of((point.outer + 1) * stretch_length, 0);
+    if (job.starts[row] / stretch_length != point.outer) return;
+    T& result = job.product[row * job.width + point.inner];
+    auto sum = convert<Wide>(result);
+    const int64_t last = (job.starts[row + 1] - 1) / stretch_length;
+#pragma unroll loads_in_flight
+    for (int64_t stretch = point.outer + 1; stretch <= last; ++stretch)
+      sum = fn::Add::apply(sum, convert<Wide>(job.carries[stretch * job.width + point.inner]));
+    result = convert<T>(sum);
+  }
+};
+
+}  // namespace
+
+void multiply_in_order(Context& context, const CompressedRows& a, const Array& b, const Array& product) {
+  visit_dtype(BlasElements{}, b.dtype, [&]<class T>(Tag<T>) {
+    visit_dtype(Types<int32_t, int64_t>{}, a.starts.dtype, [&]<class Index>(Tag<Index>) {
+      const int64_t width = b.shape[1];
+      const int64_t stretches = ceil_div(a.values.numel(), stretch_length);
+      const Stretches<T, Index> job{a.starts.as<Index>(),
+                                    a.columns.as<Index>(),
+                                    a.values.as<T>(),
+                                    b.as<T>(),
+                                    product.as<T>(),
+                                    context.scratch<T>(stretches * width),
+                                    a.shape[0],
+                                    a.values.numel(),
+                                    width};
+      for_each_point(context, {stretches, 1, width}, SumStretch<T, Index>{job});
+      if (stretches > 1) for_each_point(context, {stretches - 1, 1, width}, AddCarries<T, Index>{job});
+    });
+  });
+}
+
+}  // namespace wick::detail::cuda
