@@ -19,6 +19,7 @@ void allow_all_shared_memory(const Gpu& gpu, const void* kernel) {
 
 Context::Context(const Gpu& gpu, std::initializer_list<const Array*> arrays)
     : gpu_(gpu), scope_(gpu.index), state_(StreamState::current(gpu)), stream_(state_.handle()) {
+  state_.refuse_foreign_capture();
   for (const Array* array : arrays) {
     if (array != nullptr && array->memory) array->memory->note_use();
   }

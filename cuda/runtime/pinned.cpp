@@ -28,7 +28,10 @@ class SpareBlocks {
   void* take(int64_t bytes) {
     if (const std::scoped_lock lock(mutex_); auto spare = blocks_.extract(bytes)) return spare.mapped();
     for (const bool is_last_try : {false, true}) {
-      if (is_last_try) release();
+      if (is_last_try) {
+        check(cudaStreamSynchronize(Gpu::at(current_gpu()).reclaimer), "finish the GPU's work");
+        release();
+      }
       void* block = nullptr;
       const cudaError_t status = cudaHostAlloc(&block, bytes, cudaHostAllocPortable);
       if (status == cudaSuccess) return block;

@@ -110,6 +110,7 @@ void Recording::amend_last_launch(Amendment amendment) {
 void Recording::replay() {
   const StreamState& stream = StreamState::current(gpu_);
   stream.refuse_in_capture("replays another graph");
+  stream.refuse_foreign_capture();
   const DeviceScope scope(gpu_.index);
   const std::scoped_lock lock(mutex_);
   for (const auto& memory : memories_) memory->note_use();

@@ -39,6 +39,17 @@ std::shared_ptr<StreamState> StreamState::make(const Gpu& gpu, Origin origin, cu
   return made;
 }
 
+std::shared_ptr<StreamState> StreamState::borrow(const Gpu& gpu, cudaStream_t stream) {
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id), "identify a stream");
+  for (const auto& known : all(gpu)) {
+    if (known->borrowed_id_ == id) return known;
+  }
+  auto made = make(gpu, Origin::Borrowed, stream);
+  made->borrowed_id_ = id;
+  return made;
+}
+
 std::vector<std::shared_ptr<StreamState>> StreamState::all(const Gpu& gpu) {
   std::vector<std::shared_ptr<StreamState>> alive;
   const std::scoped_lock lock(gpu.usage->streams_mutex);
@@ -174,7 +185,7 @@ std::shared_ptr<Queue> borrow_queue(cudaStream_t stream) {
   if (stream == cudaStreamPerThread)
     throw ValueError("Stream::borrow: cudaStreamPerThread is another stream in each thread; make a Stream instead");
   cuda::check(cudaStreamGetDevice(stream, &gpu_index), "find a stream's GPU");
-  return cuda::StreamState::make(cuda::Gpu::at(gpu_index), cuda::StreamState::Origin::Borrowed, stream);
+  return cuda::StreamState::borrow(cuda::Gpu::at(gpu_index), stream);
 }
 
 std::shared_ptr<Queue> current_queue(int gpu_index) {

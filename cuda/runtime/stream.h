@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -27,6 +28,9 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   ~StreamState() override;
 
   static std::shared_ptr<StreamState> make(const Gpu& gpu, Origin origin, cudaStream_t borrowed = nullptr);
+
+  /// The same state for as long as there is one, so that its cache is used again.
+  static std::shared_ptr<StreamState> borrow(const Gpu& gpu, cudaStream_t stream);
   static StreamState& current(const Gpu& gpu);
 
   /// Those that run work, rather than capture it.
@@ -83,6 +87,7 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   const Gpu& gpu_;
   cudaStream_t stream_;
   Origin origin_;
+  std::atomic<uint64_t> borrowed_id_ = UINT64_MAX;  ///< unlike an address, it is never used again
   Recording* recording_ = nullptr;
   std::mutex mutex_;
   int users_;

@@ -52,12 +52,14 @@ class Bridge:
         self.library = ctypes.CDLL(path)
 
     def call(self, operation: str, x: Any, from_dlpack: Callable[[Any], Any]) -> Any:
+        """As DLPack asks, keep a result until your stream has finished with it, unless that is the default one."""
+        function = bind(self.library, f"wick_{operation}", c_void_p, c_void_p)
         device = x.__dlpack_device__()
         given = x.__dlpack__(max_version=(1, 0), stream=DEFAULT_STREAM if device[0] == CUDA else None)
         argument = capsule_pointer(given, OFFERED)
         rename_capsule(given, TAKEN)
 
-        result = bind(self.library, f"wick_{operation}", c_void_p, c_void_p)(argument)
+        result = function(argument)
         if result is None:
             raise RuntimeError(bind(self.library, "wick_last_error", c_char_p)().decode())
         capsule = new_capsule(result, OFFERED, None)

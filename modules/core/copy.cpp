@@ -24,10 +24,17 @@ Array pinned_copy(std::string_view operation, const Array& array) {
   return copy;
 }
 
-/// The array as `transfer` takes it.
-Array to_send(const Array& array, const CopyOptions& options) {
-  const bool needs_pinning = options.non_blocking && array.device == DeviceId::Cpu;
-  return needs_pinning && !(array.is_pinned() && is_contiguous(array)) ? pinned_copy("to", array) : contiguous(array);
+/// Pinned memory as a GPU's kernels see it. They read and write it in the stream's order, which the CPU cannot.
+Array seen_from(DeviceId gpu, Array pinned_array) {
+  pinned_array.device = gpu;
+  return pinned_array;
+}
+
+/// Copies into a contiguous array of the same shape and dtype, on another device.
+void send(const Array& source, const Array& target, const CopyOptions& options) {
+  if (!options.non_blocking || source.device != DeviceId::Cpu) return transfer(contiguous(source), target, options);
+  if (!source.is_pinned()) return transfer(pinned_copy("to", source), target, options);
+  is_contiguous(source) ? transfer(source, target, options) : assign(target, seen_from(target.device, source));
 }
 
 /// Writes the elements in row-major order to host memory.
@@ -54,7 +61,7 @@ Array to_device(const Array& array, DeviceId device, const CopyOptions& options)
   const Traced traced("to");
   Array copy = options.non_blocking && device == DeviceId::Cpu ? allocate_pinned("to", array.shape, array.dtype)
                                                                : allocate("to", array.shape, array.dtype, device);
-  transfer(to_send(array, options), copy, options);
+  send(array, copy, options);
   return copy;
 }
 
@@ -64,21 +71,14 @@ Array pinned(const Array& array) {
 }
 
 void assign_across(const Array& target, const Array& source, const CopyOptions& options) {
-  const bool is_plain = is_contiguous(target) && is_writable(target);
-  if (is_plain && target.shape == source.shape && target.dtype == source.dtype &&
-      unexpanded(source).shape == source.shape && (!options.non_blocking || target.device != DeviceId::Cpu)) {
-    return transfer(to_send(source, options), target, options);
-  }
-  if (!options.non_blocking || target.device != DeviceId::Cpu || target.numel() == 0)
-    return assign(target, expand(to_device(unexpanded(source), target.device, options), source.shape));
-  // The CPU cannot convert or spread what has not arrived.
-  check_writable("assign", target, "a view");
-  if (!is_plain || !target.is_pinned())
-    throw ValueError("assign: a non-blocking copy to the CPU needs a target that is pinned and contiguous");
-  Array ready = source;
-  if (target.shape != source.shape || target.dtype != source.dtype)
-    assign(ready = allocate("assign", target.shape, target.dtype, source.device), source);
-  transfer(contiguous(ready), target, options);
+  const bool arrives_later = options.non_blocking && target.device == DeviceId::Cpu && target.numel() > 0;
+  if (arrives_later && !target.is_pinned())
+    throw ValueError("assign: a non-blocking copy to the CPU needs a target from empty_pinned or pin_memory");
+  const bool is_alike = target.shape == source.shape && target.dtype == source.dtype;
+  if (is_alike && is_contiguous(target) && is_writable(target) && unexpanded(source).shape == source.shape)
+    return send(source, target, options);
+  if (arrives_later) return assign(seen_from(source.device, target), source);
+  assign(target, expand(to_device(unexpanded(source), target.device, options), source.shape));
 }
 
 void read_item(const Array& array, void* item) {

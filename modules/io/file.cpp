@@ -49,7 +49,7 @@ void ByteSource::require(int64_t bytes, std::string_view what) const {
 
 void ByteSource::read(void* buffer, int64_t bytes, std::string_view what) {
   require(bytes, what);
-  if (bytes > 0 && !fill(buffer, bytes)) throw IoError("the file is truncated within " + std::string(what));
+  if (bytes > 0) fill(buffer, bytes);
   remaining_ -= bytes;
 }
 
@@ -75,10 +75,10 @@ void InputFile::seek(int64_t offset) {
   remaining_ = size_ - offset;
 }
 
-bool InputFile::fill(void* buffer, int64_t bytes) {
-  const bool is_whole = std::fread(buffer, bytes, 1, file_.get()) == 1;
+void InputFile::fill(void* buffer, int64_t bytes) {
+  if (std::fread(buffer, bytes, 1, file_.get()) == 1) return;
   check(std::ferror(file_.get()) == 0);
-  return is_whole;
+  throw IoError("the file was truncated while it was open");
 }
 
 ReplacingFile::ReplacingFile(const std::string& path) {

@@ -29,8 +29,8 @@ class ByteSource {
  protected:
   ~ByteSource() = default;
 
-  /// False if the input ends first.
-  virtual bool fill(void* buffer, int64_t bytes) = 0;
+  /// Throws if the bytes end first.
+  virtual void fill(void* buffer, int64_t bytes) = 0;
 
   int64_t remaining_ = 0;
 };
@@ -49,7 +49,7 @@ class InputFile final : public ByteSource {
   void seek(int64_t offset);
 
  private:
-  bool fill(void* buffer, int64_t bytes) override;
+  void fill(void* buffer, int64_t bytes) override;
 
   FileHandle file_;
   int64_t size_;

@@ -34,6 +34,17 @@ SparseArray read_matrix(const Path& path) {
           false};
 }
 
+SparseArray add_repeats(SparseArray entries) {
+  const SparseArray distinct = coalesce(entries);
+  if (kind_of(entries.values.dtype) != Kind::Integer || distinct.values.numel() == entries.values.numel())
+    return distinct;
+  // A sum that has wrapped is 2^64 away from the same sum in doubles.
+  entries.values = cast(entries.values, DType::Float64);
+  if (!allclose(coalesce(entries).values, distinct.values, {.rtol = 0, .atol = 0x1p62}))
+    throw IoError("repeated entries add up to more than 64 bits hold");
+  return distinct;
+}
+
 /// The dtype that holds every value of this one, and that the file's field stands for.
 DType field_dtype(DType dtype) {
   if (kind_of(dtype) >= Kind::Real) return promote(dtype, DType::Float64);
@@ -78,7 +89,7 @@ void write_lines(ReplacingFile& file, const Array& values, const int64_t* positi
 
 SparseArray load_matrix_market(const Path& path, DType dtype) {
   return reading("load_matrix_market", path, [&] {
-    const SparseArray listed = coalesce(read_matrix(path));
+    const SparseArray listed = add_repeats(read_matrix(path));
     SparseArray converted = cast(listed, dtype);
     const bool drops_parts = kind_of(listed.values.dtype) == Kind::Complex && kind_of(dtype) != Kind::Complex;
     if (drops_parts) throw IoError(std::format("its values are complex, and {} was asked for", dtype));

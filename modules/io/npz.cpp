@@ -23,13 +23,14 @@ namespace detail {
 namespace {
 
 constexpr std::string_view suffix = ".npy";
+constexpr std::string_view finder_folder = "__MACOSX/";
 
 class NpzMembers final : public Members {
  public:
   explicit NpzMembers(const Path& path) : Members("load_npz", path), archive_(path.string()) {
     for (size_t entry = 0; entry < archive_.size(); ++entry) {
       std::string name = archive_.name(entry);
-      if (name.ends_with('/') || name.starts_with("__MACOSX/")) continue;  // what archivers add
+      if (name.ends_with('/') || name.starts_with(finder_folder)) continue;  // what archivers add
       if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
       add(name, entry);
     }
@@ -55,6 +56,7 @@ void check_names(const NamedTensors& tensors) {
         name.find_first_of(std::string{'\\', '\0'}) != std::string::npos) {
       throw IoError("the name " + excerpt(name) + " must not start with '/', or hold '../', a backslash or a NUL");
     }
+    if (name.starts_with(finder_folder)) throw IoError("the name " + excerpt(name) + " is reserved");
     if (const std::string longer = name + std::string(suffix); names.contains(longer))
       throw IoError("NumPy cannot tell the names " + excerpt(name) + " and " + excerpt(longer) + " apart");
   }

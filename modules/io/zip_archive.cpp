@@ -42,14 +42,18 @@ class EntryInput final : public ByteSource {
   /// libzip compares the checksum when it meets the end.
   void finish() {
     char extra = 0;
-    if (fill(&extra, 1)) throw IoError("the entry goes on after its data");
+    if (read_some(&extra, 1) > 0) throw IoError("the entry goes on after its data");
   }
 
  private:
-  bool fill(void* buffer, int64_t bytes) override {
+  int64_t read_some(void* buffer, int64_t bytes) {
     const int64_t count = zip_fread(file_.get(), buffer, bytes);
     if (count < 0) throw IoError(std::string("the entry is damaged: ") + zip_file_strerror(file_.get()));
-    return count == bytes;
+    return count;
+  }
+
+  void fill(void* buffer, int64_t bytes) override {
+    if (read_some(buffer, bytes) < bytes) throw IoError("the entry is damaged: it holds less than it says");
   }
 
   std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;

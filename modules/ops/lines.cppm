@@ -42,7 +42,7 @@ class Fold {
   void run(Reducer reducer, const Expression& x, std::span<const Array> outputs, const Finishing& how) const;
 
   std::string_view operation_;
-  DimSet dims_;
+  DimSet dims_ = 0;
   Shape whole_;
   Shape kept_;
   Shape result_;

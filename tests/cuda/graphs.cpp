@@ -152,10 +152,16 @@ GPU_TEST("a stream that the application is capturing is refused") {
   cudaStream_t native = nullptr;
   REQUIRE(cudaStreamCreateWithFlags(&native, cudaStreamNonBlocking) == cudaSuccess);
   const Stream stream = Stream::borrow(native);
-  REQUIRE(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal) == cudaSuccess);
-  CHECK_FAILS(StreamGuard{stream}, ValueError, "use Graph::capture");
-  cudaGraph_t graph = nullptr;
-  CHECK(cudaStreamEndCapture(native, &graph) == cudaSuccess);
-  cudaGraphDestroy(graph);
+  {
+    const StreamGuard guard{stream};
+    const auto x = ones<int>({2}, Cuda{});
+    REQUIRE(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal) == cudaSuccess);
+    CHECK_FAILS(StreamGuard{stream}, ValueError, "use Graph::capture");
+    CHECK_FAILS(x + 1, ValueError, "use Graph::capture");
+    CHECK_FAILS(x += 1, ValueError, "use Graph::capture");
+    cudaGraph_t graph = nullptr;
+    CHECK(cudaStreamEndCapture(native, &graph) == cudaSuccess);
+    cudaGraphDestroy(graph);
+  }
   cudaStreamDestroy(native);
 }

@@ -72,7 +72,7 @@ GPU_TEST("pinned memory") {
   CHECK(pinned.pin_memory().data() == pinned.data());
   CHECK(values(pinned + 0) == values(x));
   CHECK(empty_pinned<float>({0, 2}).numel() == 0);
-  CHECK_FAILS(x.assign(x.to(Cuda{}), {.non_blocking = true}), ValueError, "pinned and contiguous");
+  CHECK_FAILS(x.assign(x.to(Cuda{}), {.non_blocking = true}), ValueError, "needs a target from empty_pinned");
 }
 
 GATED_TEST("non-blocking copies do not wait, and their host memory is kept until they are done") {
@@ -102,6 +102,30 @@ GATED_TEST("non-blocking copies do not wait, and their host memory is kept until
   CHECK(back.is_pinned());
   CHECK(values(back.flip(0)) == values(arange<int>(1, 1001)));
   CHECK(sum(into).item() == 2 * 500500);
+}
+
+GPU_TEST("non-blocking copies of strided pinned tensors follow the stream's order") {
+  const auto batch = empty_pinned<int>({3, 4});
+  const auto result = empty_pinned<float>({2, 3}).assign(0);
+  const Graph graph = Graph::capture([&] {
+    result.select(0, 1).flip(0).assign(batch.select(1, 2).to(Cuda{}, {.non_blocking = true}), {.non_blocking = true});
+  });
+  batch.assign(arange<int>(12).view({3, 4}));
+  graph.replay();
+  Stream::current().synchronize();
+  CHECK(values(result) == Values{0, 0, 0, 10, 6, 2});
+}
+
+GPU_TEST("a stream that is borrowed again and again has one cache") {
+  cudaStream_t native = nullptr;
+  REQUIRE(cudaStreamCreate(&native) == cudaSuccess);
+  const auto block_of_next = [&] {
+    const StreamGuard guard{Stream::borrow(native)};
+    return std::pair(bytes(1), bytes(5000).data());
+  };
+  const auto [kept, address] = block_of_next();
+  CHECK(block_of_next().second == address);
+  CHECK(cudaStreamDestroy(native) == cudaSuccess);
 }
 
 GPU_TEST("from_pointer takes only memory that the GPU can reach") {

@@ -19,9 +19,8 @@ class TextInput final : public ByteSource {
   int64_t stored_size() const override { return std::ssize(text_); }
 
  private:
-  bool fill(void* buffer, int64_t bytes) override {
+  void fill(void* buffer, int64_t bytes) override {
     std::memcpy(buffer, text_.data() + text_.size() - remaining_, bytes);
-    return true;
   }
 
   std::string_view text_;

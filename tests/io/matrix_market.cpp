@@ -99,6 +99,7 @@ HOST_TEST("load_matrix_market names what is wrong with a file") {
       {file_of("coordinate real symmetric", "2 2 2\n2 1 1\n1 2 1\n"), "line 4: the banner names a symmetry"},
       {file_of("coordinate real skew-symmetric", "2 2 1\n1 1 1\n"), "only zeros on its diagonal"},
       {file_of("coordinate integer skew-symmetric", "2 2 1\n2 1 -9223372036854775808\n"), "has no negative"},
+      {file_of("coordinate integer general", "1 1 2\n1 1 9223372036854775807\n1 1 1\n"), "more than 64 bits"},
       {file_of("coordinate complex general", "1 1 0\n"), "its values are complex, and float64 was asked for"}};
   for (const auto& [text, cause] : cases) CHECK_FAILS(parse(text), IoError, cause.c_str());
   CHECK_FAILS(dense<int>("array real general", "1 1\n1.5\n"), IoError, "values that int32 does not hold");

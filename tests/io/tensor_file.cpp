@@ -114,6 +114,7 @@ HOST_TEST("names stay text") {
     CHECK_FAILS(save_npz(directory / "x", {{name, x}}), IoError, "must not start with '/'");
   CHECK_FAILS(save_npz(directory / "x", {{std::string(70000, 'a'), x}}), IoError, "too long");
   CHECK_FAILS(save_npz(directory / "x", {{"a", x}, {"a.npy", x}}), IoError, "cannot tell the names");
+  CHECK_FAILS(save_npz(directory / "x", {{"__MACOSX/a", x}}), IoError, "is reserved");
   CHECK_FAILS(save_safetensors(directory / "x", {{"__metadata__", x}}), IoError, "is reserved");
   const Metadata metadata{{"a \"key\"", "two\nlines"}, {"", "\0"s}};
   save_safetensors(directory / "x", {{"x", x}}, {.metadata = metadata});

@@ -68,12 +68,14 @@ class Files(unittest.TestCase):
 
     def test_an_entry_that_overstates_its_size_takes_little_memory(self):
         claimed = 4_000_000_000
-        with zipfile.ZipFile(self.folder / "in.npz", "w", zipfile.ZIP_DEFLATED) as archive:
-            with archive.open("x.npy", "w") as entry:
-                numpy.lib.format.write_array_header_1_0(
-                    entry, {"descr": "|u1", "fortran_order": False, "shape": (claimed,)}
-                )
-                entry.write(bytes(1000000))
+        with (
+            zipfile.ZipFile(self.folder / "in.npz", "w", zipfile.ZIP_DEFLATED) as archive,
+            archive.open("x.npy", "w") as entry,
+        ):
+            numpy.lib.format.write_array_header_1_0(
+                entry, {"descr": "|u1", "fortran_order": False, "shape": (claimed,)}
+            )
+            entry.write(bytes(1000000))
         honest = (self.folder / "in.npz").read_bytes()
         (self.folder / "in.npz").write_bytes(
             honest.replace(struct.pack("<I", 1000128), struct.pack("<I", claimed + 128))
@@ -86,7 +88,7 @@ class Files(unittest.TestCase):
             text=True,
             check=False,
         )
-        self.assertRegex(run.stderr, "cannot read 'x' .*(truncated|damaged)")
+        self.assertRegex(run.stderr, "cannot read 'x' .*damaged")
 
     def test_safetensors(self):
         given, metadata = samples(), {"note": 'a "quoted"\nline'}

@@ -103,8 +103,9 @@ class SparseTensor {
   detail::SparseArray sparse_;
 };
 
-/// Entry i has `values[i]` at the indices in column i of an ndim x nnz tensor. The values are shared, not copied.
-/// An index out of range throws IndexError; unchecked, its entry counts as a zero.
+/// Entry i has `values[i]` at the indices in column i of an ndim x nnz tensor.
+/// An index out of range throws IndexError, and the values are shared. Unchecked, they are copied, and such an entry
+/// becomes a zero at the first element.
 template <IntegralTensor I, class T, class D>
   requires SameDevice<I, Tensor<T, D>>
 SparseTensor<T, D> sparse_coo(const I& indices, const Tensor<T, D>& values, const Shape& shape,
