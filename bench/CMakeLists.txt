@@ -1,4 +1,5 @@
 wick_add_program(wick_bench bench.cpp)
+target_include_directories(wick_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
 if(WICK_CUDA)
   find_package(CUDAToolkit REQUIRED)

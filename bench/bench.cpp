@@ -7,6 +7,10 @@
 import wick;
 using namespace wick;
 
+#include "clustering.h"
+#include "normals.h"
+#include "sampling.h"
+
 namespace {
 
 template <Device D>
@@ -102,6 +106,26 @@ std::function<void()> sparse_operation(const Case& given, const Inputs<D>& x) {
   return [=, matrix = to_csr(entries)] { matmul(matrix, x[2], {.deterministic = deterministic}); };
 }
 
+/// From the inputs on the device to the result on the host.
+template <Device D>
+std::function<void()> job(const Case& given, const Inputs<D>& x) {
+  const int64_t size = given.parameter;
+  if (given.operation == "job_normals") return [=] { examples::normals(get<float>(x[0]), size).to(Cpu{}); };
+  if (given.operation == "job_clustering") {
+    return [=] {
+      const auto edges = sparse_coo(x[0], get<double>(x[1]), {size, size});
+      examples::clusters(edges + edges.transpose(0, 1), 8).to(Cpu{});
+    };
+  }
+  const auto logits = get<BFloat16>(x[0]);
+  if constexpr (std::same_as<D, Cuda>) {
+    const examples::Sampler sampler(logits, {.top_k = size}, default_generator());
+    return [sampler] { sampler.next(Stream::current()).to(Cpu{}); };
+  } else {
+    return [=] { examples::sample_tokens(logits, {.top_k = size}, default_generator()); };
+  }
+}
+
 DType dtype_named(const std::string& name) {
   for (int index = 0; index <= static_cast<int>(DType::Complex128); ++index) {
     if (name_of(static_cast<DType>(index)) == name) return static_cast<DType>(index);
@@ -144,6 +168,7 @@ double time_case(const Case& given) {
     inputs.emplace_back(tensor<int64_t>(power_law_offsets(inputs[0].numel(), given.parameter), D{}));
   }
   const auto wait = [] { D{}.synchronize(); };
+  if (given.operation.starts_with("job")) return median_milliseconds(job<D>(given, inputs), wait);
   if (given.operation.starts_with("sparse")) return median_milliseconds(sparse_operation<D>(given, inputs), wait);
   const auto operation = operations<D>(given.parameter).at(given.operation);
   return median_milliseconds([&] { operation(inputs); }, wait);

@@ -36,7 +36,7 @@ class Case:
     def name(self) -> str:
         shapes = dict.fromkeys(given.sizes for given in self.inputs)
         first = self.inputs[0]
-        if self.operation.startswith("sparse"):
+        if self.operation.startswith(("sparse", "job_clustering")):
             factor = "".join(f" by {given.sizes}" for given in self.inputs[2:])
             return f"{self.operation} {self.parameter}x{self.parameter} with {first.shape[1]}{factor}"
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
@@ -300,6 +300,15 @@ def sparse_cases(count: int) -> list[Case]:
     ]
 
 
+def job_cases(points: int, nodes: int) -> list[Case]:
+    edges = Input((2, 8 * nodes), "int64", f"below{nodes}"), Input((8 * nodes,), "float64", "uniform")
+    return [
+        Case("job_normals", (Input((points, 3)),), 12 * points, 16),
+        Case("job_sampling", (Input((64, 150000), "bfloat16"),), 8 * 64, 50),
+        Case("job_clustering", edges, 8 * nodes, nodes),
+    ]
+
+
 def gpu_cases() -> list[Case]:
     return [
         *memory_bound_cases(8192),
@@ -308,6 +317,7 @@ def gpu_cases() -> list[Case]:
         *ordering_cases(),
         *linear_algebra_cases(),
         *sparse_cases(1 << 24),
+        *job_cases(32768, 1 << 18),
     ]
 
 
@@ -326,4 +336,5 @@ def cpu_cases() -> list[Case]:
         system("lstsq", (16384, 128), 1, "float64"),
         *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
         *sparse_cases(1 << 21),
+        *job_cases(8192, 1 << 14),
     ]

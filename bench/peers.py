@@ -5,15 +5,18 @@ import math
 import os
 import statistics
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 from cases import Case, Input
+from torch_jobs import JOBS, compressed
 
 Operations = dict[str, Callable[..., Any]]
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+warnings.filterwarnings("ignore", "Sparse")
 
 
 def measure(call: Callable[[], Any], wait: Callable[[Any], Any]) -> float:
@@ -314,22 +317,23 @@ class Torch(Peer):
         }
 
     def time(self, case: Case) -> float:
-        if not case.operation.startswith("sparse"):
+        if not case.operation.startswith(("sparse", "job")):
             return super().time(case)
-        indices, values, *factor = (self.make_input(given) for given in case.inputs)
-        entries = self.xp.sparse_coo_tensor(indices, values, (case.parameter,) * 2, check_invariants=True)
-        if not factor:
+        inputs = [self.make_input(given) for given in case.inputs]
+        if case.operation in JOBS:
+            return measure(JOBS[case.operation](self.xp, case.parameter, *inputs), self.wait)
+        entries = self.xp.sparse_coo_tensor(*inputs[:2], (case.parameter,) * 2)
+        if case.operation == "sparse_coalesce":
             return measure(entries.coalesce, self.wait)
-        wide = entries.coalesce().to_sparse_csr()
-        # Its products are fastest with 32-bit indices.
-        matrix = self.xp.sparse_csr_tensor(
-            wide.crow_indices().int(), wide.col_indices().int(), wide.values(), wide.shape, check_invariants=True
-        )
-        return measure(lambda: matrix @ factor[0], self.wait)
+        matrix = compressed(self.xp, entries)
+        return measure(lambda: matrix @ inputs[2], self.wait)
 
 
 class CompiledTorch(Torch):
     devices = ("cuda",)
+
+    def time(self, case: Case) -> float:
+        return Peer.time(self, case)
 
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
         self.xp.compiler.reset()

@@ -1,4 +1,5 @@
 wick_add_program(wick_demo demo.cpp)
+wick_add_program(wick_jobs jobs.cpp)
 
 find_package(dlpack REQUIRED)
 add_library(wick_bridge MODULE python/bridge.cpp)

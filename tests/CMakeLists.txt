@@ -7,6 +7,7 @@ set(suites
   core/threads
   core/types
   core/views
+  examples/jobs
   io/dlpack
   io/matrix_market
   io/npy
@@ -41,7 +42,7 @@ endif()
 
 list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
 wick_add_program(wick_tests support/main.cpp support/ordering.cpp support/testing.cpp ${sources})
-target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/modules)
+target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/modules)
 target_link_libraries(wick_tests PRIVATE dlpack::dlpack doctest::doctest)
 target_compile_definitions(wick_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_compile_options(wick_tests PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -98,6 +99,14 @@ add_test(NAME python/files COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE
 add_test(NAME python/exchange COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/python/exchange.py
                                       $<TARGET_FILE:wick_bridge>)
 set_tests_properties(python/exchange PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/examples/python)
+
+# tools/differential runs this.
+add_library(wick_differential MODULE differential/library.cpp differential/lines.cpp differential/matrices.cpp
+                                     differential/moves.cpp differential/pointwise.cpp)
+wick_compile_options(wick_differential)
+target_compile_options(wick_differential PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(wick_differential PRIVATE wick::wick dlpack::dlpack)
+set_target_properties(wick_differential PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element

@@ -1,0 +1,71 @@
+#include "call.h"
+
+template <Device D>
+Operations<D> moving_operations() {
+  using C = Call<D>&;
+  return {
+      {"index_select", [](C c) { c.give(index_select(c[0], c.integer(1), c[2])); }},
+      {"gather", [](C c) { c.give(gather(c[0], c.integer(1), c[2])); }},
+      {"index_copy", [](C c) { c.give(index_copy(c[0], c.integer(1), c[2], c[3])); }},
+      {"index_add", [](C c) { c.give(index_add(c[0], c.integer(1), c[2], c[3])); }},
+      {"scatter", [](C c) { c.give(scatter(c[0], c.integer(1), c[2], c[3])); }},
+      {"scatter_add", [](C c) { c.give(scatter_add(c[0], c.integer(1), c[2], c[3])); }},
+      {"index_fill", [](C c) { c.give(index_fill(c[0], c.integer(1), c[2], c.scalar(3))); }},
+      {"take", [](C c) { c.give(take(c[0], c[1])); }},
+      {"masked_select", [](C c) { c.give(masked_select(c[0], c[1])); }},
+      {"masked_fill", [](C c) { c.give(masked_fill(c[0], c[1], c.scalar(2))); }},
+      {"masked_scatter", [](C c) { c.give(masked_scatter(c[0], c[1], c[2])); }},
+      {"nonzero", [](C c) { c.give(nonzero(c[0])); }},
+      {"cat", [](C c) { c.give(cat(c.tensors_from(1), {c.integer(0)})); }},
+      {"stack", [](C c) { c.give(stack(c.tensors_from(1), {c.integer(0)})); }},
+      {"split", [](C c) { c.results = split(c[0], c.integer(2), {c.integer(1)}); }},
+      {"chunk", [](C c) { c.results = chunk(c[0], c.integer(2), {c.integer(1)}); }},
+      {"repeat", [](C c) { c.give(repeat(c[0], c.list(1))); }},
+      {"roll", [](C c) { c.give(roll(c[0], c.list(1), {c.list(2)})); }},
+      {"flatten", [](C c) { c.give(flatten(c[0], {c.integer(1), c.integer(2)})); }},
+      {"diag", [](C c) { c.give(diag(c[0], {c.integer(1)})); }},
+      {"tril", [](C c) { c.give(tril(c[0], {c.integer(1)})); }},
+      {"triu", [](C c) { c.give(triu(c[0], {c.integer(1)})); }},
+      {"broadcast_tensors", [](C c) { c.give_both(broadcast_tensors(c[0], c[1])); }},
+      {"reshape", [](C c) { c.give(c[0].reshape(c.list(1))); }},
+      {"expand", [](C c) { c.give(c[0].expand(c.list(1))); }},
+      {"permute", [](C c) { c.give(c[0].permute(c.list(1))); }},
+      {"view", [](C c) { c.give(c[0].contiguous().view(c.list(1))); }},
+      {"clone", [](C c) { c.give(c[0].clone()); }},
+      {"contiguous", [](C c) { c.give(c[0].contiguous()); }},
+      {"squeeze", [](C c) { c.give(c[0].squeeze(c.integer(1))); }},
+      {"unsqueeze", [](C c) { c.give(c[0].unsqueeze(c.integer(1))); }},
+      {"flip", [](C c) { c.give(c[0].flip(c.integer(1))); }},
+      {"transpose", [](C c) { c.give(c[0].transpose(c.integer(1), c.integer(2))); }},
+      {"select", [](C c) { c.give(c[0].select(c.integer(1), c.integer(2))); }},
+      {"narrow", [](C c) { c.give(c[0].narrow(c.integer(1), c.integer(2), c.integer(3))); }},
+      {"unfold", [](C c) { c.give(c[0].unfold(c.integer(1), c.integer(2), c.integer(3))); }},
+      {"diagonal", [](C c) { c.give(c[0].diagonal(c.integer(1), c.integer(2), c.integer(3))); }},
+      {"slice", [](C c) { c.give(c[0].slice(c.integer(1), {c.maybe(2), c.maybe(3), c.integer(4)})); }},
+      {"as_strided", [](C c) { c.give(c[0].clone().as_strided(c.list(1), c.list(2), c.integer(3))); }},
+      {"full_like", [](C c) { c.give(full_like(c[0], c.scalar(1)), zeros_like(c[0]), ones_like(c[0])); }},
+      {"eye", [](C c) { c.give(eye<float>(c.integer(0), c.integer(1), D{})); }},
+      {"arange",
+       [](C c) {
+         c.give(arange<int>(c.scalar(0), c.scalar(1), c.scalar(2), D{}),
+                arange<double>(c.scalar(0), c.scalar(1), c.real(3), D{}));
+       }},
+      {"linspace", [](C c) { c.give(linspace<float>(c.real(0), c.real(1), c.integer(2), D{})); }},
+      {"logspace", [](C c) { c.give(logspace<double>(c.real(0), c.real(1), c.integer(2), 3, D{})); }},
+      {"rand_like", [](C c) { c.give(rand_like(c[0])); }},
+      {"randn_like", [](C c) { c.give(randn_like(c[0])); }},
+      {"bernoulli", [](C c) { c.give(bernoulli(c[0])); }},
+      {"multinomial", [](C c) { c.give(multinomial(c[0], c.integer(1))); }},
+      {"randperm", [](C c) { c.give(randperm(c.integer(0), D{})); }},
+      {"randint", [](C c) { c.give(randint(-3, 4, c.list(0), D{})); }},
+      {"uniform", [](C c) { c.give(uniform<float>(2, 3, c.list(0), D{})); }},
+      {"normal", [](C c) { c.give(normal<float>(20, 1, c.list(0), D{})); }},
+      {"log_normal", [](C c) { c.give(log_normal<float>(0, 1, c.list(0), D{})); }},
+      {"exponential", [](C c) { c.give(exponential<float>(2, c.list(0), D{})); }},
+      {"cauchy", [](C c) { c.give(cauchy<float>(0, 1, c.list(0), D{})); }},
+      {"geometric", [](C c) { c.give(geometric<float>(0.5, c.list(0), D{})); }},
+  };
+}
+
+template Operations<Cpu> moving_operations();
+template Operations<Cuda> moving_operations();

@@ -1,0 +1,209 @@
+"""Pointwise operations."""
+
+import numpy
+import torch
+from draws import ALL, COMPLEX, EXTREME, FLOATS, INEXACT, INTEGERS, NUMERIC, ORDERED, PLAIN, SPECIAL, WHOLE, numpy_dtype
+
+from peers import Operation, promoted, whole_as, widened
+
+REALS = INTEGERS + FLOATS
+
+
+def operands(count, dtypes=ALL, oddness=EXTREME, takes_numbers=False, takes_odd_complex=False):
+    """Complex infinities are promised only in the common cases."""
+
+    def draw(d):
+        shape = d.shape()
+        first = d.choice(dtypes)
+        chosen = [first] + [d.choice(dtypes) if d.flag(0.1) else first for _ in range(count - 1)]
+        has_number = takes_numbers and d.flag(0.15)
+        number = d.number(dtypes)
+        is_complex = any(dtype in COMPLEX for dtype in chosen) or (has_number and isinstance(number, complex))
+        level = PLAIN if is_complex and not takes_odd_complex else oddness
+        arguments = [d.tensor([dtype], d.narrower(shape), level) for dtype in chosen]
+        if has_number:
+            arguments[d.randrange(count)] = number
+        elif count > 1 and d.flag(0.01):
+            arguments[0] = d.tensor([first], oddness=PLAIN)
+        return arguments
+
+    return draw
+
+
+def common(*arguments):
+    """Numbers too become tensors of the common dtype."""
+    arguments = promoted(*arguments)
+    model = next(given for given in arguments if torch.is_tensor(given))
+    dtype = model.dtype
+    for given in arguments:
+        if not torch.is_tensor(given):
+            dtype = torch.result_type(torch.empty(1, dtype=dtype), given)
+    dtype = torch.complex64 if dtype == torch.complex32 else dtype
+    return [given.to(dtype) if torch.is_tensor(given) else torch.tensor(given).to(dtype) for given in arguments]
+
+
+def fractional(*arguments):
+    return whole_as(torch.float32)(*common(*arguments))
+
+
+def exactly(*arguments):
+    """Integers compare by their true values."""
+    if not all(torch.is_tensor(x) and x.dtype in INTEGERS for x in arguments):
+        return common(*arguments)
+    values = [x.numpy().astype(object) for x in arguments]
+    ranks = numpy.unique(numpy.concatenate([x.ravel() for x in values]))
+    return [torch.as_tensor(numpy.array(numpy.searchsorted(ranks, x.ravel())).reshape(x.shape)) for x in values]
+
+
+def saturated(x, model):
+    """Floats saturate as integers, and NaN gives 0."""
+    if x.dtype not in INEXACT or model.dtype not in INTEGERS:
+        return x.to(model.dtype)
+    info = numpy.iinfo(numpy_dtype(model.dtype))
+    reals = widened(x).real.nan_to_num(0).flatten().tolist()
+    return torch.from_numpy(
+        numpy.array([min(max(int(real), info.min), info.max) for real in reals], info.dtype)
+    ).reshape(x.shape)
+
+
+def only_floats(function):
+    """NumPy's integers neither trap nor are undefined."""
+
+    def refusing(a, b):
+        if a.dtype in WHOLE:
+            raise TypeError
+        return function(a, b)
+
+    return refusing
+
+
+def target_and_source(dtypes):
+    def draw(d):
+        target = d.tensor(dtypes, may_repeat=False)
+        return target, d.tensor([target.dtype], d.narrower(target.shape))
+
+    return draw
+
+
+def with_a_dim(d):
+    x = d.tensor(ORDERED, d.shape(1), may_repeat=False)
+    return x, d.dim(x)
+
+
+def total(*terms):
+    return sum(term.abs() for term in terms if torch.is_tensor(term))
+
+
+def elementary(name, dtypes=ALL, ulps=6, **more):
+    return Operation(name, operands(1, dtypes), getattr(torch, name), convert=fractional, ulps=ulps, **more)
+
+
+def unary(name, dtypes, in_torch=None, in_numpy=None, **more):
+    return Operation(
+        name, operands(1, dtypes), in_torch or getattr(torch, name), in_numpy or getattr(numpy, name), **more
+    )
+
+
+def binary(name, dtypes, in_torch=None, in_numpy=None, convert=common, **more):
+    draw = operands(2, dtypes, takes_numbers=True)
+    return Operation(name, draw, in_torch or getattr(torch, name), in_numpy or getattr(numpy, name), convert, **more)
+
+
+ELEMENTARY = "sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+COMPARISONS = {"lt": numpy.less, "le": numpy.less_equal, "gt": numpy.greater, "ge": numpy.greater_equal}
+
+OPERATIONS = [
+    *(elementary(name) for name in [*ELEMENTARY.split(), "reciprocal"]),
+    *(elementary(name, ORDERED) for name in ("sigmoid", "erf", "erfinv")),
+    elementary("lgamma", ORDERED, scale=lambda x: (x < 0) * 8),
+    elementary("angle"),
+    *(unary(name, REALS) for name in ("floor", "ceil", "round", "trunc")),
+    *(
+        Operation(name, operands(1, takes_odd_complex=True), getattr(torch, name))
+        for name in ("isnan", "isinf", "isfinite", "real", "conj", "logical_not", "nan_to_num")
+    ),
+    Operation("imag", operands(1), lambda x: x.imag if x.is_complex() else torch.zeros_like(x)),
+    Operation("frac", operands(1, FLOATS), torch.frac),
+    unary("abs", NUMERIC, ulps=2),
+    unary("sign", ALL, torch.sgn, ulps=3),
+    unary("negate", NUMERIC, torch.neg, numpy.negative),
+    unary("bitwise_not", WHOLE),
+    binary("add", ALL, ulps=0.51),
+    binary("subtract", NUMERIC, ulps=0.51),
+    binary("multiply", ALL, ulps=2),
+    binary("divide", ALL, convert=fractional, ulps=3),
+    binary("pow", REALS, ulps=4),
+    *(binary(name, ORDERED, convert=fractional, ulps=3) for name in ("atan2", "hypot")),
+    *(binary(name, REALS, only_floats(getattr(torch, name)), ulps=1) for name in ("remainder", "fmod")),
+    binary("floor_divide", REALS, only_floats(torch.floor_divide), ulps=2),
+    *(binary(name, ORDERED) for name in ("minimum", "maximum")),
+    *(binary(name, WHOLE) for name in ("bitwise_and", "bitwise_or", "bitwise_xor")),
+    *(binary(name, INTEGERS, only_floats(None)) for name in ("left_shift", "right_shift")),
+    *(
+        binary(name, ALL, convert=lambda *xs: [torch.as_tensor(x).to(bool) for x in xs])
+        for name in ("logical_and", "logical_or", "logical_xor")
+    ),
+    *(binary(name, ORDERED, in_numpy=function, convert=exactly) for name, function in COMPARISONS.items()),
+    binary("eq", ALL, in_numpy=numpy.equal, convert=exactly),
+    binary("ne", ALL, in_numpy=numpy.not_equal, convert=exactly),
+    Operation(
+        "where",
+        lambda d: [d.tensor([torch.bool], d.narrower((xs := operands(2)(d))[0].shape)), *xs],
+        torch.where,
+        numpy.where,
+        lambda mask, *xs: [mask, *common(*xs)],
+    ),
+    Operation("clamp", operands(3, REALS), torch.clamp, numpy.clip, common),
+    Operation("clamp_max", lambda d: (x := d.tensor(REALS), d.number([x.dtype])), torch.clamp_max, numpy.minimum),
+    Operation(
+        "lerp",
+        operands(3, INEXACT, PLAIN),
+        torch.lerp,
+        None,
+        common,
+        4,
+        lambda a, b, weight: total(a, b) * (1 + weight.abs()),
+    ),
+    Operation(
+        "addcmul",
+        operands(3, NUMERIC, SPECIAL),
+        lambda *xs: torch.addcmul(*xs, value=2),
+        None,
+        common,
+        4,
+        lambda x, a, b: total(x),
+    ),
+    Operation(
+        "addcdiv",
+        operands(3, INEXACT, SPECIAL),
+        lambda *xs: torch.addcdiv(*xs, value=2),
+        None,
+        common,
+        6,
+        lambda x, a, b: total(x),
+    ),
+    Operation(
+        "isclose",
+        lambda d: [*operands(2, [torch.int32, torch.float64], SPECIAL)(d), d.flag()],
+        lambda a, b, nan: a.isclose(b, 0.25, 0.5, nan),
+        convert=promoted,
+    ),
+    Operation(
+        "round_decimals",
+        lambda d: (d.tensor(FLOATS[2:], oddness=SPECIAL), d.randint(-1, 3)),
+        lambda x, places: x.round(decimals=places),
+        ulps=1,
+    ),
+    Operation("cast", lambda d: (d.tensor(), d.tensor(shape=[])), saturated),
+    Operation("assign", target_and_source(ALL), torch.Tensor.copy_),
+    Operation("add_in_place", target_and_source(ORDERED), torch.Tensor.add_),
+    Operation("add_own_reverse", with_a_dim, lambda x, dim: x + x.flip(dim)),
+    Operation(
+        "eval",
+        lambda d: operands(3, [d.choice(REALS)], SPECIAL)(d),
+        lambda a, b, c: (a * b).maximum(c) + a,
+        ulps=2,
+        scale=lambda a, b, c: total(a),
+    ),
+    Operation("apply2", target_and_source([torch.float32]), lambda x, y: torch.where(y > x, y, x)),
+]

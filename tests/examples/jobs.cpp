@@ -1,0 +1,77 @@
+#include <numbers>
+
+#include "support/files.h"
+//
+#include "clustering.h"
+#include "normals.h"
+#include "sampling.h"
+
+using namespace examples;
+
+namespace {
+
+template <class D>
+SparseTensor<double, D> graph_of(int nodes, const std::vector<std::pair<int, int>>& edges) {
+  std::string text =
+      std::format("%%MatrixMarket matrix coordinate pattern symmetric\n{0} {0} {1}\n", nodes, edges.size());
+  for (const auto& [from, to] : edges) text += std::format("{} {}\n", std::max(from, to) + 1, std::min(from, to) + 1);
+  return load_from(text, load_matrix_market<double>).to(D{});
+}
+
+template <class D>
+Tensor<BFloat16, D> five_logits(int64_t rows) {
+  return tensor<BFloat16>({2, 1, 1, 0, -inf}, D{}).expand({rows, 5}).clone();
+}
+
+}  // namespace
+
+DEVICE_TEST("the normals of a plane") {
+  // More points than one block of distances takes.
+  const auto steps = arange<float>(110, D{});
+  const auto [x, y] = broadcast_tensors(steps.unsqueeze(1), steps);
+  const auto found = normals(stack({x, y, x + 2 * y}, {.dim = -1}).view({-1, 3}));
+  const auto expected = tensor<float>({1, 2, -1}, D{}) / std::sqrt(6.0);
+  CHECK(found.shape() == Shape{12100, 3});
+  CHECK(amax(abs(found * sign(found.narrow(1, 0, 1)) - expected)).item() < 1e-5);
+}
+
+DEVICE_TEST("sampling keeps the fewest tokens that reach top_p") {
+  Generator generator{80};
+  const auto counts = bincount(sample_tokens(five_logits<D>(10000), {5, 0.7}, generator)).to_vector();
+  REQUIRE(counts.size() == 2);
+  CHECK(std::abs(static_cast<double>(counts[1]) - 10000 / (1 + std::numbers::e)) < 200);
+  CHECK(bincount(sample_tokens(five_logits<D>(10000), {5, 1}, generator)).numel() == 4);
+  CHECK(amax(sample_tokens(five_logits<D>(100), {1, 1}, generator)).item() == 0);
+}
+
+GPU_TEST("a captured sampler follows its logits, on the caller's stream") {
+  const Stream stream;
+  const StreamGuard guard{stream};
+  Generator captured{81};
+  Generator direct{81};
+  const auto logits = zeros<BFloat16>({64, 150000}, Cuda{});
+  const Sampler sampler(logits, {}, captured);
+  for (int step = 0; step < 3; ++step) {
+    logits.assign(randn_like(logits));
+    const auto tokens = sampler.next(stream);
+    CHECK(values(tokens) == values(sample_tokens(logits, {}, direct)));
+    CHECK(amax(sum(logits > gather(logits, 1, tokens.unsqueeze(1)), {.dims = {1}})).item() < 50);
+  }
+}
+
+DEVICE_TEST("the spectrum of a path") {
+  const auto path = graph_of<D>(4, {{0, 1}, {1, 2}, {2, 3}});
+  constexpr double root = std::numbers::sqrt2;
+  CHECK(distance(values(lowest_modes(path, 4).values), {0, 2 - root, 2, 2 + root}) < 1e-12);
+  CHECK(distance(values(lowest_modes(path, 2).values), {0, 2 - root}) < 1e-12);
+}
+
+DEVICE_TEST("clustering finds cliques that single edges join") {
+  std::vector<std::pair<int, int>> edges{{0, 1}, {4, 5}};
+  for (int from = 0; from < 60; ++from) {
+    for (int to = from + 3; to < 60; to += 3) edges.emplace_back(from, to);
+  }
+  const auto labels = clusters(graph_of<D>(60, edges), 3).view({20, 3});
+  CHECK(all(labels == labels[0]).item());
+  CHECK(values(sorted(labels[0])) == Values{0, 1, 2});
+}
