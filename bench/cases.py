@@ -278,7 +278,8 @@ def linear_algebra_cases() -> list[Case]:
         *(factor("eigh", shape) for shape in (*middle, (512, 512), (4096, 4096))),
         *(factor(operation, shape) for operation in ("inv", "det", "cholesky", "svd") for shape in small + middle),
         *(factor(operation, (order, order)) for operation in ("inv", "cholesky", "eigh") for order in (64, 256)),
-        factor("qr", (1024, 32, 32)),
+        *(factor("qr", shape) for shape in ((1024, 32, 32), (262144, 16), (262144, 17), (64, 8192, 4))),
+        factor("qr", (262144, 8), "float64"),
     ]
 
 
@@ -335,6 +336,7 @@ def cpu_cases() -> list[Case]:
         pointwise("matmul", (1024, 1024), (1024, 1024)),
         system("lstsq", (16384, 128), 1, "float64"),
         *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
+        factor("qr", (262144, 8), "float64"),
         *sparse_cases(1 << 21),
         *job_cases(8192, 1 << 14),
     ]

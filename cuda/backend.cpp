@@ -111,9 +111,9 @@ class GpuBackend final : public Backend {
     cuda::draw(Context(gpu_, {&output}), sequence, output.dtype, output.data, output.numel(), next);
   }
 
-  void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool repeats) override {
+  void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool deterministic) override {
     Context context(gpu_, {&a.starts, &a.columns, &a.values, &b, &product});
-    cuda::multiply_sparse(context, a, b, product, repeats);
+    cuda::multiply_sparse(context, a, b, product, deterministic);
   }
 
   LinearAlgebra& linear_algebra() override { return linear_algebra_; }

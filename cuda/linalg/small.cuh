@@ -1,4 +1,5 @@
-// A block copies its matrices into rooms in shared memory, its teams run the routine, and it copies the results out.
+// A block copies its matrices into rooms, its teams run the routine, and it copies the results out. The rooms are in
+// shared memory if they fit.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
@@ -11,8 +12,8 @@
 
 namespace wick::detail::cuda {
 
-/// A place in each room, and the array that it is copied from or to. Steps are in elements, beyond what numbering the
-/// block's entries in a row gives.
+/// A place in each room, and the array that it is copied from or to. Number the block's entries in a row: entry n is
+/// at n + room * room_step + row * row_step among the rooms, and at n + room * matrix_step in the array.
 struct Channel {
   std::byte* data;
   int offset;  ///< in bytes
@@ -206,7 +207,7 @@ struct Launcher {
       if (job.routine == Routine::Eigh) {
         launch<small::Alone>(TinyEigh<T, order>(job, plan), plan);
       } else if (is_lu(job.routine)) {
-        const small::LuRoutine<T> laid_out(job, plan);
+        const small::LuRoutine<T> laid_out(job, plan);  // only to fill the plan
         launch<small::Alone>(Unrolled<small::LuRoutine<T>, order>{job}, plan);
       }
       return job.routine == Routine::Eigh || is_lu(job.routine);

@@ -1,4 +1,4 @@
-// Products of sparse and dense matrices, by cuSPARSE.
+// Products of sparse and dense matrices, by cuSPARSE unless a matrix must be multiplied in a fixed order.
 #include "sparse.h"
 
 #include "libraries.h"
@@ -21,11 +21,12 @@ auto describe(cusparseStatus_t (*create)(Described**, Parameters...), std::type_
 
 }  // namespace
 
-void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, const Array& product, bool repeats) {
+void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, const Array& product,
+                     bool deterministic) {
   // cuSPARSE does not promise to ignore what it multiplies by 0.
   check(cudaMemsetAsync(product.data, 0, product.numel() * product.element_size(), context.stream()), "clear memory");
   // Even its SPMM_CSR_ALG3 gives other bits from run to run where rows are long.
-  if (repeats && b.shape[1] > 1) return multiply_in_order(context, a, b, product);
+  if (deterministic && b.shape[1] > 1) return multiply_in_order(context, a, b, product);
 
   cusparseHandle_t handle = sparse_handle(context);
   const cudaDataType type = data_type(b.dtype);
@@ -45,7 +46,7 @@ void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, 
       return describe(cusparseCreateDnVec, array.numel(), array.data, type);
     };
     run(cusparseSpMV_bufferSize, cusparseSpMV, as_it_is, &one, left.get(), vector(b).get(), &zero,
-        vector(product).get(), type, repeats ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1);
+        vector(product).get(), type, deterministic ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1);
   } else {
     const auto matrix = [&](const Array& array) {
       return describe(cusparseCreateDnMat, array.shape[0], columns, columns, array.data, type, CUSPARSE_ORDER_ROW);

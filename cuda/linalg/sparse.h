@@ -5,7 +5,8 @@
 
 namespace wick::detail::cuda {
 
-void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, const Array& product, bool repeats);
+void multiply_sparse(Context& context, const CompressedRows& a, const Array& b, const Array& product,
+                     bool deterministic);
 
 /// Leaves the product's rows alone where a has no entries.
 void multiply_in_order(Context& context, const CompressedRows& a, const Array& b, const Array& product);

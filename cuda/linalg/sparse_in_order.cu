@@ -1,6 +1,7 @@
 // A product of a sparse and a dense matrix whose sums have a fixed order. A thread takes a stretch of the entries,
 // whatever rows they belong to, and one column, so that long rows and short ones keep the GPU equally busy.
 #include "backend/functions/arithmetic.h"
+#include "backend/lookup.h"
 #include "backend/matrix.h"
 #include "runtime/for_each.cuh"
 #include "sparse.h"
@@ -26,15 +27,7 @@ struct Stretches {
   /// The row, from `first` on, that holds an entry.
   __device__ int64_t row_of(int64_t entry, int64_t first) const {
     if (starts[first + 1] > entry) return first;
-    for (int64_t last = rows - 1; first < last;) {
-      const int64_t middle = first + (last - first) / 2;
-      if (starts[middle + 1] <= entry) {
-        first = middle + 1;
-      } else {
-        last = middle;
-      }
-    }
-    return first;
+    return first + count_leading(rows - 1 - first, [&](int64_t step) { return starts[first + step + 1] <= entry; });
   }
 };
 
@@ -78,7 +71,7 @@ struct SumStretch : Stretches<T, Index> {
 template <class T, class Index>
 struct AddCarries : Stretches<T, Index> {
   __device__ void operator()(Point point) const {
-    using Wide = If<ComplexNumber<T>, ComplexOf<double>, double>;
+    using Wide = Widened<T>;
     const Stretches<T, Index>& job = *this;
     const int64_t row = job.row_of((point.outer + 1) * stretch_length, 0);
     if (job.starts[row] / stretch_length != point.outer) return;

@@ -45,7 +45,7 @@ bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
                                    work.host_bytes(), status.as<int>() + first, count),
             "syevBatched");
     }
-    return false;  // nearly equal values have come out of order
+    return false;  // nearly equal values may be out of order
   }
   const Workspace work(context, "syevd", [&](size_t* device, size_t* host) {
     return cusolverDnXsyevd_bufferSize(handle, nullptr, job, lower, a.rows, type, a.data, a.leading, real, values.data,

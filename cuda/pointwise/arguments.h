@@ -6,6 +6,7 @@
 namespace wick::detail::cuda {
 
 inline constexpr int most_dims = 16;
+inline constexpr int warp_threads = 32;
 inline constexpr int block_threads = 256;
 
 /// A size below 2^31 that is divided by with a multiplication and a shift.

@@ -93,7 +93,8 @@ class PackedShare {
 
  private:
   __device__ __forceinline__ int32_t offset_in(const Operand& operand) const {
-    return operand.access <= Access::Misaligned ? first_ : locate(geometry_, operand, 0, first_);
+    const bool is_dense = operand.access == Access::Dense || operand.access == Access::Misaligned;
+    return is_dense ? first_ : locate(geometry_, operand, 0, first_);
   }
 
   const Geometry& geometry_;

@@ -11,8 +11,10 @@ namespace wick::detail::cuda {
 namespace {
 
 constexpr int64_t fewest_loads = 8;  ///< for a worker, below which its share of the tree costs more than its loads
+constexpr int64_t ample_loads = 4 * fewest_loads;  ///< which also repay single elements, or a second kernel
 constexpr int64_t most_loads = 128;  ///< for a worker, which bounds the rounding error of its running total
 constexpr int blocks_to_fill_multiprocessor = 32;
+constexpr int blocks_to_feed_multiprocessor = 4;
 constexpr int longest_line_for_thread = 16;  ///< if it has no packs
 constexpr int shortest_line_with_edges = 64;
 constexpr int lines_to_coalesce = 32;
@@ -46,7 +48,7 @@ class Reduction {
   void run_along(Packing packing) {
     const int64_t packs = lines_.length() / packing.width;
     // Single elements take more loads than packs to repay a worker, and neighbours should share whole sectors.
-    const int64_t to_repay = packs / (packing.width > 1 ? fewest_loads : 4 * fewest_loads);
+    const int64_t to_repay = packs / (packing.width > 1 ? fewest_loads : ample_loads);
     launch_.plan.workers = power_of_two_from(std::max(to_repay, std::min<int64_t>(packs / 4, 8)), block_threads);
     const int64_t blocks = cut_into_parts(packs, block_threads / launch_.plan.workers);
     const bool is_packed = packing.width > 1 && packing.repeated == 0;
@@ -87,10 +89,11 @@ class Reduction {
     const int64_t multiprocessors = context_.gpu().multiprocessors;
     const int64_t parts_to_fill = ceil_div(multiprocessors * blocks_to_fill_multiprocessor, line_blocks);
     // A second kernel, to combine the parts, must be repaid. Once it is, smaller parts fill the GPU better.
-    const bool stays_whole = items <= 4 * fewest_loads * plan.workers;
-    const bool is_starved = line_blocks * ceil_div(items, 4 * fewest_loads * plan.workers) < 4 * multiprocessors;
+    const bool stays_whole = items <= ample_loads * plan.workers;
+    const bool is_starved =
+        line_blocks * ceil_div(items, ample_loads * plan.workers) < blocks_to_feed_multiprocessor * multiprocessors;
     const int64_t loads = std::clamp(ceil_div(items, plan.workers * parts_to_fill),
-                                     (is_starved && !stays_whole ? 1 : 4) * fewest_loads, most_loads);
+                                     is_starved && !stays_whole ? fewest_loads : ample_loads, most_loads);
     plan.part_length = ceil_div(loads, fewest_loads) * fewest_loads * plan.workers;
     plan.parts = ceil_div(items, plan.part_length);
     if (plan.parts > 1) {

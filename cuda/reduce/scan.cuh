@@ -107,9 +107,9 @@ struct Scan {
   };
 
   __device__ __forceinline__ static int lane_in_line() { return threadIdx.x % lanes; }
-  __device__ __forceinline__ static int warp_in_line() { return threadIdx.x / lanes_in_warp % warps; }
+  __device__ __forceinline__ static int warp_in_line() { return threadIdx.x / warp_threads % warps; }
   __device__ __forceinline__ static int line_in_block() {
-    return threadIdx.x / (lanes_in_warp * warps) * (lanes_in_warp / lanes) + threadIdx.x % lanes_in_warp / lanes;
+    return threadIdx.x / (warp_threads * warps) * (warp_threads / lanes) + threadIdx.x % warp_threads / lanes;
   }
 
   /// Otherwise the compiler would keep each value's wider form in further registers.
@@ -122,15 +122,15 @@ struct Scan {
   }
 
   __device__ __forceinline__ static void* room_of_warp() {
-    __shared__ Pack<uint8_t, 16> rooms[threads / lanes_in_warp][lanes_in_warp * (items + 1) * sizeof(Exchanged) / 16];
-    return rooms[threadIdx.x / lanes_in_warp];
+    __shared__ Pack<uint8_t, 16> rooms[threads / warp_threads][warp_threads * (items + 1) * sizeof(Exchanged) / 16];
+    return rooms[threadIdx.x / warp_threads];
   }
 
   /// Between the order of memory and that of the scan. The padding puts each thread's items in different banks.
   template <bool is_for_scan, class T>
   __device__ __forceinline__ static void exchange(T (&own)[items]) {
     if constexpr (lanes > 1 && items > 1) {
-      T* room = static_cast<T*>(room_of_warp()) + (threadIdx.x % lanes_in_warp - lane_in_line()) * (items + 1);
+      T* room = static_cast<T*>(room_of_warp()) + (threadIdx.x % warp_threads - lane_in_line()) * (items + 1);
       const auto place = [&](bool in_scan, int item) {
         const uint32_t position = item * lanes + lane_in_line();
         return room + (in_scan ? lane_in_line() * (items + 1) + item : position + position / items);
@@ -169,7 +169,7 @@ struct Scan {
     return of_all;
   }
 
-  /// Blocks start in order, so those that this waits for are running.
+  /// As CUB's scans do, this assumes that blocks start in order, so that those it waits for are running.
   __device__ __forceinline__ static Total before_tile(const LinePlan& plan, int64_t line, uint32_t node,
                                                       Total of_node) {
     const int worker = warp_in_line() * lanes + lane_in_line();

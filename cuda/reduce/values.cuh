@@ -7,8 +7,6 @@
 
 namespace wick::detail::cuda {
 
-inline constexpr int lanes_in_warp = 32;
-
 __device__ __forceinline__ int64_t offset_in_dims(const LinePlan& plan, const LineOperand& operand, int first_dim,
                                                   int end_dim, uint64_t iteration) {
   int64_t total = 0;
@@ -155,17 +153,17 @@ __device__ __forceinline__ T held_by_lane(int lane, T value) {
 /// Combines the totals of each `workers` neighbouring threads, for all of them. The whole block must call this.
 template <class Total, class Combine>
 __device__ __forceinline__ Total combine_workers(Total total, int workers, const Combine& combine) {
-  __shared__ Total of_warps[lanes_in_warp];
+  __shared__ Total of_warps[warp_threads];
   const auto within_warp = [&](int lanes) {
 #pragma unroll 1
     for (int distance = 1; distance < lanes; distance *= 2)
       total = combine(total, held_by_lane(threadIdx.x ^ distance, total));
   };
-  within_warp(min(workers, lanes_in_warp));
-  if (workers <= lanes_in_warp) return total;
-  const int warps = workers / lanes_in_warp;
-  const int warp = threadIdx.x / lanes_in_warp;
-  if (threadIdx.x % lanes_in_warp == 0) of_warps[warp] = total;
+  within_warp(min(workers, warp_threads));
+  if (workers <= warp_threads) return total;
+  const int warps = workers / warp_threads;
+  const int warp = threadIdx.x / warp_threads;
+  if (threadIdx.x % warp_threads == 0) of_warps[warp] = total;
   __syncthreads();
   total = of_warps[(warp & -warps) + (threadIdx.x & (warps - 1))];
   __syncthreads();

@@ -5,11 +5,10 @@
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
 
-#include "backend/portable.h"
+#include "pointwise/arguments.h"
 
 namespace wick::detail::cuda {
 
-inline constexpr int warp_threads = 32;
 inline constexpr uint32_t all_lanes = ~0U;
 
 __device__ __forceinline__ int this_lane() { return threadIdx.x % warp_threads; }

@@ -150,6 +150,7 @@ class TileOrder {
     }
     const int columns = min(max(static_cast<int>(row_.longest - first_column), 0), thread_slots);
     uint32_t inside_rows = ((uint64_t{1} << columns) - 1) & ~1U;
+    // If a thread holds several short rows, the first one's mask repeats for each.
     for (uint32_t width = row_.slots; width < thread_slots; width *= 2) inside_rows |= inside_rows << width;
     return doubtful & inside_rows;
   }
@@ -158,7 +159,7 @@ class TileOrder {
   __device__ __forceinline__ bool repair(const Words& words) const {
     const uint32_t first_column = first_slot() % row_.slots;
     const uint32_t doubtful = find_doubtful(words, first_column);
-    // A long run that is not already in order is hopeless, and that is best found out early.
+    // A long run that is not already in order is hopeless: with a reach of 1, the first move gives up.
     const uint32_t own_reach = row_.slots > reach && __popc(doubtful) > tuning::most_doubtful_items ? 1 : reach;
     bool is_within_reach = true;
     for (uint32_t items = doubtful; items != 0 && is_within_reach; items &= items - 1) {

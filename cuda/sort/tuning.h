@@ -1,4 +1,4 @@
-// Every tile size and cut-over of the sorts, tuned on an H100. `bench/run --cliffs` times both sides of the cut-overs.
+// The tile sizes and cut-overs of the sorts, tuned on an H100. `bench/run --cliffs` times both sides of each.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,9 @@ inline constexpr int tile_registers = 96;
 inline constexpr int wide_tile_registers = 128;  ///< for 8-byte keys
 inline constexpr int usual_tile = 4096;
 inline constexpr int largest_tile = 16384;
-inline constexpr int interleaved_bytes = 32;  ///< of neighbouring rows that a tile should read side by side
-inline constexpr int most_misled_threads = 2;
-inline constexpr int most_doubtful_items = 26;
+inline constexpr int interleaved_bytes = 32;    ///< of neighbouring rows that a tile should read side by side
+inline constexpr int most_misled_threads = 2;   ///< that sample two keys which the sketch cannot order
+inline constexpr int most_doubtful_items = 26;  ///< of a thread's 32, that share their sketch with the one before
 inline constexpr int shortest_segment_class = 4;
 
 // Longer rows, in radix sweeps.
@@ -36,7 +36,7 @@ inline constexpr int longest_row_to_sort = 512;
 inline constexpr int block_columns_for_winner = 4;  ///< in shorter rows a sort is faster
 inline constexpr int most_select_threads = 512;
 inline constexpr int most_winners_to_rank = 256;
-inline constexpr int chunk = 128;
+inline constexpr int chunk = 128;  ///< neighbouring elements, for which their best one stands in a first round
 inline constexpr int part_threads = 256;
 inline constexpr int parts_in_multiprocessor = 8;
 

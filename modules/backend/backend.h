@@ -1,4 +1,4 @@
-// The primitives that each device provides. Operations check everything first, and pass no empty array.
+// The primitives that each device provides. Operations check everything first, and make no call that has no work.
 #pragma once
 
 #include <functional>
@@ -73,7 +73,7 @@ class Backend {
   virtual void draw(const Sequence& sequence, const Array& output, const std::function<Philox()>& next) = 0;
 
   /// product = a b, for contiguous matrices of a's dtype, which is Solvable.
-  virtual void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool repeats) = 0;
+  virtual void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool deterministic) = 0;
 
   virtual LinearAlgebra& linear_algebra() = 0;
 

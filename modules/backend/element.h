@@ -34,6 +34,10 @@ using Computed = If<ShortReal<T>, float, T>;
 template <class T>
 using RealPart = If<is_same<T, ComplexOf<float>>, float, If<is_same<T, ComplexOf<double>>, double, T>>;
 
+/// The same kind of number in double precision.
+template <class T>
+using Widened = If<ComplexNumber<T>, ComplexOf<double>, double>;
+
 template <Integer T>
 inline constexpr T lowest = static_cast<T>(-1) < 1 ? static_cast<T>(uint64_t{1} << (8 * sizeof(T) - 1)) : 0;
 template <Integer T>

@@ -93,7 +93,7 @@ struct Sum<ComplexOf<Real>> {
 /// Whole powers of two are moved out of the way, so that the product neither overflows nor underflows before its end.
 template <class T>
 struct Product {
-  using Wide = If<ComplexNumber<T>, ComplexOf<double>, double>;
+  using Wide = Widened<T>;
   struct Total {
     Wide rest;
     double exponent;
@@ -126,6 +126,7 @@ struct Product {
     }
   }
 
+  /// Moves a power of two into the exponent, so that products of such rests stay far from the ends of the range.
   WICK_HOST_DEVICE static Total tamed(Total total) {
     double size = ::fabs(convert<double>(total.rest));
     if constexpr (ComplexNumber<T>) size += ::fabs(total.rest.imag);
@@ -245,6 +246,7 @@ struct Norm<double> {
     return {a.plain + b.plain, a.large + b.large, a.small + b.small};
   }
 
+  /// Near overflow only elements above 2^400 matter, and near underflow all are below 2^-400.
   WICK_HOST_DEVICE static Squares squares(Total total) {
     if (total.plain > 0x1p1000) return {total.large, far_unit};
     return total.plain < 0x1p-900 ? Squares{total.small, 1 / far_unit} : Squares{total.plain, 1};

@@ -23,10 +23,14 @@ enum class Reducer : uint8_t {
   LastSmallest,
 };
 
+constexpr bool scans_positions(Reducer reducer) {
+  return reducer == Reducer::LastLargest || reducer == Reducer::LastSmallest;
+}
+
 /// The type in which a reducer takes elements of this one. Few types keep the kernels few.
 constexpr DType reduced_dtype(Reducer reducer, DType dtype) {
   if (kind_of(dtype) >= Kind::Real) return computed_dtype(dtype);
-  if (reducer <= Reducer::Product || dtype == DType::UInt32) return DType::Int64;
+  if (reducer == Reducer::Sum || reducer == Reducer::Product || dtype == DType::UInt32) return DType::Int64;
   return size_of(dtype) <= 4 ? DType::Int32 : dtype;
 }
 

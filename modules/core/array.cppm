@@ -41,6 +41,9 @@ namespace wick::detail {
 /// Wraps a negative dimension. As in PyTorch, a 0-d tensor accepts 0 and -1.
 int wrap_dim(std::string_view operation, int64_t dim, int ndim);
 
+/// As `wrap_dim`, for operations that need a real dimension, which a 0-d tensor lacks.
+int existing_dim(std::string_view operation, const Array& array, int64_t dim);
+
 /// Throws ShapeError for a negative size, or for more bytes than an int64_t counts.
 void check_shape(std::string_view operation, const Shape& shape, DType dtype);
 
@@ -131,6 +134,14 @@ void assign_across(const Array& target, const Array& source, const CopyOptions& 
 /// Writes the only element to host memory.
 void read_item(const Array& array, void* item);
 Array element_at(Array array, const Shape& index);
+
+/// The only element, whose dtype is T's. This waits for the GPU.
+template <class T>
+T item_of(const Array& single) {
+  T item{};
+  read_item(single, &item);
+  return item;
+}
 
 /// Instantiated for each Element.
 template <class T>

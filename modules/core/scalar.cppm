@@ -18,7 +18,7 @@ export namespace wick {
 template <class T>
 concept Number = std::integral<T> || std::floating_point<T> || Element<T>;
 
-/// Any Number, held without loss.
+/// Any Number, held without loss, but for a long double.
 class Scalar {
  public:
   using Value = std::variant<bool, int64_t, uint64_t, double, detail::ComplexOf<double>>;

@@ -205,8 +205,8 @@ class Tensor : public TensorBase<Tensor<T, D>, D> {
   }
 
   /// These three copy to the host, and so wait for the current stream.
-  T item() const { return read(array_); }
-  T at(const Shape& index) const { return read(detail::element_at(array_, index)); }
+  T item() const { return detail::item_of<T>(array_); }
+  T at(const Shape& index) const { return detail::item_of<T>(detail::element_at(array_, index)); }
   std::vector<T> to_vector() const { return detail::to_vector<T>(array_); }
 
   /// This tensor if it is on `device`, and otherwise a contiguous copy.
@@ -222,12 +222,6 @@ class Tensor : public TensorBase<Tensor<T, D>, D> {
  private:
   static detail::Array nothing() {
     return {.dtype = dtype_of<T>, .device = std::same_as<D, Cpu> ? detail::DeviceId::Cpu : detail::DeviceId::FirstGpu};
-  }
-
-  static T read(const detail::Array& array) {
-    T value{};
-    detail::read_item(array, &value);
-    return value;
   }
 
   detail::Array array_ = nothing();

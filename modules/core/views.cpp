@@ -14,12 +14,6 @@ module wick;
 namespace wick::detail {
 namespace {
 
-/// For views that need a real dimension, which a 0-d tensor lacks.
-int existing_dim(std::string_view operation, const Array& array, int64_t dim) {
-  if (array.ndim() == 0) throw IndexError(std::format("{}: a 0-d tensor has no dimension {}", operation, dim));
-  return wrap_dim(operation, dim, array.ndim());
-}
-
 void drop_dim(Array& array, int dim) {
   array.shape.erase(dim);
   array.strides.erase(dim);
@@ -56,6 +50,11 @@ Shape resolve_shape(std::string_view operation, const Array& array, const Shape&
 }
 
 }  // namespace
+
+int existing_dim(std::string_view operation, const Array& array, int64_t dim) {
+  if (array.ndim() == 0) throw IndexError(std::format("{}: a 0-d tensor has no dimension {}", operation, dim));
+  return wrap_dim(operation, dim, array.ndim());
+}
 
 int64_t size_along(const Array& array, int64_t dim) { return array.shape[existing_dim("size", array, dim)]; }
 

@@ -41,7 +41,7 @@ class CpuBackend final : public Backend {
     cpu::generate(drawn_from(sequence, next()), output);
   }
 
-  void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool /*repeats*/) override {
+  void multiply_sparse(const CompressedRows& a, const Array& b, const Array& product, bool /*deterministic*/) override {
     cpu::multiply_sparse(a, b, product);
   }
 

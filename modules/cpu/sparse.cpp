@@ -14,7 +14,7 @@ namespace {
 
 template <class T, class Index>
 struct SparseProduct {
-  using Wide = If<ComplexNumber<T>, ComplexOf<double>, double>;
+  using Wide = Widened<T>;
 
   const Index* starts;
   const Index* columns;

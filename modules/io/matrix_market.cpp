@@ -7,6 +7,7 @@ module;
 #include <variant>
 
 #include "backend/dispatch.h"
+#include "backend/function_id.h"
 #include "backend/sparse.h"
 #include "io/file.h"
 #include "io/market_text.h"
@@ -85,6 +86,14 @@ void write_lines(ReplacingFile& file, const Array& values, const int64_t* positi
   });
 }
 
+/// A double just above a 64-bit type's range saturates to an integer that rounds back to it.
+bool are_same_numbers(const Array& whole, const Array& listed) {
+  const double above_range = whole.dtype == DType::Int64 ? 0x1p63 : 0x1p64;
+  const bool saturates =
+      kind_of(listed.dtype) == Kind::Real && item_of<bool>(any(deferred<fn::Equal>(listed, above_range), {}));
+  return !saturates && equal(whole, listed);
+}
+
 }  // namespace
 
 SparseArray load_matrix_market(const Path& path, DType dtype) {
@@ -93,7 +102,7 @@ SparseArray load_matrix_market(const Path& path, DType dtype) {
     SparseArray converted = cast(listed, dtype);
     const bool drops_parts = kind_of(listed.values.dtype) == Kind::Complex && kind_of(dtype) != Kind::Complex;
     if (drops_parts) throw IoError(std::format("its values are complex, and {} was asked for", dtype));
-    if (kind_of(dtype) < Kind::Real && !equal(converted.values, listed.values))
+    if (kind_of(dtype) < Kind::Real && !are_same_numbers(converted.values, listed.values))
       throw IoError(std::format("it has values that {} does not hold", dtype));
     return converted;
   });

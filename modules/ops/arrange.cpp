@@ -10,13 +10,10 @@ module;
 
 module wick;
 
+import :matrices;
+
 namespace wick::detail {
 namespace {
-
-int existing_dim(std::string_view operation, const Array& x, int64_t dim) {
-  if (x.ndim() == 0) throw ShapeError(std::format("{}: a 0-d tensor has no dimension {}", operation, dim));
-  return wrap_dim(operation, dim, x.ndim());
-}
 
 int64_t product(const Shape& shape, int begin, int end) {
   return Shape(std::span(shape.begin() + begin, end - begin)).numel();
@@ -31,7 +28,8 @@ Array join(std::string_view operation, std::vector<Array> parts, int64_t along) 
   const auto has_shape = [](const Array& part) { return part.shape != Shape{0}; };
   const auto shaped = std::ranges::find_if(parts, has_shape);
   const Array model = shaped != parts.end() ? *shaped : parts.front();
-  const int dim = existing_dim(operation, model, along);
+  if (model.ndim() == 0) throw ShapeError(std::format("{}: cannot join 0-d tensors; stack them", operation));
+  const int dim = wrap_dim(operation, along, model.ndim());
   Shape shape = model.shape;
   shape[dim] = 0;
   DType dtype = model.dtype;
@@ -84,6 +82,7 @@ void roll_into(const Array& target, const Array& x, const Shape& shifts, int dim
 }  // namespace
 
 Arrays::Arrays() = default;
+Arrays::Arrays(const Array& first, const Array& second) : items{first, second} {}
 Arrays::Arrays(Arrays&& other) noexcept = default;
 Arrays::~Arrays() = default;
 void Arrays::add(const Array& array) { items.push_back(array); }
@@ -222,8 +221,7 @@ Array triangle_mask(bool is_upper, int64_t diagonal, const Shape& matrix, Device
 Array triangle(const Array& x, bool is_upper, const DiagonalOptions& options) {
   const std::string_view operation = is_upper ? "triu" : "tril";
   const Traced traced(operation);
-  if (x.ndim() < 2)
-    throw ShapeError(std::format("{}: a matrix needs 2 dimensions or more, got the shape {}", operation, x.shape));
+  check_has_matrices(operation, x);
   Array result = allocate(operation, x.shape, x.dtype, x.device);
   if (result.numel() == 0) return result;
   compute_into<fn::Where>(result, triangle_mask(is_upper, options.diagonal, {x.shape[-2], x.shape[-1]}, x.device), x,

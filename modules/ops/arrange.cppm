@@ -42,6 +42,7 @@ namespace wick::detail {
 class Arrays {
  public:
   Arrays();
+  Arrays(const Array& first, const Array& second);
   Arrays(Arrays&& other) noexcept;
   ~Arrays();
 

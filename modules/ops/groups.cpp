@@ -25,7 +25,7 @@ Reducer reducer_for(Reduce reduce) {
 
 Scalar of_empty_segment(Reduce reduce, DType dtype) {
   constexpr double endless = std::numeric_limits<double>::infinity();
-  if (reduce < Reduce::Min) return reduce == Reduce::Prod ? 1 : 0;
+  if (reduce != Reduce::Min && reduce != Reduce::Max) return reduce == Reduce::Prod ? 1 : 0;
   if (kind_of(dtype) == Kind::Real) return reduce == Reduce::Min ? endless : -endless;
   return reduce == Reduce::Min ? finite_range(dtype).second : finite_range(dtype).first;
 }

@@ -70,7 +70,7 @@ std::pair<Array, Array> scan(std::string_view operation, Reducer reducer, const 
   const Array& model = x.description();
   const DimSet along = DimSet().set(wrap_dim(operation, dim, model.ndim()));
   std::vector outputs{allocate(operation, model.shape, dtype, model.device)};
-  if (reducer >= Reducer::LastLargest) outputs.push_back(allocate(operation, model.shape, DType::Int64, model.device));
+  if (scans_positions(reducer)) outputs.push_back(allocate(operation, model.shape, DType::Int64, model.device));
   if (model.numel() > 0) {
     ProgramBuilder builder(operation);
     std::vector values{builder.cast(Lowering(builder).add(x), reduced_dtype(reducer, model.dtype))};

@@ -55,12 +55,4 @@ class Fold {
 std::pair<Array, Array> scan(std::string_view operation, Reducer reducer, const Expression& x, int64_t dim, DType dtype,
                              const std::optional<Array>& keys = {});
 
-/// Of an array with one element, whose dtype is T's. This waits for the GPU.
-template <class T>
-T item_of(const Array& single) {
-  T item{};
-  read_item(single, &item);
-  return item;
-}
-
 }  // namespace wick::detail

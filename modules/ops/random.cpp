@@ -117,7 +117,7 @@ void fill_reals(const Law& law, const Array& result, Generator& generator) {
 Array draw(const Law& law, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {
   const std::string_view operation = operation_of(law.distribution);
   const Traced traced(operation);
-  const bool is_discrete = law.distribution >= Distribution::Geometric;
+  const bool is_discrete = law.distribution == Distribution::Geometric || law.distribution == Distribution::Bernoulli;
   check_dtype(operation, dtype, is_discrete || kind_of(dtype) >= Kind::Real, "Inexact");
   check_law(law, dtype);
   if (law.distribution == Distribution::Bernoulli) {

@@ -1,5 +1,6 @@
 module;
 
+#include <complex>
 #include <limits>
 #include <utility>
 
@@ -35,7 +36,10 @@ Array mean(const Expression& x, const ReduceOptions& options) {
   const Traced traced("mean");
   const Fold fold("mean", x, options);
   const DType dtype = mean_dtype(x.dtype());
-  if (fold.length() == 0) return fold.shaped(fold.filled(std::numeric_limits<double>::quiet_NaN(), dtype));
+  if (fold.length() == 0) {
+    constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+    return fold.shaped(cast(fold.filled(std::complex(unknown, unknown), DType::Complex128), dtype));
+  }
   return fold.shaped(fold.reduce(Reducer::Sum, cast(x, dtype), dtype, {.divisor = static_cast<double>(fold.length())}));
 }
 

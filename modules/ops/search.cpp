@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view searching = "searchsorted";
 constexpr std::string_view uniquing = "unique";
 
-/// As `promote`, but whole numbers meet floats in a type that holds both.
+/// As `promote`, but whole numbers meet floats in double, which holds them up to 2^53.
 DType comparable_dtype(DType a, DType b) {
   const DType promoted = promote(a, b);
   const bool is_mixed = (kind_of(a) == Kind::Integer) != (kind_of(b) == Kind::Integer);
@@ -74,7 +74,7 @@ UniqueArrays unique_columns(const Array& matrix, const UniqueOptions& options) {
                                     has_one_row && !options.return_inverse ? Wanted::Values : Wanted::Both);
   ordered = has_one_row ? unsqueeze(ordered, 0) : take_columns(matrix, order);
   const Array marks = mark_changes(ordered);
-  const int64_t count = to_vector<int64_t>(sum(marks, {})).front();
+  const int64_t count = item_of<int64_t>(sum(marks, {}));
   const Array starts = indices(count + 1);
   const Array numbers = indices(options.return_inverse ? columns : 0);
   backend_of(matrix.device).number(marks, starts, options.return_inverse ? &numbers : nullptr);

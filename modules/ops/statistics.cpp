@@ -43,7 +43,7 @@ Array real_spread(const Fold& fold, const Expression& x, Finishing how, DType dt
   const Array centre = x.dtype() == DType::Float32
                            ? fold.first_elements(x)
                            : fold.reduce(Reducer::Sum, x, DType::Float64, {.divisor = how.count});
-  how.divisor /= 4;
+  how.divisor /= 4;  // undoes the halving
   return fold.reduce(Reducer::Spread,
                      deferred<fn::Subtract>(deferred<fn::Multiply>(x, 0.5), deferred<fn::Multiply>(centre, 0.5)), dtype,
                      how);

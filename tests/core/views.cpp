@@ -42,6 +42,7 @@ DEVICE_TEST("views that select") {
   CHECK_FAILS(x[3], IndexError, "select: index 3 is out of range for dimension 0 of size 3");
   CHECK_FAILS(x(0, 0, 0), IndexError, "3 subscripts are too many");
   CHECK_FAILS(x(0, 0)[0], IndexError, "a 0-d tensor has no dimension");
+  CHECK_FAILS(split(x(0, 0), 1), IndexError, "a 0-d tensor has no dimension");
   CHECK_FAILS(x.narrow(1, 2, 3), IndexError, "narrow: 3 elements from index 2");
   CHECK_FAILS(x.slice(0, {.step = 0}), ValueError, "the step cannot be 0");
   CHECK_FAILS(x.unfold(0, 4, 1), ShapeError, "a window of 4 does not fit");

@@ -103,6 +103,7 @@ HOST_TEST("load_matrix_market names what is wrong with a file") {
       {file_of("coordinate complex general", "1 1 0\n"), "its values are complex, and float64 was asked for"}};
   for (const auto& [text, cause] : cases) CHECK_FAILS(parse(text), IoError, cause.c_str());
   CHECK_FAILS(dense<int>("array real general", "1 1\n1.5\n"), IoError, "values that int32 does not hold");
+  CHECK_FAILS(dense<int64_t>("array real general", "1 1\n9223372036854775808\n"), IoError, "int64 does not hold");
   CHECK_FAILS(dense<uint8_t>("array integer general", "1 1\n-1\n"), IoError, "values that uint8 does not hold");
 }
 

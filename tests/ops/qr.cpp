@@ -24,6 +24,39 @@ DEVICE_TEST("qr on hard matrices, in each mode") {
   }
 }
 
+DEVICE_TEST("qr of tall and narrow matrices") {
+  Draw draw(81);
+  for (const auto& [size, rows] : {std::pair<HardSize, int64_t>{{1, DType::Float64}, 70001},
+                                   {{3, DType::Complex64}, 9000},
+                                   {{8, DType::Float64, 8, 2}, 4104},
+                                   {{16, DType::Float32}, 4200},
+                                   {{17, DType::Float32}, 4200}}) {
+    INFO(size.dtype, " of ", rows, " by ", size.order);
+    const HardSet<D> set(draw, size, Form::General, true, rows, size.order);
+    const auto [q, r] = qr(set.tensor);
+    const auto bases = set.of(q);
+    const auto triangles = set.of(r);
+    for (size_t kind = 0; kind < bases.size(); ++kind) {
+      CAPTURE(kind);
+      set.check_orthonormal(bases[kind]);
+      set.check_product({bases[kind], triangles[kind]}, {set.matrices[kind]}, set.matrices[kind].norm());
+    }
+    CHECK(equal(qr(set.tensor, {.mode = QrMode::R}).r, r));
+  }
+
+  // With further columns the matrix is not narrow, so the vendor factors it; they do not change the first ones.
+  Generator generator{82};
+  const auto a = randn<double>({3, 9001, 70}, generator, D{});
+  const auto whole = qr(a.to(Cpu{}));
+  a(1, 9000, 4).assign(inf);
+  const auto [q, r] = qr(a.narrow(2, 0, 5), {.check = false});
+  const Slice finite{.step = 2};
+  CHECK(allclose(q[finite].to(Cpu{}), whole.q[finite].narrow(2, 0, 5), {.rtol = 0, .atol = 1e-13}));
+  CHECK(allclose(r[finite].to(Cpu{}), whole.r(finite, Slice{0, 5}, Slice{0, 5}), {.rtol = 0, .atol = 1e-11}));
+  CHECK(all(isnan(q[1])).item());
+  CHECK_FAILS(qr(a.narrow(2, 0, 5)), LinalgError, "contains NaN or infinity");
+}
+
 DEVICE_TEST("qr has LAPACK's signs, takes empty matrices, and refuses what is not finite") {
   const auto [q, r] = qr(tensor<double>({{3, 1}, {4, 3}}, D{}));
   CHECK(distance(values(q), {-0.6, -0.8, -0.8, 0.6}) < 1e-15);

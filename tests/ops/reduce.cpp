@@ -102,6 +102,7 @@ DEVICE_TEST("reductions of nothing, of one number and of NaN") {
   const auto none = empty<float>({2, 0}, D{});
   CHECK(values(sum(none, {.dims = {-1}})) == Values{0, 0});
   CHECK(values(mean(none)) == Values{not_a_number});
+  CHECK(std::isnan(mean(cast<std::complex<float>>(none)).item().imag()));
   CHECK(sum(none, {.dims = {0}}).shape() == Shape{0});
   CHECK(sum(tensor<int>(5, D{}), {.dims = {0}}).item() == 5);
   CHECK(values(sum(tensor<double>({{1, not_a_number}, {inf, 1}}, D{}), {.dims = {1}})) == Values{not_a_number, inf});

@@ -26,6 +26,13 @@ DEVICE_TEST("solve has a small residual for any strides, batches and dtypes") {
   }
 }
 
+GPU_TEST("solve at each size around the shared memory that a kernel has unasked") {
+  const auto a = eye<float>(105, Cuda{}) * 2;
+  for (int64_t columns = 1; columns <= 14; ++columns) {
+    CHECK(all(solve(a, ones<float>({105, columns}, Cuda{})) == 0.5).item());
+  }
+}
+
 DEVICE_TEST("solve takes a 1-D b as one vector") {
   const auto a = tensor<float>({{{0, 2}, {4, 0}}, {{1, 0}, {0, 1}}}, D{});
   const Tensor<double, D> x = solve(a, tensor<double>({2, 8}, D{}));

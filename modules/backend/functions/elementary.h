@@ -17,232 +17,131 @@ WICK_HOST_DEVICE constexpr Signature analytic(const char* name) {
   return {name, 1, Kind::Real, Kind::Complex, Input::Fractional};
 }
 
-struct Sqrt {
+/// Such a function has `of_real`, and `of_complex`, which works in double precision.
+template <class Function>
+struct Analytic {
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T x) {
+    if constexpr (ComplexNumber<T>) {
+      return convert<T>(Function::of_complex(widen(x)));
+    } else {
+      return Function::of_real(x);
+    }
+  }
+};
+
+struct Sqrt : Analytic<Sqrt> {
   static constexpr Signature signature = analytic("sqrt");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::sqrt(widen(x)));
-    } else {
-      return ::sqrt(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::sqrt(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::sqrt(z); }
 };
 
-struct Exp {
+struct Exp : Analytic<Exp> {
   static constexpr Signature signature = analytic("exp");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::exp(widen(x)));
-    } else {
-      return ::exp(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::exp(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::exp(z); }
 };
 
-struct Expm1 {
+struct Expm1 : Analytic<Expm1> {
   static constexpr Signature signature = analytic("expm1");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::expm1(widen(x)));
-    } else {
-      return ::expm1(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::expm1(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::expm1(z); }
 };
 
-struct Log {
+struct Log : Analytic<Log> {
   static constexpr Signature signature = analytic("log");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::log(widen(x)));
-    } else {
-      return ::log(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::log(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::log(z); }
 };
 
-struct Log1p {
+struct Log1p : Analytic<Log1p> {
   static constexpr Signature signature = analytic("log1p");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::log1p(widen(x)));
-    } else {
-      return ::log1p(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::log1p(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::log1p(z); }
 };
 
-struct Log2 {
+struct Log2 : Analytic<Log2> {
   static constexpr Signature signature = analytic("log2");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::log2(widen(x)));
-    } else {
-      return ::log2(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::log2(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::log2(z); }
 };
 
-struct Log10 {
+struct Log10 : Analytic<Log10> {
   static constexpr Signature signature = analytic("log10");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::log10(widen(x)));
-    } else {
-      return ::log10(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::log10(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::log10(z); }
 };
 
-struct Sin {
+struct Sin : Analytic<Sin> {
   static constexpr Signature signature = analytic("sin");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::sin(widen(x)));
-    } else {
-      return ::sin(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::sin(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::sin(z); }
 };
 
-struct Cos {
+struct Cos : Analytic<Cos> {
   static constexpr Signature signature = analytic("cos");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::cos(widen(x)));
-    } else {
-      return ::cos(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::cos(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::cos(z); }
 };
 
-struct Tan {
+struct Tan : Analytic<Tan> {
   static constexpr Signature signature = analytic("tan");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::tan(widen(x)));
-    } else {
-      return ::tan(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::tan(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::tan(z); }
 };
 
-struct Asin {
+struct Asin : Analytic<Asin> {
   static constexpr Signature signature = analytic("asin");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::asin(widen(x)));
-    } else {
-      return ::asin(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::asin(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::asin(z); }
 };
 
-struct Acos {
+struct Acos : Analytic<Acos> {
   static constexpr Signature signature = analytic("acos");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::acos(widen(x)));
-    } else {
-      return ::acos(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::acos(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::acos(z); }
 };
 
-struct Atan {
+struct Atan : Analytic<Atan> {
   static constexpr Signature signature = analytic("atan");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::atan(widen(x)));
-    } else {
-      return ::atan(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::atan(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::atan(z); }
 };
 
-struct Sinh {
+struct Sinh : Analytic<Sinh> {
   static constexpr Signature signature = analytic("sinh");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::sinh(widen(x)));
-    } else {
-      return ::sinh(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::sinh(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::sinh(z); }
 };
 
-struct Cosh {
+struct Cosh : Analytic<Cosh> {
   static constexpr Signature signature = analytic("cosh");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::cosh(widen(x)));
-    } else {
-      return ::cosh(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::cosh(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::cosh(z); }
 };
 
-struct Tanh {
+struct Tanh : Analytic<Tanh> {
   static constexpr Signature signature = analytic("tanh");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::tanh(widen(x)));
-    } else {
-      return ::tanh(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::tanh(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::tanh(z); }
 };
 
-struct Asinh {
+struct Asinh : Analytic<Asinh> {
   static constexpr Signature signature = analytic("asinh");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::asinh(widen(x)));
-    } else {
-      return ::asinh(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::asinh(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::asinh(z); }
 };
 
-struct Acosh {
+struct Acosh : Analytic<Acosh> {
   static constexpr Signature signature = analytic("acosh");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::acosh(widen(x)));
-    } else {
-      return ::acosh(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::acosh(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::acosh(z); }
 };
 
-struct Atanh {
+struct Atanh : Analytic<Atanh> {
   static constexpr Signature signature = analytic("atanh");
-  template <class T>
-  WICK_HOST_DEVICE static T apply(T x) {
-    if constexpr (ComplexNumber<T>) {
-      return convert<T>(InDouble::atanh(widen(x)));
-    } else {
-      return ::atanh(x);
-    }
-  }
+  WICK_HOST_DEVICE static auto of_real(auto x) { return ::atanh(x); }
+  WICK_HOST_DEVICE static auto of_complex(auto z) { return InDouble::atanh(z); }
 };
 
 struct Rsqrt {

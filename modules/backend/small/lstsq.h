@@ -52,11 +52,8 @@ class LstsqRoutine {
     if (!qr_stands) solve_by_svd(team, room, g, rank);
 
     // What the solution explains has been taken out of b, or else lies in its top rows.
-    share(team, 0, b.columns, [&](int column) {
-      double square = 0;
-      for (int row = qr_stands ? rank : 0; row < b.rows; ++row) square += squared(b(row, column));
-      residuals_.in(room)[column] = square;
-    });
+    share(team, 0, b.columns,
+          [&](int column) { residuals_.in(room)[column] = squared_length(b.from(qr_stands ? rank : 0, 0), column); });
     if (team.rank() == 0) rank_.in(room)[0] = rank;
     return Verdict::Fine;
   }
@@ -87,12 +84,6 @@ class LstsqRoutine {
     share_entries(team, x, [&](int row, int column) { x(row, column) = b(row, column); });
     substitute(team, r, Part::Upper, x);
     share_entries(team, x, [&](int row, int column) { x(row, column) = x(row, column) / units_.in(room)[row]; });
-  }
-
-  WICK_HOST_DEVICE static double squared_length(Local<T> matrix, int column) {
-    double square = 0;
-    for (int row = 0; row < matrix.rows; ++row) square += squared(matrix(row, column));
-    return square;
   }
 
   template <class Team>

@@ -51,7 +51,7 @@ class LongProduct {
   }
 
  private:
-  using Wide = If<ComplexNumber<T>, ComplexOf<double>, double>;
+  using Wide = Widened<T>;
 
   WICK_HOST_DEVICE static Wide shifted(Wide x, int exponent) {
     if constexpr (ComplexNumber<T>) {
@@ -117,7 +117,7 @@ struct LuRoutine {
       if (const Verdict verdict = screen(); verdict != Verdict::Fine) return verdict;
       factor_lu(team, a, swaps);
     }
-    if (routine >= Routine::Determinant) {
+    if (routine == Routine::Determinant || routine == Routine::LogDeterminant) {
       if (team.rank() == 0) write_determinant(room);
       return Verdict::Fine;
     }

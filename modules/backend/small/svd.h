@@ -26,11 +26,7 @@ class Jacobi {
       if (sweeps == most_sweeps) return false;
     }
     const Local<Real> lengths = values_.in(room);
-    share(team, 0, g.columns, [&](int column) {
-      Real square = 0;
-      for (int row = 0; row < g.rows; ++row) square += squared(g(row, column));
-      lengths[column] = ::sqrt(square);
-    });
+    share(team, 0, g.columns, [&](int column) { lengths[column] = ::sqrt(squared_length(g, column)); });
     team.sync();
     sort_values(team, lengths, true, [&](int first, int second) {
       swap_columns(team, g, first, second);

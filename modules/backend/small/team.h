@@ -2,6 +2,7 @@
 //
 // A team has `size()` threads, each with its `rank()`. All of them call each function together, and get the same
 // result. `sync()` makes what each wrote visible to all; a function expects that of its caller, and ends with it.
+// Only `share`, `share_rows` and `swap_columns` leave the last one to their caller.
 #pragma once
 
 #include "../functions/elementary.h"
@@ -158,6 +159,14 @@ WICK_HOST_DEVICE void share_entries(Team team, Local<T> matrix, const Action& ac
 template <class Team, class T>
 WICK_HOST_DEVICE void set_identity(Team team, Local<T> matrix) {
   share_entries(team, matrix, [&](int row, int column) { matrix(row, column) = convert<T>(row == column ? 1 : 0); });
+}
+
+/// Of one column, by the calling thread alone.
+template <class T>
+WICK_HOST_DEVICE RealPart<T> squared_length(Local<T> matrix, int column) {
+  RealPart<T> square = 0;
+  for (int row = 0; row < matrix.rows; ++row) square += squared(matrix(row, column));
+  return square;
 }
 
 /// The largest real or imaginary part, which is NaN if any is.

@@ -59,7 +59,7 @@ Array pivots_in_range(const Array& lu, const Array& pivots, bool check) {
   const int64_t order = lu.shape[-1];
   if (!check) return compute<fn::Minimum>(compute<fn::Maximum>(wide, 1), order);
   const Array is_bad = compute<fn::LogicalOr>(compute<fn::Less>(wide, 1), compute<fn::Greater>(wide, order));
-  if (to_vector<int64_t>(sum(is_bad, {})).front() > 0) {
+  if (item_of<bool>(any(is_bad, {}))) {
     for (const int64_t pivot : to_vector<int64_t>(wide)) {
       if (pivot < 1 || pivot > order) {
         throw IndexError(std::format("lu_solve: a pivot is {}, but must be from 1 to the order, {}", pivot, order));

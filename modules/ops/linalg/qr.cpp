@@ -12,38 +12,93 @@ module wick;
 import :matrices;
 
 namespace wick::detail {
+namespace {
+
+constexpr int64_t most_columns_in_blocks = 16;
+constexpr int64_t fewest_blocks = 3;
+
+int64_t block_height(int64_t columns) { return std::max<int64_t>(64, 8 * columns); }
+
+/// The first rows, one for each column, are in no block.
+int64_t block_count(const Array& a) { return (a.shape[-2] - a.shape[-1]) / block_height(a.shape[-1]); }
+
+/// The last rows of each matrix, as `count` matrices of `height` rows.
+Array last_blocks(const Array& a, int64_t count, int64_t height) {
+  return reshape(narrow(a, 1, -count * height, count * height), {a.shape[0], count, height, a.shape[2]});
+}
+
+/// The first `head` rows of each matrix, and its blocks below them.
+Array stack_below(const Array& a, int64_t head, const Array& blocks) {
+  return cat(Arrays{narrow(a, 1, 0, head), reshape(blocks, {a.shape[0], -1, a.shape[2]})}, {.dim = 1});
+}
+
+/// For tall, narrow matrices with one batch dimension: factors all blocks of rows at once, and then the stack of their
+/// R's. The first rows join that stack as they are, so that it has the same reflections' heads, and LAPACK's signs.
+std::pair<Array, Array> qr_in_blocks(const Array& a, QrMode mode) {
+  const QrOptions unchecked{.mode = mode, .check = false};
+  const int64_t count = block_count(a);
+  if (count < fewest_blocks) return qr(a, unchecked);
+  const int64_t height = block_height(a.shape[2]);
+  const int64_t head = a.shape[1] - count * height;
+  const auto [block_q, block_r] = qr(last_blocks(a, count, height), unchecked);
+  const auto [q, r] = qr_in_blocks(stack_below(a, head, block_r), mode);
+  if (mode == QrMode::R) return {q, r};
+  return {stack_below(q, head, matmul(block_q, last_blocks(q, count, a.shape[2]))), r};
+}
+
+bool suits_blocks(const Screen& screen, const Array& a, QrMode mode) {
+  const int64_t columns = a.shape[-1];
+  if (mode == QrMode::Complete || columns > most_columns_in_blocks || block_count(a) < fewest_blocks) return false;
+  const Array block = narrow(a, -2, 0, block_height(columns));
+  SmallJob job{.routine = Routine::Qr, .dtype = a.dtype, .basis_columns = static_cast<int>(columns)};
+  return screen.is_small(job, block, block);
+}
+
+/// The vendor's Q and R of column-major matrices, which this overwrites.
+std::pair<Array, Array> qr_by_reflections(const Array& factors, int64_t basis_columns, QrMode mode) {
+  const int64_t rows = factors.shape[1];
+  const int64_t reflectors = std::min(rows, factors.shape[2]);
+  const Array tau = allocate("qr", {factors.shape[0], reflectors}, factors.dtype, factors.device);
+  if (factors.numel() > 0) linear_algebra_for(factors).qr(factors, tau);
+  const Array r = triangle(narrow(factors, 1, 0, basis_columns), true, {});
+  if (mode == QrMode::R) return {{}, r};
+  const Array q = allocate_column_major("qr", {factors.shape[0], rows, basis_columns}, factors.dtype, factors.device);
+  assign(q, eye(rows, basis_columns, q.dtype, q.device));
+  assign(narrow(q, 2, 0, reflectors), narrow(factors, 2, 0, reflectors));
+  if (factors.numel() > 0) linear_algebra_for(q).form_q(q, tau);
+  return {q, r};
+}
+
+}  // namespace
 
 std::pair<Array, Array> qr(const Array& a, const QrOptions& options) {
   const Traced traced("qr");
   check_matrices("qr", a);
   const int64_t rows = a.shape[-2];
-  const int64_t reflectors = std::min(rows, a.shape[-1]);
-  const Shape r_shape{options.mode == QrMode::Complete ? rows : reflectors, a.shape[-1]};
+  const int64_t basis_columns = options.mode == QrMode::Complete ? rows : std::min(rows, a.shape[-1]);
   const bool wants_q = options.mode != QrMode::R;
-  Array q = allocate("qr", {0}, a.dtype, a.device);
+  const Array no_q = allocate("qr", {0}, a.dtype, a.device);
   Screen screen("qr", options.check);
-  std::vector<SmallOutput> outputs{{r_shape, a.dtype}};
-  if (wants_q) outputs.push_back({{rows, r_shape[0]}, a.dtype});
+  std::vector<SmallOutput> outputs{{{basis_columns, a.shape[-1]}, a.dtype}};
+  if (wants_q) outputs.push_back({{rows, basis_columns}, a.dtype});
   if (const auto small = screen.run_small(
-          {.routine = Routine::Qr, .dtype = a.dtype, .basis_columns = wants_q ? static_cast<int>(r_shape[0]) : 0}, {a},
-          outputs)) {
-    return {wants_q ? small->back() : q, small->front()};
+          {.routine = Routine::Qr, .dtype = a.dtype, .basis_columns = wants_q ? static_cast<int>(basis_columns) : 0},
+          {a}, outputs)) {
+    return {wants_q ? small->back() : no_q, small->front()};
   }
 
   // Each column is scaled by itself, which changes only R.
-  const Array factors = allocate_column_major("qr", a.shape, a.dtype, a.device);
-  const Array scales = scale_into(factors, screen.require_finite(a, Verdict::NonFiniteA), {-2});
-  const Array tau = allocate("qr", {batch_shape(a).numel(), reflectors}, a.dtype, a.device);
-  if (a.numel() > 0) linear_algebra_for(a).qr(flat_batch(factors), tau);
-  if (wants_q) {
-    q = allocate_column_major("qr", with_matrix(batch_shape(a), rows, r_shape[0]), a.dtype, a.device);
-    assign(q, eye(rows, r_shape[0], a.dtype, a.device));
-    assign(narrow(q, -1, 0, reflectors), narrow(factors, -1, 0, reflectors));
-    if (a.numel() > 0) linear_algebra_for(a).form_q(flat_batch(q), tau);
-    q = screen.finish(q, a.dtype);
-  }
-  const Array r = triangle(narrow(factors, -2, 0, r_shape[0]), true, {});
-  return {q, screen.finish(compute<fn::Multiply>(r, scales), a.dtype)};
+  const bool in_blocks = suits_blocks(screen, a, options.mode);
+  const Array scaled =
+      in_blocks ? allocate("qr", a.shape, a.dtype, a.device) : allocate_column_major("qr", a.shape, a.dtype, a.device);
+  const Array scales = scale_into(scaled, screen.require_finite(a, Verdict::NonFiniteA), {-2});
+  const auto [q, r] = in_blocks ? qr_in_blocks(flat_batch(scaled), options.mode)
+                                : qr_by_reflections(flat_batch(scaled), basis_columns, options.mode);
+  const auto batched = [&](const Array& flat) {
+    return view(flat, with_matrix(batch_shape(a), flat.shape[1], flat.shape[2]));
+  };
+  return {wants_q ? screen.finish(batched(q), a.dtype) : no_q,
+          screen.finish(compute<fn::Multiply>(batched(r), scales), a.dtype)};
 }
 
 }  // namespace wick::detail

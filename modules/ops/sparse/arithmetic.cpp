@@ -23,12 +23,7 @@ SparseArray with_values(SparseArray x, const Array& values) {
   return x;
 }
 
-Array joined(const Array& first, const Array& second) {
-  Arrays parts;
-  parts.add(first);
-  parts.add(second);
-  return cat(parts, {});
-}
+Array joined(const Array& first, const Array& second) { return cat({first, second}, {}); }
 
 /// The strides of `dense` when it is broadcast to a shape that may be too large for any dense tensor.
 Strides strides_within(const Array& dense, const Shape& shape) {

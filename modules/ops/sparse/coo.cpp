@@ -44,8 +44,8 @@ Array offsets_by(const SparseArray& x, const Strides& strides, int64_t first) {
 
 Array positions_where(const Expression& mask) { return select(nonzero(mask), 1, 0); }
 
-SparseArray sparse_coo(std::string_view operation, const Array& indices, const Array& values, const Shape& shape,
-                       const IndexOptions& options) {
+SparseArray sparse_coo(const Array& indices, const Array& values, const Shape& shape, const IndexOptions& options) {
+  constexpr std::string_view operation = "sparse_coo";
   const Traced traced(operation);
   check_sparse_shape(operation, shape);
   check_same_device(operation, indices, values);

@@ -26,8 +26,7 @@ struct SparseArray {
 /// Throws ShapeError for a negative size, or for more elements than an int64_t counts.
 void check_sparse_shape(std::string_view operation, const Shape& shape);
 
-SparseArray sparse_coo(std::string_view operation, const Array& indices, const Array& values, const Shape& shape,
-                       const IndexOptions& options);
+SparseArray sparse_coo(const Array& indices, const Array& values, const Shape& shape, const IndexOptions& options);
 SparseArray to_sparse(const Array& dense);
 SparseArray coalesce(const SparseArray& x);
 SparseArray transpose(const SparseArray& x, int64_t dim0, int64_t dim1);
@@ -110,7 +109,7 @@ template <IntegralTensor I, class T, class D>
   requires SameDevice<I, Tensor<T, D>>
 SparseTensor<T, D> sparse_coo(const I& indices, const Tensor<T, D>& values, const Shape& shape,
                               const IndexOptions& options = {}) {
-  return SparseTensor<T, D>(detail::sparse_coo("sparse_coo", indices.erased(), values.erased(), shape, options));
+  return SparseTensor<T, D>(detail::sparse_coo(indices.erased(), values.erased(), shape, options));
 }
 
 /// The elements that are not zero, coalesced. This waits for the GPU.
