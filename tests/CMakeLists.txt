@@ -108,6 +108,17 @@ target_compile_options(wick_differential PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(wick_differential PRIVATE wick::wick dlpack::dlpack)
 set_target_properties(wick_differential PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# The manual's examples must compile. The suffix keeps the linters off them.
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+add_custom_command(OUTPUT manual.cxx DEPENDS docs/extract.py ${pages}
+                   COMMAND Python::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs/extract.py manual.cxx ${pages})
+add_library(wick_manual OBJECT ${CMAKE_CURRENT_BINARY_DIR}/manual.cxx)
+wick_compile_options(wick_manual)
+target_compile_options(wick_manual PRIVATE $<$<CONFIG:Release>:-O1>)
+target_include_directories(wick_manual PRIVATE .)
+target_link_libraries(wick_manual PRIVATE wick::wick)
+add_test(NAME manual COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/check.py)
+
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
     "overloaded '='|operator=" DefinedFor Mask KernelOperand ElementCallable Integral

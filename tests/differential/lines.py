@@ -178,7 +178,31 @@ def magnitudes(function):
     return lambda x, *rest: function(x.abs(), *rest)
 
 
-def spread(name, function):
+def refined(result, by_sums):
+    """PyTorch's errors grow with the length of a line, but for those of its `sum`, which is pairwise."""
+    return torch.where(result.isfinite(), by_sums.to(result.dtype), result)
+
+
+def log_softmax(x, dim):
+    return refined(x.log_softmax(dim), x - x.logsumexp(dim, keepdim=True))
+
+
+def bincount(x, weights, least):
+    counts = x.bincount(minlength=least)
+    return counts, ((x == torch.arange(len(counts))[:, None]) * weights).sum(1)
+
+
+def checking_dim(function):
+    """PyTorch takes any dimension of an empty tensor."""
+    return lambda x, dim: (torch.atleast_1d(x).size(dim), function(x, dim))[1]
+
+
+def spread(name, function, power):
+    def in_torch(x, dims, keepdim, lost):
+        result = function(x, dims, correction=lost, keepdim=keepdim)
+        squares = (x - x.mean(dims, keepdim=True)).abs().square().sum(dims, keepdim)
+        return refined(result, (squares / (math.prod(x.shape[dim] for dim in dims) - lost)) ** power)
+
     draw = over_dims(
         lambda d: summable(d, [d.choice([dtype for dtype in ALL if dtype not in (torch.int64, torch.uint64)])]),
         [0.0, 1.0],
@@ -186,7 +210,7 @@ def spread(name, function):
     return Operation(
         name,
         draw,
-        reducing(lambda x, dims, keepdim, lost: function(x, dims, correction=lost, keepdim=keepdim)),
+        reducing(in_torch),
         None,
         precise,
         32,
@@ -222,8 +246,8 @@ OPERATIONS = [
         8,
         largest,
     ),
-    spread("var", torch.var),
-    spread("stddev", torch.std),
+    spread("var", torch.var, 1),
+    spread("stddev", torch.std, 0.5),
     Operation(
         "norm",
         over_dims(lambda d: summable(d, INEXACT), POWERS),
@@ -253,11 +277,11 @@ OPERATIONS = [
     Operation("max", along_or_over, choosing(lambda x, dim: x.max(dim, keepdim=True))),
     Operation("argmin", along_or_over, torch.argmin),
     Operation("argmax", along_or_over, torch.argmax),
-    Operation("softmax", along(floats), torch.softmax, ulps=32),
-    Operation("log_softmax", along(floats), torch.log_softmax, ulps=8, scale=largest),
+    Operation("softmax", along(floats), lambda x, dim: refined(x.softmax(dim), log_softmax(x, dim).exp()), ulps=32),
+    Operation("log_softmax", along(floats), log_softmax, ulps=8, scale=largest),
     Operation("cumsum", along(summable), unsigned_totals(torch.cumsum), ulps=16, scale=magnitudes(torch.cumsum)),
     Operation("cumprod", along(factors), unsigned_totals(torch.cumprod), ulps=8),
-    *(Operation(name, along(ordered), getattr(torch, name)) for name in ("cummin", "cummax")),
+    *(Operation(name, along(ordered), checking_dim(getattr(torch, name))) for name in ("cummin", "cummax")),
     Operation(
         "segment_reduce",
         draw_segment_reduce,
@@ -272,7 +296,7 @@ OPERATIONS = [
             d.tensor([torch.float64], x.shape, PLAIN),
             d.randint(0, 30),
         ),
-        lambda x, weights, least: (x.bincount(minlength=least), x.bincount(weights, least).double()),
+        bincount,
         ulps=16,
         scale=lambda x, weights, least: x.bincount(weights.abs(), least),
     ),

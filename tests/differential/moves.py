@@ -41,6 +41,17 @@ def by_mask(d):
     return x, d.tensor([torch.bool], d.narrower(x.shape))
 
 
+def checking(function):
+    """PyTorch takes any index into an empty tensor."""
+
+    def checked(x, dim, index, *rest):
+        if index.numel() and not x.shape[dim]:
+            raise IndexError
+        return function(x, dim, index, *rest)
+
+    return checked
+
+
 def adding(name, draw, function):
     return Operation(
         name, draw, function, ulps=16, scale=lambda x, dim, index, source: function(x.abs(), dim, index, source.abs())
@@ -129,10 +140,10 @@ def draw_weights(d):
 
 
 OPERATIONS = [
-    Operation("index_select", lambda d: by_slices(d)[:3], torch.index_select),
-    Operation("index_copy", by_slices, torch.index_copy),
-    adding("index_add", by_slices, torch.index_add),
-    Operation("index_fill", lambda d: (*(xs := by_slices(d))[:3], d.number([xs[0].dtype])), torch.index_fill),
+    Operation("index_select", lambda d: by_slices(d)[:3], checking(torch.index_select)),
+    Operation("index_copy", by_slices, checking(torch.index_copy)),
+    adding("index_add", by_slices, checking(torch.index_add)),
+    Operation("index_fill", lambda d: (*(xs := by_slices(d))[:3], d.number([xs[0].dtype])), checking(torch.index_fill)),
     Operation("gather", lambda d: by_elements(d)[:3], torch.gather),
     Operation("scatter", by_elements, torch.scatter),
     adding("scatter_add", by_elements, torch.scatter_add),

@@ -104,6 +104,7 @@ def differences(found, wanted, dtype, ulps, scale):
         agree = (
             torch.view_as_real(found).isclose(torch.view_as_real(rounded.resolve_conj()), 0, 0, equal_nan=True).all(-1)
         )
+        agree |= found.isinf() & rounded.isinf()  # C has one complex infinity
     else:
         agree = found.isclose(rounded, 0, 0, equal_nan=True)
     magnitude = (

@@ -77,6 +77,18 @@ def only_floats(function):
     return refusing
 
 
+def in_double(function):
+    """PyTorch's remainders are NaN where the quotient overflows."""
+    return only_floats(
+        lambda a, b: torch.as_tensor(numpy.array(function(a.double().numpy(), b.double().numpy()))).to(a.dtype)
+    )
+
+
+def without_complex_zeros(x, a, b):
+    """Dividing by them gives complex infinities."""
+    return [x, a, b.masked_fill(b == 0, 1) if any(y.is_complex() for y in (x, a, b)) else b]
+
+
 def target_and_source(dtypes):
     def draw(d):
         target = d.tensor(dtypes, may_repeat=False)
@@ -134,7 +146,7 @@ OPERATIONS = [
     binary("divide", ALL, convert=fractional, ulps=3),
     binary("pow", REALS, ulps=4),
     *(binary(name, ORDERED, convert=fractional, ulps=3) for name in ("atan2", "hypot")),
-    *(binary(name, REALS, only_floats(getattr(torch, name)), ulps=1) for name in ("remainder", "fmod")),
+    *(binary(name, REALS, in_double(getattr(numpy, name)), ulps=1) for name in ("remainder", "fmod")),
     binary("floor_divide", REALS, only_floats(torch.floor_divide), ulps=2),
     *(binary(name, ORDERED) for name in ("minimum", "maximum")),
     *(binary(name, WHOLE) for name in ("bitwise_and", "bitwise_or", "bitwise_xor")),
@@ -175,7 +187,7 @@ OPERATIONS = [
     ),
     Operation(
         "addcdiv",
-        operands(3, INEXACT, SPECIAL),
+        lambda d: without_complex_zeros(*operands(3, INEXACT, SPECIAL)(d)),
         lambda *xs: torch.addcdiv(*xs, value=2),
         None,
         common,
@@ -192,7 +204,6 @@ OPERATIONS = [
         "round_decimals",
         lambda d: (d.tensor(FLOATS[2:], oddness=SPECIAL), d.randint(-1, 3)),
         lambda x, places: x.round(decimals=places),
-        ulps=1,
     ),
     Operation("cast", lambda d: (d.tensor(), d.tensor(shape=[])), saturated),
     Operation("assign", target_and_source(ALL), torch.Tensor.copy_),
