@@ -187,6 +187,15 @@ def log_softmax(x, dim):
     return refined(x.log_softmax(dim), x - x.logsumexp(dim, keepdim=True))
 
 
+def norm(x, dims, keepdim, p):
+    result = torch.linalg.vector_norm(x, p, dims, keepdim)
+    return result if p in (0, math.inf, -math.inf) else refined(result, x.abs().pow(p).sum(dims, keepdim) ** (1 / p))
+
+
+def dist(a, b, p):
+    return refined(a.dist(b, p), norm((a - b).flatten(), (0,), False, p))
+
+
 def bincount(x, weights, least):
     counts = x.bincount(minlength=least)
     return counts, ((x == torch.arange(len(counts))[:, None]) * weights).sum(1)
@@ -251,10 +260,10 @@ OPERATIONS = [
     Operation(
         "norm",
         over_dims(lambda d: summable(d, INEXACT), POWERS),
-        reducing(lambda x, dims, keepdim, p: torch.linalg.vector_norm(x, p, dims, keepdim)),
+        reducing(norm),
         ulps=64,
     ),
-    Operation("dist", lambda d: (*pair(INEXACT, PLAIN)(d), d.choice([1.0, 2.0, math.inf])), torch.dist, ulps=64),
+    Operation("dist", lambda d: (*pair(INEXACT, PLAIN)(d), d.choice([1.0, 2.0, math.inf])), dist, ulps=64),
     Operation(
         "renorm",
         lambda d: (x := d.tensor(INEXACT, d.shape(2), PLAIN), d.choice([1.0, 2.0]), d.dim(x)),

@@ -84,9 +84,10 @@ def draw_cross(d):
 
 
 def entries(d, shape):
+    """With values whose sums are exact in any order."""
     count = d.choice([0, 1, 5, 40, 400]) if all(shape) else 0
     indices = torch.stack([d.indices([count], size, may_be_bad=False) for size in shape])
-    return indices, d.tensor([torch.float64], [count], PLAIN), shape
+    return indices, (d.tensor([torch.float64], [count], PLAIN) * 1024).round() / 1024, shape
 
 
 def coalesce(*parts):
@@ -201,13 +202,7 @@ OPERATIONS = [
     solver("svd", lambda d: (oblong(d), d.flag()), linalg.svd, 1, canonical=recomposed_svd),
     solver("svdvals", lambda d: [oblong(d)], linalg.svdvals, 1),
     solver("qr", lambda d: (oblong(d), d.randrange(2)), lambda a, mode: linalg.qr(a, ["reduced", "complete"][mode]), 1),
-    Operation(
-        "coalesce",
-        lambda d: entries(d, d.shape(1)),
-        coalesce,
-        ulps=4,
-        scale=lambda _, values, *rest: values.abs().sum(),
-    ),
+    Operation("coalesce", lambda d: entries(d, d.shape(1)), coalesce),
     Operation(
         "sparse_arithmetic",
         lambda d: (*entries(d, shape := d.shape(1)), plain(d, torch.float64, *shape)),
