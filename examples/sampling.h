@@ -16,8 +16,10 @@ template <Device D>
 Tensor<int64_t, D> sample_tokens(const Tensor<BFloat16, D>& logits, const Sampling& how, Generator& generator) {
   const auto [best, tokens] = topk(logits, how.top_k);
   const auto chances = softmax(cast<float>(lazy(best)));
-  const auto kept = eval(where(lazy(cumsum(chances)) - chances < how.top_p, chances, 0));
-  const auto place = multinomial(kept, 1, generator, {.replacement = true, .check = false});
+  const auto kept = where(lazy(cumsum(chances)) - chances < how.top_p, chances, 0);
+  // Each token arrives after an exponential time whose rate is its chance, and the first one wins.
+  const auto times = exponential<float>(1, chances.shape(), generator, logits.device());
+  const auto place = argmax(kept / times, {.dim = -1, .keepdim = true});
   return gather(tokens, -1, place, {.check = false}).squeeze(-1);
 }
 

@@ -1,8 +1,9 @@
 // A product of a sparse and a dense matrix whose sums have a fixed order. A thread takes a stretch of the entries,
-// whatever rows they belong to, and one column, so that long rows and short ones keep the GPU equally busy.
+// whatever rows they belong to, and a pack of columns, so that long rows and short ones keep the GPU equally busy.
 #include "backend/functions/arithmetic.h"
 #include "backend/lookup.h"
 #include "backend/matrix.h"
+#include "pointwise/pack.cuh"
 #include "runtime/for_each.cuh"
 #include "sparse.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int stretch_length = 128;
 constexpr int loads_in_flight = 8;
+constexpr int fewest_packs_in_row = 4;  ///< with fewer, single columns give more threads and wider reads
 
 template <class T, class Index>
 struct Stretches {
@@ -31,39 +33,45 @@ struct Stretches {
   }
 };
 
-template <class T, class Index>
+template <class T, class Index, int lanes>
 struct SumStretch : Stretches<T, Index> {
   __device__ void operator()(Point point) const {
     const Stretches<T, Index>& job = *this;
-    const int64_t column = point.inner;
+    using Columns = Pack<T, lanes>;
+    const int64_t column = point.inner * lanes;
     const int64_t begin = point.outer * stretch_length;
     const int length = ::min(job.entries - begin, int64_t{stretch_length});
     int64_t row = job.row_of(begin, 0);
     T* target = job.starts[row] < begin ? job.carries + point.outer * job.width : job.product + row * job.width;
     const auto end_of_row = [&] { return static_cast<int>(::min(job.starts[row + 1] - begin, int64_t{length})); };
     int row_end = end_of_row();
-    T sum{};
+    T sums[lanes] = {};
+    const auto store = [&] { *reinterpret_cast<Columns*>(target + column) = Columns::of(sums); };
     for (int first = 0; first < length; first += loads_in_flight) {
-      T terms[loads_in_flight];
+      T factors[loads_in_flight];
+      Columns others[loads_in_flight];
 #pragma unroll
       for (int load = 0; load < loads_in_flight; ++load) {
         const int64_t entry = begin + ::min(first + load, length - 1);
-        terms[load] = fn::Multiply::apply(job.values[entry], job.b[job.columns[entry] * job.width + column]);
+        factors[load] = job.values[entry];
+        others[load] = *reinterpret_cast<const Columns*>(job.b + job.columns[entry] * job.width + column);
       }
 #pragma unroll
       for (int load = 0; load < loads_in_flight; ++load) {
         if (first + load == row_end) {
-          target[column] = sum;
+          store();
           if (row_end == length) return;
           row = job.row_of(begin + row_end, row + 1);
           target = job.product + row * job.width;
           row_end = end_of_row();
-          sum = {};
+          for (T& sum : sums) sum = {};
         }
-        sum = fn::Add::apply(sum, terms[load]);
+#pragma unroll
+        for (int lane = 0; lane < lanes; ++lane)
+          sums[lane] = fn::Add::apply(sums[lane], fn::Multiply::apply(factors[load], others[load][lane]));
       }
     }
-    target[column] = sum;
+    store();
   }
 };
 
@@ -101,7 +109,12 @@ void multiply_in_order(Context& context, const CompressedRows& a, const Array& b
                                     a.shape[0],
                                     a.values.numel(),
                                     width};
-      for_each_point(context, {stretches, 1, width}, SumStretch<T, Index>{job});
+      constexpr int lanes = 16 / sizeof(T);
+      if (width % lanes == 0 && width >= fewest_packs_in_row * lanes && reinterpret_cast<uintptr_t>(b.data) % 16 == 0) {
+        for_each_point(context, {stretches, 1, width / lanes}, SumStretch<T, Index, lanes>{job});
+      } else {
+        for_each_point(context, {stretches, 1, width}, SumStretch<T, Index, 1>{job});
+      }
       if (stretches > 1) for_each_point(context, {stretches - 1, 1, width}, AddCarries<T, Index>{job});
     });
   });

@@ -26,10 +26,11 @@ struct Philox {
     uint32_t key0 = low(seed);
     uint32_t key1 = high(seed);
     for (int round = 0; round < 10; ++round) {
-      const uint64_t product0 = uint64_t{0xD2511F53} * state.values[0];
-      const uint64_t product1 = uint64_t{0xCD9E8D57} * state.values[2];
-      state = {{high(product1) ^ state.values[1] ^ key0, low(product1), high(product0) ^ state.values[3] ^ key1,
-                low(product0)}};
+      constexpr uint32_t factor0 = 0xD2511F53;
+      constexpr uint32_t factor1 = 0xCD9E8D57;
+      const uint32_t* word = state.values;
+      state = {{multiply_high(factor1, word[2]) ^ word[1] ^ key0, factor1 * word[2],
+                multiply_high(factor0, word[0]) ^ word[3] ^ key1, factor0 * word[0]}};
       key0 += 0x9E3779B9;
       key1 += 0xBB67AE85;
     }
@@ -98,8 +99,8 @@ struct Normal {
     for (int lane = 0; lane < Philox::yield<T>; lane += 2) {
       const Real radius = static_cast<Real>(deviation) * root(-2 * logarithm(1 - uniform.values[lane]));
       const auto [cosine, sine] = turn(uniform.values[lane + 1]);
-      result.values[lane] = static_cast<Real>(mean) + radius * cosine;
-      result.values[lane + 1] = static_cast<Real>(mean) + radius * sine;
+      result.values[lane] = multiply_add(radius, cosine, static_cast<Real>(mean));
+      result.values[lane + 1] = multiply_add(radius, sine, static_cast<Real>(mean));
     }
     return result;
   }

@@ -17,8 +17,9 @@ NUMERIC = INTEGERS + INEXACT
 SOLVABLE = FLOATS[2:] + COMPLEX
 ALL = ORDERED + COMPLEX
 
-# How odd values may be: only ordinary ones; also zeros, infinities and NaN; also the ends of the type's range.
-PLAIN, SPECIAL, EXTREME = range(3)
+# How odd values may be: quarters, whose sums and products are exact; ordinary ones;
+# also zeros, infinities and NaN; also the ends of the type's range.
+EXACT, PLAIN, SPECIAL, EXTREME = range(4)
 
 
 def numpy_dtype(dtype):
@@ -62,7 +63,7 @@ class Draw(random.Random):
         dtype = self.choice(dtypes)
         shape = self.shape() if shape is None else list(shape)
         stored = [min(size, 1) if may_repeat and self.flag(0.08) else size for size in shape]
-        oddness = oddness if self.flag(0.4) else PLAIN
+        oddness = oddness if self.flag(0.4) else min(oddness, PLAIN)
         if dtype in COMPLEX:
             parts = (self.reals(dtype.to_real(), stored, oddness) for _ in range(2))
             return torch.complex(*parts).expand(shape)
@@ -76,13 +77,13 @@ class Draw(random.Random):
 
     def reals(self, dtype, shape, oddness):
         values = numpy.array(self.bulk.standard_normal(shape) * 3)
-        if self.flag():
+        if self.flag() or oddness == EXACT:
             values = numpy.array((values * 4).round() / 4)  # with ties
         info = torch.finfo(dtype)
         odd = [0.0, -0.0, 1, -1, math.inf, -math.inf, math.nan, -math.nan]
         if oddness == EXTREME:
             odd += [info.max, info.min, info.tiny, -info.tiny * info.eps, 1000.5]
-        return torch.from_numpy(values if oddness == PLAIN else self.sprinkle(values, odd)).to(dtype)
+        return torch.from_numpy(values if oddness <= PLAIN else self.sprinkle(values, odd)).to(dtype)
 
     def integers(self, dtype, shape, oddness):
         if dtype == torch.bool:

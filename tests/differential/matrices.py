@@ -1,7 +1,7 @@
 """Products, solvers, decompositions and sparse tensors. Hard matrices have tests of their own; these are benign."""
 
 import torch
-from draws import ALL, INEXACT, NUMERIC, PLAIN, SOLVABLE, SPECIAL, WIDE_UNSIGNED
+from draws import ALL, EXACT, INEXACT, NUMERIC, PLAIN, SOLVABLE, SPECIAL, WIDE_UNSIGNED
 from torch import linalg
 
 from peers import Operation, promoted, widened
@@ -18,7 +18,8 @@ def batch(d):
 
 
 def plain(d, dtype, *shape):
-    return d.tensor([dtype], shape, PLAIN)
+    """The errors of other values' long sums would depend on their order."""
+    return d.tensor([dtype], shape, EXACT)
 
 
 def benign(d, rows=None, columns=None):
@@ -84,10 +85,9 @@ def draw_cross(d):
 
 
 def entries(d, shape):
-    """With values whose sums are exact in any order."""
     count = d.choice([0, 1, 5, 40, 400]) if all(shape) else 0
     indices = torch.stack([d.indices([count], size, may_be_bad=False) for size in shape])
-    return indices, (d.tensor([torch.float64], [count], PLAIN) * 1024).round() / 1024, shape
+    return indices, plain(d, torch.float64, count), shape
 
 
 def coalesce(*parts):
@@ -145,7 +145,7 @@ OPERATIONS = [
     product("matmul", draw_matmul, torch.matmul, convert=promoted),
     product("addmm", draw_addmm(0), lambda x, a, b, beta: x.addmm(a, b, beta=beta, alpha=2)),
     product("baddbmm", draw_addmm(1), lambda x, a, b, beta: x.baddbmm(a, b, beta=beta, alpha=2)),
-    product("dot", lambda d: (x := d.tensor(ALL, d.shape(1, 1), PLAIN), plain(d, x.dtype, *x.shape)), torch.dot),
+    product("dot", lambda d: (x := d.tensor(ALL, d.shape(1, 1), EXACT), plain(d, x.dtype, *x.shape)), torch.dot),
     product("outer", lambda d: [plain(d, dtype, d.size()) for dtype in [d.choice(ALL)] * 2], torch.outer),
     product("trace", lambda d: [d.tensor(ALL[:-2], d.shape(2), SPECIAL)], trace),
     Operation(

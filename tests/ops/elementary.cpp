@@ -244,3 +244,10 @@ DEVICE_TEST("integers count as floats, and an element's result does not depend o
   CHECK(all == Values(1031, all.front()));
   CHECK(exp(1.0) == std::exp(1.0));
 }
+
+DEVICE_TEST("a length that is the largest double does not overflow") {
+  constexpr double largest = std::numeric_limits<double>::max();
+  const auto sides = tensor<double>({-largest, 2}, D{});
+  CHECK(values(hypot(sides, sides.flip(0))) == Values{largest, largest});
+  CHECK(abs(full<std::complex<double>>({}, std::complex(2.0, largest), D{})).item() == largest);
+}

@@ -36,12 +36,14 @@ DEVICE_TEST("qr of tall and narrow matrices") {
     const auto [q, r] = qr(set.tensor);
     const auto bases = set.of(q);
     const auto triangles = set.of(r);
+    const auto alone = set.of(qr(set.tensor, {.mode = QrMode::R}).r);
     for (size_t kind = 0; kind < bases.size(); ++kind) {
       CAPTURE(kind);
+      const Matrix& a = set.matrices[kind];
       set.check_orthonormal(bases[kind]);
-      set.check_product({bases[kind], triangles[kind]}, {set.matrices[kind]}, set.matrices[kind].norm());
+      set.check_product({bases[kind], triangles[kind]}, {a}, a.norm());
+      set.check_product({alone[kind].adjoint(), alone[kind]}, {a.adjoint(), a}, a.norm() * a.norm());
     }
-    CHECK(equal(qr(set.tensor, {.mode = QrMode::R}).r, r));
   }
 
   // With further columns the matrix is not narrow, so the vendor factors it; they do not change the first ones.

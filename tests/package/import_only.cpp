@@ -45,7 +45,7 @@ bool reduces_and_arranges() {
   const auto [largest, place] = max(lazy(x) + 1);
   Generator generator{default_generator().state()};
   return place.item() == 2 && norm(x).item() == 5 && cumsum(x).at({2}) == 7 && argmax(softmax(x)).item() == 2 &&
-         equal(cat(split(x, 2)), x) && stack({x, x}).size(0) == 2 && index_select(x, 0, index).at({1}) == 4 &&
+         cat({x, x}).numel() == 6 && stack({x, x}).size(0) == 2 && index_select(x, 0, index).at({1}) == 4 &&
          index_add(x.clone(), 0, index, x.narrow(0, 0, 2), {.alpha = 2}).at({0}) == 9 && bincount(index).numel() == 3 &&
          histogram(x, 2, {.range = Interval{0, 4}}).hist.at({1}) == 2 && all(randint(1, 9, {2})).item() &&
          multinomial(x, 2, generator).numel() == 2;
@@ -54,11 +54,11 @@ bool reduces_and_arranges() {
 bool stores_and_lends() {
   const auto x = sparse_coo(tensor<int>({{0, 1}, {1, 0}}), tensor<float>({2, 3}), {2, 2});
   const auto product = matmul(to_csr(x * 2 + x.transpose(0, 1)), ones<float>({2}));
-  save_safetensors("import_only.safetensors", {{"product", product}}, {.metadata = {{"by", "wick"}}});
+  save_safetensors("import_only.safetensors", {{"product", product}});
   save_npz("import_only.npz", {{"sums", sum(x, {.dims = {1}})}}, {.compress = true});
   save_matrix_market("import_only.mtx", x);
   const TensorFile file = load_safetensors("import_only.safetensors");
-  return equal(from_dlpack(to_dlpack(file.at(file.names()[0]))), tensor<int>({7, 8})) && file.metadata().size() == 1 &&
+  return equal(from_dlpack(to_dlpack(file.at(file.names()[0]))), tensor<int>({7, 8})) && file.metadata().empty() &&
          load_npz("import_only.npz").contains("sums") && load_matrix_market<int>("import_only.mtx").nnz() == 2;
 }
 

@@ -170,7 +170,7 @@ struct Abs {
   }
   template <ComplexNumber T>
   WICK_HOST_DEVICE static RealPart<T> apply(T x) {
-    return ::hypot(x.real, x.imag);
+    return hypotenuse(x.real, x.imag);
   }
 };
 

@@ -199,7 +199,7 @@ struct Hypot {
   static constexpr Signature signature{"hypot", 2, Kind::Real, Kind::Real, Input::Fractional};
   template <class T>
   WICK_HOST_DEVICE static T apply(T a, T b) {
-    return ::hypot(a, b);
+    return hypotenuse(a, b);
   }
 };
 

@@ -40,4 +40,12 @@ WICK_HOST_DEVICE T infinity() {
   return bit_cast<float>(0x7f800000U);
 }
 
+/// CUDA's `hypot` overflows on the largest double, however small the other side is.
+template <NativeReal T>
+WICK_HOST_DEVICE T hypotenuse(T a, T b) {
+  constexpr T negligible = 0x1p-27;
+  if (::fabs(b) < ::fabs(a) * negligible) return ::fabs(a);
+  return ::fabs(a) < ::fabs(b) * negligible ? ::fabs(b) : ::hypot(a, b);
+}
+
 }  // namespace wick::detail
