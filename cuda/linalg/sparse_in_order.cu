@@ -21,7 +21,8 @@ struct Stretches {
   const T* values;
   const T* b;
   T* product;
-  T* carries;  ///< for each stretch, the sum of its part of a row that began earlier
+  T* carries;           ///< for each stretch, the sum of its part of a row that began earlier
+  int64_t* first_rows;  ///< for each stretch, the row of its first entry
   int64_t rows;
   int64_t entries;
   int64_t width;
@@ -42,6 +43,7 @@ struct SumStretch : Stretches<T, Index> {
     const int64_t begin = point.outer * stretch_length;
     const int length = ::min(job.entries - begin, int64_t{stretch_length});
     int64_t row = job.row_of(begin, 0);
+    if (column == 0) job.first_rows[point.outer] = row;
     T* target = job.starts[row] < begin ? job.carries + point.outer * job.width : job.product + row * job.width;
     const auto end_of_row = [&] { return static_cast<int>(::min(job.starts[row + 1] - begin, int64_t{length})); };
     int row_end = end_of_row();
@@ -81,7 +83,7 @@ struct AddCarries : Stretches<T, Index> {
   __device__ void operator()(Point point) const {
     using Wide = Widened<T>;
     const Stretches<T, Index>& job = *this;
-    const int64_t row = job.row_of((point.outer + 1) * stretch_length, 0);
+    const int64_t row = job.first_rows[point.outer + 1];
     if (job.starts[row] / stretch_length != point.outer) return;
     T& result = job.product[row * job.width + point.inner];
     auto sum = convert<Wide>(result);
@@ -106,6 +108,7 @@ void multiply_in_order(Context& context, const CompressedRows& a, const Array& b
                                     b.as<T>(),
                                     product.as<T>(),
                                     context.scratch<T>(stretches * width),
+                                    context.scratch<int64_t>(stretches),
                                     a.shape[0],
                                     a.values.numel(),
                                     width};

@@ -7,6 +7,7 @@
 
 namespace wick::detail::cuda {
 
+// NOLINTNEXTLINE(misc-multiple-inheritance)
 class TrackedMemory : public Memory, public std::enable_shared_from_this<TrackedMemory> {
  protected:
   /// The home, which may be null, counts as a user from the start.

@@ -76,6 +76,7 @@ class AnyTensor : public TensorBase<AnyTensor<D>, D> {
   AnyTensor(AnyTensor&& other) noexcept;
   AnyTensor& operator=(const AnyTensor& other) &;
   AnyTensor& operator=(AnyTensor&& other) & noexcept;
+  void operator=(const AnyTensor&) && = delete;  // to write the elements, call assign
   ~AnyTensor();
 
   /// Calls `visitor` with the Tensor that this holds.

@@ -34,9 +34,10 @@ bool is_writable(const Array& array) {
 
 void check_writable(std::string_view operation, const Array& array, std::string_view name) {
   if (is_writable(array)) return;
-  if (array.is_read_only())
+  if (array.is_read_only()) {
     throw ValueError(
         std::format("{}: cannot write to {}, whose memory is read-only; clone() it first", operation, name));
+  }
   throw ValueError(
       std::format("{}: cannot write to {}, whose elements may share memory, as when it is expanded or broadcast (shape "
                   "{}, strides {})",

@@ -103,6 +103,8 @@ class TensorBase {
     }
   }
 
+  explicit operator bool() const = delete;  // test all(x).item() or any(x).item()
+
   /// A contiguous copy.
   Self clone() const { return Self(detail::clone(array())); }
 
@@ -197,6 +199,7 @@ class Tensor : public TensorBase<Tensor<T, D>, D> {
     array_ = std::exchange(other.array_, nothing());
     return *this;
   }
+  void operator=(const Tensor&) && = delete;  // to write the elements, call assign
 
   /// The element whose indices are all zero. On a GPU it may be used on the thread's current stream.
   T* data() const {

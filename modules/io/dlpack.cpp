@@ -60,7 +60,7 @@ void give_back(DLManagedTensorVersioned* managed) {
 /// What is lent: the description, and the array that it points into.
 struct Loan {
   Array array;
-  DLManagedTensorVersioned managed{};
+  DLManagedTensorVersioned managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): to_dlpack fills it
 };
 
 }  // namespace
@@ -93,9 +93,10 @@ Array from_dlpack(DLManagedTensorVersioned* managed, bool is_for_cpu) {
                                  DLPACK_MAJOR_VERSION));
   }
   const DLTensor& tensor = managed->dl_tensor;
-  if (tensor.ndim < 0 || tensor.ndim > Shape::max_size)
+  if (tensor.ndim < 0 || tensor.ndim > Shape::max_size) {
     throw ShapeError(
         std::format("{}: a tensor has 0 to {} dimensions, got {}", importing, Shape::max_size, tensor.ndim));
+  }
   if (tensor.ndim > 0 && tensor.shape == nullptr) throw ValueError(std::format("{}: the shape is null", importing));
   const DType dtype = dtype_from(tensor.dtype);
   const Shape shape = list_from(tensor.shape, tensor.ndim);

@@ -29,10 +29,11 @@ class ByteSource {
  protected:
   ~ByteSource() = default;
 
+  int64_t remaining_ = 0;
+
+ private:
   /// Throws if the bytes end first.
   virtual void fill(void* buffer, int64_t bytes) = 0;
-
-  int64_t remaining_ = 0;
 };
 
 struct FileCloser {

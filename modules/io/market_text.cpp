@@ -219,9 +219,10 @@ class MarketParser {
     int64_t row = first_row(0) - 1;
     int64_t column = 0;
     for (int64_t entry = 0; entry < count_; ++entry) {
-      if (!words_.next_data_line())
+      if (!words_.next_data_line()) {
         throw IoError("the file is truncated: it has " + std::to_string(entry) + " of its " + std::to_string(count_) +
                       " entries");
+      }
       if (format_ == Format::Coordinate) {
         row = parse_index("the row", matrix_.rows);
         column = parse_index("the column", matrix_.columns);

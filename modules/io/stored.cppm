@@ -84,10 +84,10 @@ class Members {
  protected:
   void add(const std::string& name, size_t number);
 
+ private:
   /// One call at a time.
   virtual Array read(size_t number) = 0;
 
- private:
   std::string_view operation_;
   Path path_;
   std::vector<std::string> names_;

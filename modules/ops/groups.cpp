@@ -138,9 +138,10 @@ Array histogram_edges(const Expression& x, const Array& edges, const HistogramOp
   for (const DType dtype : {x.dtype(), edges.dtype}) check_ordered("histogram", dtype);
   check_same_device("histogram", x.description(), edges);
   if (options.range) throw ValueError("histogram: give either the edges or a range, not both");
-  if (edges.ndim() != 1 || edges.numel() < 2)
+  if (edges.ndim() != 1 || edges.numel() < 2) {
     throw ShapeError(
         std::format("histogram: n bins need n + 1 edges in one dimension, but the shape is {}", edges.shape));
+  }
   const int64_t bins = edges.numel() - 1;
   if (!item_of<bool>(all(deferred<fn::LessEqual>(narrow(edges, 0, 0, bins), narrow(edges, 0, 1, bins)), {})))
     throw ValueError("histogram: the edges must ascend, and be no NaN");

@@ -55,9 +55,10 @@ class Indexing {
       check_covers(rows_.shape, "the tensor", dim_);
       return;
     }
-    if (index.ndim() > 1)
+    if (index.ndim() > 1) {
       throw ShapeError(
           std::format("{}: the index must have one dimension, but has the shape {}", operation, index.shape));
+    }
     Shape shape = rows_.shape;
     shape[dim_] = index.numel();
     check_shape(operation, shape, x.dtype);
@@ -96,9 +97,10 @@ class Indexing {
     Array elements = take_source(source);
     check_option(operation_, options.alpha, rows_.dtype);
     to_constant(operation_, options.alpha, computed);
-    if (kind_of(options.alpha) == Kind::Complex || to_double(options.alpha) != 1)
+    if (kind_of(options.alpha) == Kind::Complex || to_double(options.alpha) != 1) {
       elements =
           compute<fn::Multiply>(cast(elements, computed), full(operation_, {}, options.alpha, computed, rows_.device));
+    }
     prepare_to_write(options.check);
     const bool takes_any_order = !options.deterministic || kind_of(rows_.dtype) == Kind::Integer;
     if (!may_repeat() || (takes_any_order && rows_.element_size() >= 4)) {

@@ -22,9 +22,10 @@ void check_mask(std::string_view operation, const Array& x, const Expression& ma
 void check_masked_target(std::string_view operation, const Array& x, const Expression& mask) {
   check_mask(operation, x, mask);
   const Shape& shape = mask.description().shape;
-  if (broadcast(operation, x.shape, shape) != x.shape)
+  if (broadcast(operation, x.shape, shape) != x.shape) {
     throw ShapeError(
         std::format("{}: a mask of shape {} does not fit the target's shape {}", operation, shape, x.shape));
+  }
   check_writable(operation, x, "a view");
 }
 

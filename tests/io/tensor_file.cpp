@@ -65,9 +65,10 @@ DEVICE_TEST("named tensors of every dtype and any view survive a save and a load
     Names names;
     for (const DType dtype : all_dtypes) {
       if (dtype == format.lacks) continue;
-      for (const Shape& shape : {Shape{}, Shape{0, 3}, Shape{5}, Shape{3, 4, 2}})
+      for (const Shape& shape : {Shape{}, Shape{0, 3}, Shape{5}, Shape{3, 4, 2}}) {
         saved.emplace_back(names.emplace_back(std::format("{}/{}", dtype, shape)),
                            mirror<D>(draw.strided(shape, dtype)));
+      }
     }
     format.save(directory / "x", saved);
     const TensorFile file = format.load(directory / "x");

@@ -33,4 +33,5 @@ void misuse() {
   softmax(Tensor<Unless<17, Half, int>>{});
   index_add(Tensor<Unless<18, double, int>>{}, 0, Tensor<int>{}, x);
   matmul(SparseTensor<Unless<19, float, int>>{}, Tensor<int>{});
+  static_cast<void>(static_cast<bool>(Unless<20, int, Tensor<bool>>{}));
 }

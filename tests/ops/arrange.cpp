@@ -89,17 +89,18 @@ DEVICE_TEST("repeat, roll, tril and triu for any strides and dtype") {
     }
     const auto tiled = repeat(on_device, counts);
     REQUIRE(tiled.numel() == counts.numel() * shape.numel());
-    REQUIRE(values(tiled) == rearranged(x, tiled.shape(), [&](Shape& at) {
-              at.erase(0);
-              for (int dim = 0; dim < shape.size(); ++dim) at[dim] %= shape[dim];
-              return true;
-            }));
+    const Values repeated = rearranged(x, tiled.shape(), [&](Shape& at) {
+      at.erase(0);
+      for (int dim = 0; dim < shape.size(); ++dim) at[dim] %= shape[dim];
+      return true;
+    });
+    REQUIRE(values(tiled) == repeated);
     if (shape.empty()) continue;
-    REQUIRE(values(roll(on_device, shifts, {dims})) == rearranged(x, shape, [&](Shape& at) {
-              for (int dim = 0; dim < shape.size(); ++dim)
-                at[dim] = (at[dim] - shifts[dim] + 700 * shape[dim]) % shape[dim];
-              return true;
-            }));
+    const Values rolled = rearranged(x, shape, [&](Shape& at) {
+      for (int dim = 0; dim < shape.size(); ++dim) at[dim] = (at[dim] - shifts[dim] + 700 * shape[dim]) % shape[dim];
+      return true;
+    });
+    REQUIRE(values(roll(on_device, shifts, {dims})) == rolled);
     if (shape.size() < 2) continue;
     const auto diagonal = draw.one_of<int64_t>({0, 0, 1, -1, 3, -3, 1000, -1000});
     REQUIRE(values(tril(on_device, {diagonal})) ==

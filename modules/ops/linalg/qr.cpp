@@ -34,6 +34,7 @@ Array stack_below(const Array& a, int64_t head, const Array& blocks) {
 
 /// For tall, narrow matrices with one batch dimension: factors all blocks of rows at once, and then the stack of their
 /// R's. The first rows join that stack as they are, so that it has the same reflections' heads, and LAPACK's signs.
+// NOLINTNEXTLINE(misc-no-recursion): each level has a fraction of the rows
 std::pair<Array, Array> qr_in_blocks(const Array& a, QrMode mode) {
   const QrOptions unchecked{.mode = mode, .check = false};
   const int64_t count = block_count(a);
@@ -71,6 +72,7 @@ std::pair<Array, Array> qr_by_reflections(const Array& factors, int64_t basis_co
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): blocks are small
 std::pair<Array, Array> qr(const Array& a, const QrOptions& options) {
   const Traced traced("qr");
   check_matrices("qr", a);

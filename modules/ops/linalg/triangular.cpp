@@ -55,7 +55,7 @@ Array cholesky(const Array& a, const CholeskyOptions& options) {
   const Array status = new_status("cholesky", a);
   if (a.numel() > 0) linear_algebra_for(a).cholesky(flat_batch(factor), status);
   // The other triangle may have served as workspace.
-  const Array result = triangle(oriented(factor), options.upper, {});
+  Array result = triangle(oriented(factor), options.upper, {});
   // An entry that is not finite makes the factorisation fail, or reaches the diagonal. So one wait finds both faults.
   const Expression is_sound = deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(diagonal(factor, 0, -2, -1)),
                                                        deferred<fn::Equal>(unsqueeze(status, -1), 0));

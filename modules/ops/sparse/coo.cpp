@@ -49,9 +49,10 @@ SparseArray sparse_coo(const Array& indices, const Array& values, const Shape& s
   const Traced traced(operation);
   check_sparse_shape(operation, shape);
   check_same_device(operation, indices, values);
-  if (values.ndim() != 1)
+  if (values.ndim() != 1) {
     throw ShapeError(
         std::format("{}: the values must have one dimension, but have the shape {}", operation, values.shape));
+  }
   if (const Shape expected{shape.size(), values.numel()}; indices.shape != expected) {
     throw ShapeError(std::format("{}: {} values in the shape {} need indices of shape {}, got {}", operation,
                                  values.numel(), shape, expected, indices.shape));

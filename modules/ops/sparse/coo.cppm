@@ -54,6 +54,7 @@ class SparseTensor {
  public:
   using value_type = T;
   using device_type = D;
+  static constexpr bool is_sparse = true;
 
   /// Empty, with shape [0].
   SparseTensor() : sparse_{{0}, Tensor<int64_t, D>().erased(), Tensor<T, D>().erased(), true} {}

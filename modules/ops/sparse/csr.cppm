@@ -48,6 +48,7 @@ class CsrMatrix {
  public:
   using value_type = T;
   using device_type = D;
+  static constexpr bool is_sparse = true;
 
   // Copying stands in for moving, so that the parts always agree.
   CsrMatrix(const CsrMatrix&) = default;
@@ -98,8 +99,7 @@ CsrMatrix<T, D> sparse_csr(const Offsets& row_offsets, const Columns& columns, c
 }
 
 template <class X>
-concept Sparse = std::same_as<X, SparseTensor<typename X::value_type, typename X::device_type>> ||
-                 std::same_as<X, CsrMatrix<typename X::value_type, typename X::device_type>>;
+concept Sparse = X::is_sparse;
 
 /// The product of a sparse matrix and a dense vector or matrix, in either order, is dense.
 template <Sparse A, TensorLike B>
