@@ -20,7 +20,7 @@ struct Format {
   }
 
   Long ulp(Long size) const {
-    return std::ldexp(1.0L, std::max(size == 0 ? least_exponent : std::ilogb(size) + 1 - digits, least_exponent));
+    return std::ldexp(1.0L, std::max(std::ilogb(size), least_exponent + digits - 1) + 1 - digits);
   }
 
   /// Infinity counts as the number after the largest, so that overflow is judged as any other rounding.
