@@ -240,8 +240,8 @@ std::vector<Array> fit_shrunk(const Array& a, const Array& b, const SmallJob& jo
   const Array scaled = allocate_column_major(operation, a.shape, b.dtype, b.device);
   const Array scales = scale_into(scaled, a, {1});
   const Qr qr(scaled);
-  return fit_small(compute<fn::Multiply>(qr.r(), scales), qr.project(b), job, screen)
-      .value();  // NOLINT(bugprone-unchecked-optional-access)
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
+  return fit_small(compute<fn::Multiply>(qr.r(), scales), qr.project(b), job, screen).value();
 }
 
 /// The solution for finite, folded right sides, and each matrix's rank.
