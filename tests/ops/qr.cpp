@@ -1,5 +1,28 @@
 #include "hard_matrices.h"
 
+namespace {
+
+template <class D>
+void check_factors(const HardSet<D>& set, QrMode mode) {
+  const int64_t rows = set.tensor.size(-2);
+  const int64_t columns = set.tensor.size(-1);
+  const auto [q, r] = qr(set.tensor, {.mode = mode});
+  REQUIRE(q.size(-1) == (mode == QrMode::Complete ? rows : std::min(rows, columns)));
+  const auto bases = set.of(q);
+  const auto triangles = set.of(r);
+  const auto alone = set.of(qr(set.tensor, {.mode = QrMode::R}).r);
+  for (size_t kind = 0; kind < bases.size(); ++kind) {
+    CAPTURE(kind);
+    const Matrix& a = set.matrices[kind];
+    REQUIRE(band(triangles[kind], -rows, -1).norm() == 0);
+    set.check_orthonormal(bases[kind]);
+    set.check_product({bases[kind], triangles[kind]}, {a}, a.norm());
+    set.check_product({alone[kind].adjoint(), alone[kind]}, {a.adjoint(), a}, a.norm() * a.norm());
+  }
+}
+
+}  // namespace
+
 DEVICE_TEST("qr on hard matrices, in each mode") {
   Draw draw(80);
   for (const HardSize size : hard_sizes()) {
@@ -8,19 +31,7 @@ DEVICE_TEST("qr on hard matrices, in each mode") {
     const QrMode mode = draw.one_of<QrMode>({QrMode::Reduced, QrMode::Complete});
     INFO(size.dtype, " of ", rows, " by ", columns, mode == QrMode::Complete ? " complete" : "");
     const HardSet<D> set(draw, size, Form::General, true, rows, columns);
-    const auto [q, r] = qr(set.tensor, {.mode = mode});
-    REQUIRE(q.size(-1) == (mode == QrMode::Complete ? rows : std::min(rows, columns)));
-    const auto bases = set.of(q);
-    const auto triangles = set.of(r);
-    const auto alone = set.of(qr(set.tensor, {.mode = QrMode::R}).r);
-    for (size_t kind = 0; kind < bases.size(); ++kind) {
-      CAPTURE(kind);
-      const Matrix& a = set.matrices[kind];
-      REQUIRE(band(triangles[kind], -rows, -1).norm() == 0);
-      set.check_orthonormal(bases[kind]);
-      set.check_product({bases[kind], triangles[kind]}, {a}, a.norm());
-      set.check_product({alone[kind].adjoint(), alone[kind]}, {a.adjoint(), a}, a.norm() * a.norm());
-    }
+    check_factors(set, mode);
   }
 }
 
@@ -33,17 +44,7 @@ DEVICE_TEST("qr of tall and narrow matrices") {
                                    {{17, DType::Float32}, 4200}}) {
     INFO(size.dtype, " of ", rows, " by ", size.order);
     const HardSet<D> set(draw, size, Form::General, true, rows, size.order);
-    const auto [q, r] = qr(set.tensor);
-    const auto bases = set.of(q);
-    const auto triangles = set.of(r);
-    const auto alone = set.of(qr(set.tensor, {.mode = QrMode::R}).r);
-    for (size_t kind = 0; kind < bases.size(); ++kind) {
-      CAPTURE(kind);
-      const Matrix& a = set.matrices[kind];
-      set.check_orthonormal(bases[kind]);
-      set.check_product({bases[kind], triangles[kind]}, {a}, a.norm());
-      set.check_product({alone[kind].adjoint(), alone[kind]}, {a.adjoint(), a}, a.norm() * a.norm());
-    }
+    check_factors(set, QrMode::Reduced);
   }
 
   // With further columns the matrix is not narrow, so the vendor factors it; they do not change the first ones.
