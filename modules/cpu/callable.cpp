@@ -55,7 +55,7 @@ void run_tiles(const BlockCallable& callable, const Tiling& tiling, const std::f
 }  // namespace cpu
 
 void run_callable(const BlockCallable& callable, Loop loop, const std::function<void(size_t)>& before_write) {
-  const cpu::Tiling tiling(std::move(loop));
+  const cpu::Tiling tiling(std::move(loop), cpu::Tiling::short_tile);
   const auto run = [&](int64_t begin, int64_t end) { cpu::run_tiles(callable, tiling, before_write, begin, end); };
   if (callable.is_parallel) {
     cpu::parallel_for(tiling.count(), tiling.largest_tile(), run);

@@ -58,7 +58,7 @@ void Evaluator::run(const Tile& tile, std::byte* destination) {
     if (step.action == Step::Action::Input) {
       load(index, tile);
     } else if (const BlockLoop loop = schedule_.entries[index].loop) {
-      if (schedule_.loops > 1) prefetch_next_tile(loops_run++, tile);
+      if (schedule_.loops > 1) prefetch_next_tile(loops_run++, tile, destination);
       std::array<const void*, most_arguments> arguments{};
       std::ranges::transform(step.arguments, arguments.begin(),
                              [&](StepIndex operand) { return slots_[operand].value; });
@@ -68,17 +68,21 @@ void Evaluator::run(const Tile& tile, std::byte* destination) {
   }
 }
 
-/// Asks for part of what follows each input's tile, so that memory is busy while the steps compute.
-void Evaluator::prefetch_next_tile(size_t part, const Tile& tile) const {
-  for (const size_t index : schedule_.inputs) {
-    if (slots_[index].value == place_of(index)) continue;
-    const int64_t bytes = tile.size() * size_of(schedule_.program.steps[index].dtype);
+/// Asks for part of what follows each operand's tile, so that memory is busy while the steps compute.
+void Evaluator::prefetch_next_tile(size_t part, const Tile& tile, const std::byte* destination) const {
+  const auto prefetch_after = [&](const std::byte* data, const Step& step) {
+    const int64_t bytes = tile.size() * size_of(step.dtype);
     const int64_t share = ceil_div(bytes, static_cast<int64_t>(schedule_.loops));
-    const auto start = reinterpret_cast<uintptr_t>(slots_[index].value) + bytes + part * share;
+    const auto start = reinterpret_cast<uintptr_t>(data) + bytes + part * share;
     for (int64_t offset = 0; offset < share; offset += TileBuffer::line_bytes) {
       __builtin_prefetch(reinterpret_cast<const void*>(start + offset), 0, 2);  // NOLINT(performance-no-int-to-ptr)
     }
+  };
+  const std::vector<Step>& steps = schedule_.program.steps;
+  for (const size_t index : schedule_.inputs) {
+    if (slots_[index].value != place_of(index)) prefetch_after(slots_[index].value, steps[index]);
   }
+  if (destination != nullptr) prefetch_after(destination, steps.back());
 }
 
 void Evaluator::load(size_t step, const Tile& tile) {

@@ -49,7 +49,7 @@ class Evaluator {
   };
 
   std::byte* place_of(size_t step) const { return buffer_.data() + schedule_.entries[step].place; }
-  void prefetch_next_tile(size_t part, const Tile& tile) const;
+  void prefetch_next_tile(size_t part, const Tile& tile, const std::byte* destination) const;
   void load(size_t step, const Tile& tile);
 
   const Schedule& schedule_;

@@ -21,7 +21,8 @@ void* aligned(int64_t alignment, int64_t bytes) {
 }
 
 /// Page faults cost more than most operations on a large result. So large blocks get huge pages, and the latest
-/// freed ones are kept for reuse, though the kernel may take their pages back if it runs short.
+/// freed ones are kept for reuse. If the kernel runs short, it may take back the pages of all but the very latest: that
+/// one is likely to be wanted at once, and the offer makes its next use slower.
 class LargeBlocks {
  public:
   static constexpr int64_t smallest = 2 * huge_page;
@@ -58,9 +59,9 @@ class LargeBlocks {
       std::free(data);
       return;
     }
-    madvise(data, bytes / huge_page * huge_page, MADV_FREE);
     const std::scoped_lock lock(mutex_);
     shrink_to(std::min(most_kept - bytes, kept_bytes_ - kept_.back().bytes));
+    if (kept_bytes_ > 0) madvise(kept_.front().data, kept_.front().bytes / huge_page * huge_page, MADV_FREE);
     std::shift_right(kept_.begin(), kept_.end(), 1);
     kept_.front() = {data, bytes};
     kept_bytes_ += bytes;

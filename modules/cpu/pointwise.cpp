@@ -6,7 +6,8 @@
 namespace wick::detail::cpu {
 
 void pointwise(const Program& program, Loop loop) {
-  const Tiling tiling(std::move(loop));
+  const bool is_chain = std::ranges::count_if(program.steps, &Step::operand_count) > 1;
+  const Tiling tiling(std::move(loop), is_chain ? Tiling::short_tile : Tiling::long_tile);
   const Schedule schedule(program, tiling.largest_tile());
   const std::span outputs = std::span(tiling.operands()).first(program.results.size());
   const std::span inputs = std::span(tiling.operands()).subspan(outputs.size());

@@ -43,13 +43,17 @@ class TileBuffer {
 
 class Tiling {
  public:
-  explicit Tiling(Loop loop) : loop_(std::move(loop)) {
+  // The elements in a tile, unless an operand is transposed. Short tiles keep intermediate values in the nearest cache,
+  // and long ones keep memory busy, as it idles from one tile to the next.
+  static constexpr int64_t short_tile = 512;
+  static constexpr int64_t long_tile = 4096;
+
+  Tiling(Loop loop, int64_t elements) : loop_(std::move(loop)) {
     if (loop_.ndim() == 1) {
       loop_.sizes.push_back(1);
       for (LoopOperand& operand : loop_.operands) operand.strides.push_back(0);
     }
-    int64_t widest = line_elements;
-    int64_t elements = line_elements;
+    int64_t widest = elements;
     if (const std::optional<int> dim = loop_.transposed_dim(2)) {
       loop_.swap_dims(1, *dim);
       elements = square_side * square_side;
@@ -82,7 +86,6 @@ class Tiling {
   }
 
  private:
-  static constexpr int64_t line_elements = 512;
   static constexpr int64_t square_side = 128;     ///< of a tile with a transposed operand
   static constexpr int64_t smallest_plane = 256;  ///< below this, setting up a tile costs more than running it
 
