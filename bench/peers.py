@@ -333,6 +333,9 @@ class CompiledTorch(Torch):
     devices = ("cuda",)
 
     def time(self, case: Case) -> float:
+        # It unrolls a network for rows up to 512, and compiling one above 128 takes many minutes.
+        if case.operation.startswith("sort") and any(128 < size <= 512 for size in case.inputs[0].shape):
+            return math.inf
         return Peer.time(self, case)
 
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:

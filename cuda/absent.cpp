@@ -14,6 +14,7 @@ int gpu_count() noexcept { return 0; }
 int current_gpu() { refuse(); }
 void set_current_gpu(int /*index*/) noexcept {}
 DeviceProperties gpu_properties(int /*index*/) { refuse(); }
+void synchronize_gpu(int /*index*/) { refuse(); }
 MemoryStats gpu_memory_stats(int /*index*/) { refuse(); }
 void reset_gpu_peak(int /*index*/) { refuse(); }
 void limit_gpu_memory(int /*index*/, int64_t /*bytes*/) { refuse(); }

@@ -38,11 +38,6 @@ class GpuBackend final : public Backend {
     return cuda::adopt(gpu_, data, bytes, std::move(on_release));
   }
 
-  void synchronize() override {
-    StreamState::current(gpu_).refuse_in_capture("waits for the GPU");
-    check(gpu_.synchronize(), "finish the GPU's work");
-  }
-
   void transfer(const Array& source, const Array& target, bool waits) override {
     if (waits) StreamState::current(gpu_).refuse_in_capture("waits for the GPU, to copy or to check");
     const Context context(gpu_, {&source, &target});

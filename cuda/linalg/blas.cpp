@@ -60,7 +60,7 @@ void GpuLinearAlgebra::multiply(const Array& left, const Array& right, const Arr
   const Constant one = one_in(product.dtype);
   const Constant zero{};
   // To column-major cuBLAS, the row-major product is its transpose, b^T a^T.
-  const auto transposing = [](const Matrices& factor) { return factor.layout.row_major ? CUBLAS_OP_N : CUBLAS_OP_T; };
+  const auto transposing = [](const Matrices& factor) { return factor.row_major ? CUBLAS_OP_N : CUBLAS_OP_T; };
   cublasHandle_t handle = blas_handle(context);
   if (c.count == 1) {
     check(cublasGemmEx(handle, transposing(b), transposing(a), c.columns, c.rows, a.columns, &one, b.data, type,

@@ -56,7 +56,7 @@ void subtract_product(cublasHandle_t handle, Corner target, Corner left, Corner 
   const S minus_one = bit_cast<S>(convert<T>(-1));
   const auto start = [](Corner part) { return part.of.at<S>(0) + part.of.offset(0, part.row, part.column); };
   const auto operation = [](Corner part) {
-    return part.is_adjoint ? CUBLAS_OP_C : (part.of.layout.row_major ? CUBLAS_OP_T : CUBLAS_OP_N);
+    return part.is_adjoint ? CUBLAS_OP_C : (part.of.row_major ? CUBLAS_OP_T : CUBLAS_OP_N);
   };
   check(routine_for<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64, cublasCgemmStridedBatched_64,
                        cublasZgemmStridedBatched_64)(

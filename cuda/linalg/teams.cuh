@@ -66,6 +66,9 @@ struct WarpTeam {
   }
   /// The rank of the first thread for which the condition holds, or -1.
   __device__ __forceinline__ static int first_where(bool condition) { return first_lane(tile().ballot(condition)); }
+  /// The same for the last, which takes an instruction less.
+  __device__ __forceinline__ static int last_where(bool condition) { return 31 - __clz(tile().ballot(condition)); }
+  /// A rank of -1 stands for the last thread.
   template <class T>
   __device__ __forceinline__ static T from_thread(int thread, T own) {
     return tile().shfl(own, thread);

@@ -61,6 +61,11 @@ Key key_of(const ElementCode& code) {
 
 }  // namespace
 
+void* as_argument(std::span<const Constant> constants) {
+  static constexpr Constant none{};
+  return const_cast<Constant*>(constants.empty() ? &none : constants.data());  // a launch only reads it
+}
+
 KernelHandle generated_kernel(const Gpu& gpu, Key key, const std::function<std::string()>& generate) {
   const auto kernel = MemoryCache<LoadedKernel>::shared().get(key.add(gpu.index), [&] {
     return std::make_shared<LoadedKernel>(gpu.index, compile_cached({generate(), gpu.architecture, {}}).image(),

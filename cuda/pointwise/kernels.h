@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "backend/program.h"
 #include "backend/user_code.h"
@@ -22,6 +23,9 @@ KernelHandle generated_kernel(const Gpu& gpu, Key key, const std::function<std::
 
 KernelHandle kernel_for(const Gpu& gpu, const Program& program, Traversal traversal);
 KernelHandle kernel_for(const Gpu& gpu, const ElementCode& code, OperandSet assigned, Traversal traversal);
+
+/// What cudaLaunchKernel takes for a kernel's constants, of which it reads at least one.
+void* as_argument(std::span<const Constant> constants);
 
 // The precompiled kernels. Each of these returns null for what it does not have.
 

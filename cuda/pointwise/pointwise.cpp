@@ -76,10 +76,7 @@ class Launch {
     const int64_t blocks = transposed ? plan_tiles() : plan_packs();
     std::ranges::transform(loop_.sizes, geometry_.sizes, Divisor::of);
 
-    Constant none{};
-    // The launch only reads its arguments.
-    void* constants = task_.constants.empty() ? &none : const_cast<Constant*>(task_.constants.data());
-    std::array<void*, 3> arguments{&geometry_, operands_.data(), constants};
+    std::array<void*, 3> arguments{&geometry_, operands_.data(), as_argument(task_.constants)};
     context.launch(task_.kernel(traversal_).get(), blocks, block_threads, 0, arguments.data());
   }
 

@@ -88,11 +88,7 @@ int64_t LineLaunch::share_lines(int64_t lines_in_block) {
 }
 
 void LineLaunch::run(const Context& context, const void* kernel, int64_t blocks, int threads, size_t first_operand) {
-  Constant none{};
-  const std::vector<Constant>& constants = lines.program.constants;
-  // The launch only reads its arguments.
-  std::array<void*, 3> arguments{&plan, &operands[first_operand],
-                                 constants.empty() ? &none : const_cast<Constant*>(constants.data())};
+  std::array<void*, 3> arguments{&plan, &operands[first_operand], as_argument(lines.program.constants)};
   context.launch(kernel, blocks, threads, 0, arguments.data());
 }
 

@@ -48,7 +48,7 @@ void* Context::scratch_bytes(size_t bytes) {
 }
 
 void Context::launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const {
-  // CUDA gives 48 KiB unasked, of which the kernel's own variables take a part.
+  // CUDA gives 48 KiB unasked, which leaves 8 for the kernel's own variables.
   constexpr size_t shared_without_asking = size_t{40} << 10;
   if (blocks > std::numeric_limits<int>::max()) {
     throw ShapeError("a kernel would need " + std::to_string(blocks) + " blocks, which is above CUDA's limit");

@@ -23,6 +23,7 @@ struct GpuUsage {
   std::atomic<int64_t> allocation_count;
   std::mutex streams_mutex;
   std::vector<std::weak_ptr<StreamState>> streams;
+  std::mutex borrowing;  ///< so that a stream that two threads borrow gets one state
   /// Shared by the threads that capture graphs, as waiting for the whole GPU would spoil those.
   std::shared_mutex captures;
 };

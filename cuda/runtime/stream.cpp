@@ -42,6 +42,7 @@ std::shared_ptr<StreamState> StreamState::make(const Gpu& gpu, Origin origin, cu
 std::shared_ptr<StreamState> StreamState::borrow(const Gpu& gpu, cudaStream_t stream) {
   unsigned long long id = 0;
   check(cudaStreamGetId(stream, &id), "identify a stream");
+  const std::scoped_lock lock(gpu.usage->borrowing);
   for (const auto& known : all(gpu)) {
     if (known->borrowed_id_ == id) return known;
   }
@@ -174,6 +175,12 @@ bool StreamState::is_retired() noexcept {
 }
 
 }  // namespace cuda
+
+void synchronize_gpu(int index) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  cuda::StreamState::current(gpu).refuse_in_capture("waits for the GPU");
+  cuda::check(gpu.synchronize(), "finish the GPU's work");
+}
 
 std::shared_ptr<Queue> create_queue(int gpu_index) {
   return cuda::StreamState::make(cuda::Gpu::at(gpu_index), cuda::StreamState::Origin::Created);

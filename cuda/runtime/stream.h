@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -87,7 +86,7 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   const Gpu& gpu_;
   cudaStream_t stream_;
   Origin origin_;
-  std::atomic<uint64_t> borrowed_id_ = UINT64_MAX;  ///< unlike an address, it is never used again
+  uint64_t borrowed_id_ = UINT64_MAX;  ///< unlike an address, it is never used again
   Recording* recording_ = nullptr;
   std::mutex mutex_;
   int users_;

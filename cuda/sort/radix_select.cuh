@@ -14,8 +14,8 @@ inline constexpr int most_candidates_in_block = tuning::most_select_threads * sl
 static_assert(most_candidates_in_block < 1 << 16, "a block's tallies take half a word each");
 
 /// `chunks`, unless null, lists as many for each row as the window has positions.
-template <class Key>
-__global__ void __launch_bounds__(tuning::most_select_threads, sizeof(Key) == 8 ? 1 : 2)
+template <class Key, int items, int most_threads>
+__global__ void __launch_bounds__(most_threads, sizeof(Key) == 8 || items < slab_items ? 1 : 2)
     block_select_kernel(SortRows<Key> job, const int64_t* chunks) {
   __shared__ uint32_t counts[sizeof(Key)][radix];
   __shared__ uint32_t nans;
@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(tuning::most_select_threads, sizeof(Key) == 8 
   const Candidates candidates{chunks != nullptr ? chunks + row * job.window.count : nullptr, job.window.count};
   for (int bin = threadIdx.x; bin < sizeof(Key) * radix; bin += blockDim.x) counts[bin / radix][bin % radix] = 0;
   if (threadIdx.x == 0) nans = 0;
-  const Slab<Key> slab(job, row, this_warp() * slab_size, candidates);
+  const Slab<Key, items> slab(job, row, this_warp() * Slab<Key, items>::size, candidates);
   __syncthreads();
   if (job.window.nan_wins) {
     const uint32_t in_slab = count_nans(job, slab);
@@ -44,7 +44,17 @@ __global__ void __launch_bounds__(tuning::most_select_threads, sizeof(Key) == 8 
 
 template <class Key>
 void select_in_blocks(const Context& context, const SortRows<Key>& job, int64_t candidates, const int64_t* chunks) {
-  context.launch(block_select_kernel<Key>, job.rows, ceil_div(candidates, slab_size) * warp_threads, 0, job, chunks);
+  using tuning::thin_slab_items, tuning::most_thin_select_threads;
+  const auto launch = [&](auto kernel, int items) {
+    context.launch(kernel, job.rows, ceil_div(candidates, warp_threads * items) * warp_threads, 0, job, chunks);
+  };
+  // Rows too few to fill the GPU take as long as one thread does, so each thread gets less to do.
+  const bool are_few = job.rows * candidates <= int64_t{context.gpu().multiprocessors} * tuning::few_in_multiprocessor;
+  if (are_few && candidates <= most_thin_select_threads * thin_slab_items) {
+    launch(block_select_kernel<Key, thin_slab_items, most_thin_select_threads>, thin_slab_items);
+  } else {
+    launch(block_select_kernel<Key, slab_items, tuning::most_select_threads>, slab_items);
+  }
 }
 
 using tuning::part_threads;
@@ -56,16 +66,16 @@ __global__ void __launch_bounds__(part_threads)
   const uint32_t number = blockIdx.x * (part_threads / warp_threads) + this_warp();
   const int64_t row = number / row_slabs;
   if (row >= job.rows) return;
-  const Slab<Key> slab(job, row, (number - row * row_slabs) * slab_size);
+  const Slab<Key> slab(job, row, (number - row * row_slabs) * Slab<Key>::size);
   Wide<Key> own = 0;
 #pragma unroll
-  for (int chunk = 0; chunk < slab_chunks; ++chunk) {
+  for (int chunk = 0; chunk < Slab<Key>::chunks; ++chunk) {
     const Wide<Key> least = warp_min(slab.least_in_lane(chunk * chunk_items, chunk_items));
     if (this_lane() == chunk) own = least;
   }
   const int64_t chunks = ceil_div(job.length, tuning::chunk);
   const int64_t chunk = slab.start / tuning::chunk + this_lane();
-  if (this_lane() < slab_chunks && chunk < chunks) minima[row * chunks + chunk] = job.order.decode(own);
+  if (this_lane() < Slab<Key>::chunks && chunk < chunks) minima[row * chunks + chunk] = job.order.decode(own);
 }
 
 template <class Key>
@@ -77,7 +87,7 @@ void select_by_chunks(const Gpu& gpu, const SortRows<Key>& job) {
   best_chunks.input = minima;
   best_chunks.values = nullptr;
   best_chunks.indices = context.scratch<int64_t>(job.rows * job.window.count);
-  const int64_t row_slabs = ceil_div(job.length, slab_size);
+  const int64_t row_slabs = ceil_div(job.length, Slab<Key>::size);
   context.launch(chunk_minima_kernel<Key>, ceil_div(job.rows * row_slabs, part_threads / warp_threads), part_threads, 0,
                  job, minima, row_slabs);
   RadixSelect<Key>::select(context, best_chunks);
@@ -114,7 +124,7 @@ struct Parts {
   __device__ __forceinline__ void for_each_slab(const Visit& visit) const {
     const int64_t first = blockIdx.x % in_row * length;
     for (int64_t start = first; start < min(first + length, job.length); start += part_step) {
-      visit(Slab<Key>(job, row(), start + this_warp() * slab_size));
+      visit(Slab<Key>(job, row(), start + this_warp() * Slab<Key>::size));
     }
   }
 };

@@ -7,9 +7,7 @@
 namespace wick::detail::cuda {
 
 using tuning::slab_items;
-inline constexpr int slab_size = warp_threads * slab_items;
 inline constexpr int chunk_items = tuning::chunk / warp_threads;
-inline constexpr int slab_chunks = slab_items / chunk_items;
 
 /// The columns of a row that take part: all of them, or those in some chunks.
 struct Candidates {
@@ -25,9 +23,12 @@ struct Candidates {
 };
 
 /// Consecutive candidates, with the lanes side by side. Past the row's end it is padded with the last value.
-template <class Key>
+template <class Key, int items = slab_items>
 struct Slab {
-  Wide<Key> keys[slab_items];
+  static constexpr int size = warp_threads * items;
+  static constexpr int chunks = items / chunk_items;
+
+  Wide<Key> keys[items];
   int64_t start;
   int padding = 0;  ///< in this lane
 
@@ -36,7 +37,7 @@ struct Slab {
       : start(first_position) {
     const Key* input = job.input + row * job.length + this_lane();
 #pragma unroll
-    for (int chunk = 0; chunk < slab_chunks; ++chunk) {
+    for (int chunk = 0; chunk < chunks; ++chunk) {
       const int64_t column = min(candidates.column_at(start + chunk * tuning::chunk), job.length);
       const int left = static_cast<int>(min(job.length - column, int64_t{tuning::chunk})) - this_lane();
       padding += chunk_items - (left + warp_threads - 1) / warp_threads;
@@ -60,10 +61,10 @@ struct Slab {
     return warp_sum(count);
   }
 
-  __device__ __forceinline__ Wide<Key> least_in_lane(int first_item, int items) const {
+  __device__ __forceinline__ Wide<Key> least_in_lane(int first_item, int count) const {
     Wide<Key> least = keys[first_item];
 #pragma unroll
-    for (int item = 1; item < items; ++item) least = min(least, keys[first_item + item]);
+    for (int item = 1; item < count; ++item) least = min(least, keys[first_item + item]);
     return least;
   }
 };

@@ -29,7 +29,8 @@ class Threshold {
   __device__ __forceinline__ bool ties_with(Wide<Key> key) const { return (key & mask_) == prefix_; }
 
   /// Counts the next digit of each key that ties.
-  __device__ __forceinline__ void count_digits(const Slab<Key>& slab, uint32_t* counts) const {
+  template <int items>
+  __device__ __forceinline__ void count_digits(const Slab<Key, items>& slab, uint32_t* counts) const {
 #pragma unroll
     for (const Wide<Key> key : slab.keys) {
       if (ties_with(key)) atomicAdd(&counts[key >> (shift_ - radix_bits) & (radix - 1)], 1);
@@ -64,7 +65,8 @@ class Threshold {
   }
 
   /// Writes the winners in each warp's slab, and adds all the slabs to `before`. The whole block must call this.
-  __device__ __forceinline__ void write_winners(const SortRows<Key>& job, int64_t row, const Slab<Key>& slab,
+  template <int items>
+  __device__ __forceinline__ void write_winners(const SortRows<Key>& job, int64_t row, const Slab<Key, items>& slab,
                                                 Candidates candidates, Tally<Count>& before) const {
     __shared__ uint32_t warp_tallies[warp_threads];
     const Tally<Count> own{is_single_ ? 0 : slab.count_in_warp([&](Wide<Key> key) { return comes_after(key); }),
@@ -96,18 +98,20 @@ class Threshold {
     return is_single_ ? 0 : before.below + min(before.ties, wanted_ties_);
   }
 
-  __device__ __forceinline__ void mark_winners(const Slab<Key>& slab, Tally<Count> before, int64_t* positions) const {
+  template <int items>
+  __device__ __forceinline__ void mark_winners(const Slab<Key, items>& slab, Tally<Count> before,
+                                               int64_t* positions) const {
     // Bit i is for item i, so that the loop below need not be unrolled, and can skip items.
     uint32_t below = 0;
     uint32_t ties = 0;
 #pragma unroll
-    for (int item = 0; item < slab_items; ++item) {
+    for (int item = 0; item < items; ++item) {
       if (comes_after(slab.keys[item])) below |= 1U << item;
       if (ties_with(slab.keys[item])) ties |= 1U << item;
     }
     if (is_single_) below = 0;
-    for (uint32_t items = warp_or(below | ties); items != 0; items &= items - 1) {
-      const int item = __ffs(items) - 1;
+    for (uint32_t left = warp_or(below | ties); left != 0; left &= left - 1) {
+      const int item = __ffs(left) - 1;
       const bool is_below = below >> item & 1;
       const bool is_tie = ties >> item & 1;
       const uint32_t lanes_below = lanes_where(is_below);
@@ -131,8 +135,8 @@ class Threshold {
 };
 
 /// In an ascending order of floats, where padding is NaN too.
-template <class Key>
-__device__ __forceinline__ uint32_t count_nans(const SortRows<Key>& job, const Slab<Key>& slab) {
+template <class Key, int items>
+__device__ __forceinline__ uint32_t count_nans(const SortRows<Key>& job, const Slab<Key, items>& slab) {
   return slab.count_in_warp([&](Wide<Key> key) { return key == job.order.nan_key(); }) - warp_sum(slab.padding);
 }
 

@@ -82,7 +82,7 @@ __global__ void __launch_bounds__(warp_select_threads) warp_select_kernel(SortRo
   const int64_t row = int64_t{blockIdx.x} * (warp_select_threads / warp_threads) + this_warp();
   if (row >= job.rows) return;
   Leaders<Key> leaders(job.window.count);
-  for (int64_t start = 0; start < job.length; start += slab_size) leaders.meet(Slab<Key>(job, row, start));
+  for (int64_t start = 0; start < job.length; start += Slab<Key>::size) leaders.meet(Slab<Key>(job, row, start));
   if (this_lane() < job.window.count) {
     job.store(row * job.window.count + this_lane(), job.input[row * job.length + leaders.column()], leaders.column());
   }

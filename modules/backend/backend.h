@@ -24,9 +24,6 @@ class Backend {
   /// Wraps the user's memory. `on_release`, if any, runs once the device is done with it.
   virtual std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> on_release) = 0;
 
-  /// Waits for all work on the device.
-  virtual void synchronize() = 0;
-
   /// Copies between contiguous arrays, at least one of them on this device. Unless it waits, host memory is pinned.
   virtual void transfer(const Array& source, const Array& target, bool waits) = 0;
 

@@ -44,6 +44,9 @@ int current_gpu();
 void set_current_gpu(int index) noexcept;
 DeviceProperties gpu_properties(int index);
 
+/// Waits for all its work.
+void synchronize_gpu(int index);
+
 MemoryStats gpu_memory_stats(int index);
 void reset_gpu_peak(int index);
 void limit_gpu_memory(int index, int64_t bytes);

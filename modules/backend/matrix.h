@@ -13,43 +13,39 @@ namespace wick::detail {
 
 struct MatrixLayout {
   bool row_major;
-  int64_t leading_dimension;
+  int leading;  ///< the distance between rows if so, and else between columns
 };
 
 /// How BLAS can address the last two dimensions, if it can. The stride of a dimension of size 1 is free.
 inline std::optional<MatrixLayout> blas_layout(const Array& matrices) {
-  const auto leading = [&](int fast, int slow) -> int64_t {
+  const auto leading = [&](int fast, int slow) {
     if (matrices.shape[fast] > 1 && matrices.strides[fast] != 1) return 0;
-    if (matrices.shape[slow] == 1) return matrices.shape[fast];
-    const int64_t stride = matrices.strides[slow];
-    return stride >= matrices.shape[fast] && stride <= std::numeric_limits<int>::max() ? stride : 0;
+    const int64_t stride = matrices.shape[slow] == 1 ? matrices.shape[fast] : matrices.strides[slow];
+    return stride >= matrices.shape[fast] && stride <= std::numeric_limits<int>::max() ? static_cast<int>(stride) : 0;
   };
-  if (const int64_t columns_apart = leading(-2, -1)) return MatrixLayout{false, columns_apart};
-  if (const int64_t rows_apart = leading(-1, -2)) return MatrixLayout{true, rows_apart};
+  if (const int columns_apart = leading(-2, -1)) return MatrixLayout{false, columns_apart};
+  if (const int rows_apart = leading(-1, -2)) return MatrixLayout{true, rows_apart};
   return std::nullopt;
 }
 
 /// The sizes of a batch whose layout BLAS can address. Operations have checked that they fit an int.
-struct Matrices {
+struct Matrices : MatrixLayout {
   std::byte* data;
   int64_t count;
   int64_t batch_stride;
   int rows;
   int columns;
-  MatrixLayout layout;
-  int leading;
 
   explicit Matrices(const Array& array)
-      : data(array.data),
+      : MatrixLayout(blas_layout(array).value()),  // NOLINT(bugprone-unchecked-optional-access)
+        data(array.data),
         count(array.shape[0]),
         batch_stride(array.strides[0]),
         rows(static_cast<int>(array.shape[1])),
-        columns(static_cast<int>(array.shape[2])),
-        layout(blas_layout(array).value()),  // NOLINT(bugprone-unchecked-optional-access)
-        leading(static_cast<int>(layout.leading_dimension)) {}
+        columns(static_cast<int>(array.shape[2])) {}
 
   WICK_HOST_DEVICE int64_t offset(int64_t index, int64_t row, int64_t column) const {
-    return index * batch_stride + (layout.row_major ? row * leading + column : column * leading + row);
+    return index * batch_stride + (row_major ? row * leading + column : column * leading + row);
   }
 
   template <class T>
@@ -70,9 +66,9 @@ struct StoredTriangle {
   bool is_transposed;
 
   StoredTriangle(const Matrices& matrices, Part part)
-      : is_upper(holds_upper(part) != matrices.layout.row_major),
+      : is_upper(holds_upper(part) != matrices.row_major),
         is_unit(is_strict(part)),
-        is_transposed(matrices.layout.row_major) {}
+        is_transposed(matrices.row_major) {}
 };
 
 /// Dense linear algebra on one device. Matrices are column-major and finite unless it says otherwise, and other arrays

@@ -49,6 +49,12 @@ void check_shape(std::string_view operation, const Shape& shape, DType dtype);
 
 void check_same_device(std::string_view operation, const Array& a, const Array& b);
 
+/// Throws ShapeError if a choice, such as of a largest element, has no candidates.
+void check_choice(std::string_view operation, const Shape& shape, int64_t candidates);
+
+/// Throws ShapeError unless matrices or vectors of these shapes can be multiplied.
+void check_inner_sizes(std::string_view operation, const Shape& a, const Shape& b);
+
 Shape broadcast(std::string_view operation, const Shape& a, const Shape& b);
 int64_t size_along(const Array& array, int64_t dim);
 bool is_contiguous(const Array& array);

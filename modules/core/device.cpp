@@ -23,7 +23,7 @@ Cuda::Cuda(int index) : index_(index) {
   if (index < 0) throw DeviceError("Cuda: a GPU's index cannot be negative, got " + std::to_string(index));
 }
 
-void Cuda::synchronize() const { detail::gpu_backend(index()).synchronize(); }
+void Cuda::synchronize() const { detail::synchronize_gpu(index()); }
 DeviceProperties Cuda::properties() const { return detail::gpu_properties(index()); }
 MemoryStats Cuda::memory_stats() const { return detail::gpu_memory_stats(index()); }
 void Cuda::reset_peak_memory() const { detail::reset_gpu_peak(index()); }

@@ -61,6 +61,18 @@ void check_same_device(std::string_view operation, const Array& a, const Array& 
                                 device_name(a.device), device_name(b.device)));
 }
 
+void check_choice(std::string_view operation, const Shape& shape, int64_t candidates) {
+  if (candidates == 0)
+    throw ShapeError(std::format("{}: there is nothing to choose from in the shape {}", operation, shape));
+}
+
+void check_inner_sizes(std::string_view operation, const Shape& a, const Shape& b) {
+  const int64_t rows = b[b.size() == 1 ? 0 : -2];
+  if (a[-1] == rows) return;
+  throw ShapeError(
+      std::format("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", operation, a, b, a[-1], rows));
+}
+
 Shape broadcast(std::string_view operation, const Shape& a, const Shape& b) {
   Shape shape = a.size() >= b.size() ? a : b;
   for (int dim = -std::min(a.size(), b.size()); dim < 0; ++dim) {

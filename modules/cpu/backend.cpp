@@ -13,8 +13,6 @@ class CpuBackend final : public Backend {
     return cpu::adopt(data, bytes, std::move(on_release));
   }
 
-  void synchronize() override {}
-
   void transfer(const Array& source, const Array& target, bool /*waits*/) override {
     std::memcpy(target.data, source.data, source.numel() * source.element_size());
   }

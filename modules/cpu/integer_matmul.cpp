@@ -14,7 +14,7 @@ void multiply_row(const Matrices& a, const Matrices& b, int64_t index, int64_t r
   const T* right = b.at<T>(index);
   const int64_t columns = b.columns;
   std::fill_n(product, columns, 0);
-  if (b.layout.row_major) {
+  if (b.row_major) {
     for (int64_t inner = 0; inner < b.rows; ++inner, right += b.leading) {
       const T factor = left(inner);
       for (int64_t column = 0; column < columns; ++column) product[column] += factor * right[column];

@@ -1,5 +1,6 @@
 // Linear algebra on CBLAS and LAPACKE.
 #include <complex>
+#include <format>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -46,10 +47,9 @@ int checked(lapack_int status, const char* routine) {
   return status;
 }
 
-void check_order(const char* operation, int order, int largest) {
+void check_order(const char* vectors, int order, int largest) {
   if (order > largest) {
-    throw ShapeError(std::string(operation) + ": order " + std::to_string(order) + " is above LAPACK's limit of " +
-                     std::to_string(largest));
+    throw ShapeError(std::format("the {} of order {} are above LAPACK's limit of {}", vectors, order, largest));
   }
 }
 
@@ -94,9 +94,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     const Matrices b(right);
     const Matrices c(product);
     if (kind_of(product.dtype) == Kind::Integer) return multiply_integers(a, b, c, product.dtype);
-    const auto as_row_major = [](const Matrices& factor) {
-      return factor.layout.row_major ? CblasNoTrans : CblasTrans;
-    };
+    const auto as_row_major = [](const Matrices& factor) { return factor.row_major ? CblasNoTrans : CblasTrans; };
     for_each_matrix(left, b.columns, [&]<class T>(Tag<T>, int64_t index) {
       using S = Lapack<T>;
       const S one = 1;
@@ -160,7 +158,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
 
   bool eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override {
     const Matrices a(matrices);
-    if (wants_vectors) check_order("eigh", a.rows, largest_eigh_order);
+    if (wants_vectors) check_order("eigenvectors", a.rows, largest_eigh_order);
     for_each_matrix(matrices, a.rows, [&]<class T>(Tag<T>, int64_t index) {
       status.as<int32_t>()[index] =
           checked(routine_for<T>(LAPACKE_ssyevd, LAPACKE_dsyevd, LAPACKE_cheevd, LAPACKE_zheevd)(
@@ -232,7 +230,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
   void svd(const Array& matrices, const Array& values, const Array* left, const Array* right,
            const Array& status) override {
     const Matrices a(matrices);
-    if (left != nullptr) check_order("svd", a.columns, largest_svd_order);
+    if (left != nullptr) check_order("singular vectors", a.columns, largest_svd_order);
     for_each_matrix(matrices, a.columns, [&]<class T>(Tag<T>, int64_t index) {
       using S = Lapack<T>;
       const Optional<S> u(left, index);

@@ -28,10 +28,7 @@ Fold::Fold(std::string_view operation, const Expression& x, const ReduceOptions&
   }
 }
 
-void Fold::require_elements() const {
-  if (length_ == 0)
-    throw ShapeError(std::format("{}: there is nothing to choose from in the shape {}", operation_, whole_));
-}
+void Fold::require_elements() const { check_choice(operation_, whole_, length_); }
 
 Array Fold::filled(const Scalar& value, DType dtype) const { return full(operation_, kept_, value, dtype, device_); }
 

@@ -78,8 +78,7 @@ Array bernoulli(const Array& probabilities, Generator& generator, const Bernoull
 Array multinomial(const Array& weights, int64_t count, Generator& generator, const MultinomialOptions& options) {
   const Traced traced("multinomial");
   check_ordered(sampling, weights.dtype);
-  if (weights.ndim() == 0 || weights.shape[-1] == 0)
-    throw ShapeError(std::format("multinomial: there is nothing to choose from in the shape {}", weights.shape));
+  check_choice(sampling, weights.shape, weights.ndim() == 0 ? 0 : weights.shape[-1]);
   if (count < 0) throw ValueError(std::format("multinomial: the count must be 0 or more, got {}", count));
   if (!options.replacement && count > weights.shape[-1]) {
     throw ValueError(std::format("multinomial: cannot draw {} of {} without replacement", count, weights.shape[-1]));

@@ -29,9 +29,7 @@ struct Reduced {
       const bool is_reduced = !dim || other == rows.dim;
       if (!is_reduced || keepdim) shape.push_back(is_reduced ? 1 : array.shape[other]);
     }
-    if (rows.length() == 0) {
-      throw ShapeError(std::format("{}: there is nothing to choose from in the shape {}", operation, array.shape));
-    }
+    check_choice(operation, array.shape, rows.length());
   }
 
   std::pair<Array, Array> shaped(const std::pair<Array, Array>& both) const {

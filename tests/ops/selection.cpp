@@ -48,8 +48,8 @@ DEVICE_TEST("topk of short rows, on both sides of each change of method") {
 
 DEVICE_TEST("topk of long rows, on both sides of each change of method") {
   Draw draw(31);
-  for (const int64_t length : {16384, 16385, 50000}) {
-    for (const int64_t k : {1L, 5L, 128L, 129L, 256L, 257L, 4096L, 4097L, length - 1}) {
+  for (const int64_t length : {8192, 8193, 16384, 16385, 50000}) {
+    for (const int64_t k : {1L, 5L, 64L, 65L, 128L, 129L, 256L, 257L, 4096L, 4097L, length - 1}) {
       for (const DType dtype : key_dtypes) {
         check_topk<D>(spread_values(draw, {draw.integer(1, 2), length}, dtype, draw.one_of(all_spreads)), k,
                       {.largest = draw.integer(0, 1) == 0});

@@ -42,7 +42,8 @@ class SpreadLu {
       : entries_(a), right_(Team::rank() < b.rows ? b(Team::rank(), 0) : T{}), steps_(steps) {
     WICK_UNROLL_IF_CONSTANT
     for (int step = 0; step < width; ++step) {
-      if (step >= steps) break;
+      // Each way out costs moves between registers, and a spare step changes nothing.
+      if (step % 4 == 0 && step >= steps) break;
       eliminate(step);
     }
   }
@@ -50,7 +51,7 @@ class SpreadLu {
   WICK_HOST_DEVICE void store(Local<int32_t> pivots) const {
     int row = Team::rank();
     for (int step = 0; step < steps_; ++step) {
-      const int best = Team::from_thread(Team::first_where(own_step_ == step), row);
+      const int best = Team::from_thread(Team::last_where(own_step_ == step), row);
       if (row == step) pivots[step] = best + 1;
       row = row == best ? step : (row == step ? best : row);
     }
@@ -67,7 +68,7 @@ class SpreadLu {
     };
     WICK_UNROLL_IF_CONSTANT
     for (int step = width - 1; step > 0; --step) {
-      const T solved = Team::from_thread(Team::first_where(own_step_ == step) & (width - 1), own_unknown());
+      const T solved = Team::from_thread(Team::last_where(own_step_ == step), own_unknown());
       if (own_step_ < step) right_ = right_ - entries_[step] * solved;
     }
     const T unknown = own_unknown();
@@ -85,7 +86,7 @@ class SpreadLu {
     const auto largest = Team::max(size);
     const int holder = Team::first_where(size == largest);
     const T pivot = Team::from_thread(holder, entries_[step]);
-    if (Team::rank() == holder) {
+    if (Team::rank() == holder && step < steps_) {
       own_step_ = step;
       own_pivot_ = pivot;
     }

@@ -104,10 +104,7 @@ Array matmul(std::string_view operation, const Array& a, const Array& b, bool st
   check_same_device(operation, a, b);
   const Array left = a.ndim() == 1 ? unsqueeze(a, 0) : a;
   const Array right = b.ndim() == 1 ? unsqueeze(b, 1) : b;
-  if (left.shape[-1] != right.shape[-2]) {
-    throw ShapeError(std::format("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", operation, a.shape,
-                                 b.shape, left.shape[-1], right.shape[-2]));
-  }
+  check_inner_sizes(operation, a.shape, b.shape);
   broadcast(operation, batch_shape(left), batch_shape(right));
   const DType dtype = promote(a.dtype, b.dtype);
   const bool is_whole = kind_of(dtype) <= Kind::Integer;

@@ -30,10 +30,7 @@ void check_factors(const Shape& a, const Shape& b) {
     throw ShapeError(
         std::format("{}: a sparse matrix takes a dense vector or matrix, got {} and {}", multiplying, a, b));
   }
-  if (const int64_t inner = a[a.size() - 1]; inner != b[0]) {
-    throw ShapeError(
-        std::format("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", multiplying, a, b, inner, b[0]));
-  }
+  check_inner_sizes(multiplying, a, b);
 }
 
 }  // namespace
