@@ -99,6 +99,9 @@ class Peer:
     def wait(self, result: Any) -> None:
         pass
 
+    def release_memory(self) -> None:
+        """Leaves the GPU to the next library."""
+
     def operations(self, k: int) -> Operations:
         xp = self.xp
 
@@ -211,9 +214,8 @@ class CuPy(Peer):
     def wait(self, result: Any) -> None:
         self.xp.cuda.Device().synchronize()
 
-    def time(self, case: Case) -> float:
+    def release_memory(self) -> None:
         self.xp.get_default_memory_pool().free_all_blocks()
-        return super().time(case)
 
 
 class Jax(Peer):
@@ -297,6 +299,9 @@ class Torch(Peer):
     def wait(self, result: Any) -> None:
         if self.device == "cuda":
             self.xp.cuda.synchronize()
+
+    def release_memory(self) -> None:
+        self.xp.cuda.empty_cache()
 
     def operations(self, k: int) -> Operations:
         def index_add(deterministic: bool) -> Callable[..., Any]:

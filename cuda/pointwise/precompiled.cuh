@@ -18,23 +18,19 @@ template <class Body, class Share>
 inline constexpr int wanted_blocks =
     is_same<Share, typename Skeleton<Body>::Packed> ? resident_threads / block_threads : 4;
 
-template <class Body, class Share>
+template <class Body, class Share, class Operands, class Constants>
 __global__ void __launch_bounds__(block_threads, wanted_blocks<Body, Share>)
-    pointwise_kernel(const __grid_constant__ Geometry geometry,
-                     const __grid_constant__ typename Skeleton<Body>::Operands operands,
-                     const __grid_constant__ typename Skeleton<Body>::Constants constants) {
+    pointwise_kernel(const __grid_constant__ Geometry geometry, const __grid_constant__ Operands operands,
+                     const __grid_constant__ Constants constants) {
   Skeleton<Body>::template run<Share>(geometry, operands, constants);
 }
 
-/// Launching by handle saves a lookup each time.
+/// Naming the parameters' types here shortens the mangled name, whose length adds to the time of a launch.
 template <class Body, class Share>
 const void* handle_of() {
-  static const cudaKernel_t handle = [] {
-    cudaKernel_t found = nullptr;
-    check(cudaGetKernel(&found, reinterpret_cast<const void*>(pointwise_kernel<Body, Share>)), "find a kernel");
-    return found;
-  }();
-  return handle;
+  using Kernel = Skeleton<Body>;
+  return reinterpret_cast<const void*>(
+      pointwise_kernel<Body, Share, typename Kernel::Operands, typename Kernel::Constants>);
 }
 
 template <class Body>
