@@ -18,6 +18,8 @@ constexpr int blocks_to_feed_multiprocessor = 4;
 constexpr int longest_line_for_thread = 16;  ///< if it has no packs
 constexpr int shortest_line_with_edges = 64;
 constexpr int lines_to_coalesce = 32;
+constexpr int longest_short_line = 8;
+constexpr int fewest_short_lines = 1 << 18;  ///< that repay a kernel for their very length
 
 /// Whether the program only reads its input as a sum takes it.
 bool is_plain_sum(Reducer reducer, const Lines& lines) {
@@ -36,15 +38,19 @@ class Reduction {
   void run() {
     const bool allows_edges = is_flat_ && lines_.length() >= shortest_line_with_edges;
     const Packing packing = lines_.runs_along ? choose_packing(lines_, true, lines_.inputs, allows_edges) : Packing{};
-    if (lines_.runs_along && (packing.width > 1 || lines_.length() > longest_line_for_thread)) {
+    if (launch_.plan.ndim == 2 && lines_.length() <= longest_short_line && lines_.count() >= fewest_short_lines) {
+      run_short(packing_across());
+    } else if (lines_.runs_along && (packing.width > 1 || lines_.length() > longest_line_for_thread)) {
       run_along(packing);
     } else {
-      run_across(choose_packing(lines_, false, lines_.inputs, false, widest_pack_across));
+      run_across(packing_across());
     }
     if (launch_.plan.parts > 1) combine_parts();
   }
 
  private:
+  Packing packing_across() const { return choose_packing(lines_, false, lines_.inputs, false, widest_pack_across); }
+
   void run_along(Packing packing) {
     const int64_t packs = lines_.length() / packing.width;
     // Single elements take more loads than packs to repay a worker, and neighbours should share whole sectors.
@@ -68,6 +74,13 @@ class Reduction {
            [&] {
              return std::format("ReduceAcross<{}, {}, {}, {}>", packing.reader(), result_types(), is_flat_, groups);
            });
+  }
+
+  void run_short(Packing packing) {
+    const int groups = packing.width > 1 ? 1 : 2;
+    launch(std::nullopt, launch_.share_lines(int64_t{block_threads} * groups * packing.width), [&] {
+      return std::format("ReduceShort<{}, {}, {}, {}>", packing.reader(), result_types(), lines_.length(), groups);
+    });
   }
 
   void combine_parts() {

@@ -10,9 +10,8 @@ namespace wick::detail::cuda {
 WICK_HOST_DEVICE constexpr int packs_in_flight(int bytes) { return bytes <= 8 ? 8 : (bytes < 64 ? 64 / bytes : 1); }
 
 template <class Reducer, class Output>
-__device__ __forceinline__ void write_result(const LinePlan& plan, const LineOperand* outputs, int64_t line,
+__device__ __forceinline__ void write_result(const LinePlan& plan, const LineOperand* outputs, int64_t offset,
                                              typename Reducer::Total total) {
-  const int64_t offset = offset_of_line(plan, outputs[0], line);
   store_element(static_cast<Output*>(outputs[0].data) + offset,
                 convert<Output>(Reducer::finish(total, plan.finishing)));
   if constexpr (HasSecond<Reducer>)
@@ -23,7 +22,7 @@ template <class Reducer, class Output>
 __device__ __forceinline__ void write_part(const LinePlan& plan, const LineOperand* outputs, int64_t line, int64_t part,
                                            typename Reducer::Total total) {
   if (plan.parts == 1) {
-    write_result<Reducer, Output>(plan, outputs, line, total);
+    write_result<Reducer, Output>(plan, outputs, offset_of_line(plan, outputs[0], line), total);
   } else {
     static_cast<typename Reducer::Total*>(plan.totals)[part * plan.lines + line] = total;
   }
@@ -170,6 +169,43 @@ struct ReduceAcross {
   }
 };
 
+/// As ReduceAcross, but a thread has whole lines, whose length is a constant. One dimension runs across them.
+template <class Source, class Reducer, class Output, int length, int groups>
+struct ReduceShort {
+  using Reader = Source;
+  using Total = typename Reducer::Total;
+  static constexpr int threads = block_threads;
+  static constexpr int resident_blocks = 0;
+  static constexpr int width = Reader::width;
+
+  __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
+                                             const typename Reader::Constants& constants) {
+    const int64_t first_line = (int64_t{blockIdx.x} * groups * threads + threadIdx.x) * width;
+    const auto line_of = [&](int group) { return first_line + group * threads * width; };
+    const auto offset = [&](int operand, int64_t line, int position) {
+      return position * operands.items[operand].strides[0] + line * operands.items[operand].strides[1];
+    };
+    Total totals[groups][width];
+    Reader::template read<groups * length>(
+        operands, constants, [](int) { return true; },
+        [&](int input, int pack) {
+          return offset(input, min(line_of(pack / length), plan.lines - width), pack % length);
+        },
+        [&](typename Reader::Item item) {
+          const int position = item.pack % length;
+          Total& total = totals[item.pack / length][item.lane];
+          total = Reducer::add(position == 0 ? Reducer::identity() : total, item.value, position);
+        });
+#pragma unroll
+    for (int own = 0; own < groups * width; ++own) {
+      const int64_t line = line_of(own / width) + own % width;
+      if (line >= plan.lines) return;
+      write_result<Reducer, Output>(plan, operands.items + Reader::inputs, offset(Reader::inputs, line, 0),
+                                    totals[own / width][own % width]);
+    }
+  }
+};
+
 /// Its operands are only the outputs.
 template <class Reducer, class Output>
 struct CombineParts {
@@ -191,7 +227,8 @@ struct CombineParts {
         total = Reducer::combine(total, static_cast<const decltype(total)*>(plan.totals)[part * plan.lines + line]);
     }
     total = block.combine<Reducer>(total);
-    if (block.worker == 0 && line < plan.lines) write_result<Reducer, Output>(plan, outputs.items, line, total);
+    if (block.worker == 0 && line < plan.lines)
+      write_result<Reducer, Output>(plan, outputs.items, offset_of_line(plan, outputs.items[0], line), total);
   }
 };
 

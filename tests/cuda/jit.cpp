@@ -68,6 +68,7 @@ HOST_TEST("each kernel along lines compiles, with each reducer") {
   check(DType::UInt64, "ReduceAcross<Values<Body, 2, 1U>, reducers::FirstSmallest<uint64_t>, uint64_t, true, 1>");
   check(DType::Complex64,
         "ReduceAcross<Values<Body, 1, 0U>, reducers::Product<ComplexOf<float>>, ComplexOf<float>, false, 4>");
+  check(DType::Float32, "ReduceShort<Values<Body, 2, 2U>, reducers::FirstLargest<float>, float, 3, 1>");
   check(DType::Float64, "CombineParts<reducers::Spread<double>, double>");
   check(DType::Float64, "CombineParts<reducers::Norm<double>, double>");
   check(DType::Float32, "Softmax<Values<Body, 2, 2U>, BFloat16, 1024, 8, true>");

@@ -77,6 +77,27 @@ DEVICE_TEST("long and skinny reductions") {
   }
 }
 
+GPU_TEST("very many short lines, in rows and in columns") {
+  Draw draw(9);
+  constexpr int64_t many = 1 << 18;
+  const auto check = [&](const Shape& shape, int64_t dim, DType dtype) {
+    const AnyTensor<> x = host_tensor(draw.values(shape.numel(), dtype), shape, dtype);
+    for (const AnyTensor<>& view : {x, x.flip(0).flip(1)}) {
+      check_against_loop<Cuda>(view, {dim});
+      check_extremes<Cuda>(view, dim, true);
+    }
+  };
+  check({many + 1, 3}, 1, DType::Float32);
+  check({many + 1, 4}, 1, DType::Int8);
+  check({many, 1}, 1, DType::Float64);
+  check({2, many + 4}, 0, DType::BFloat16);
+  check({8, many + 1}, 0, DType::Float32);
+  check({9, many}, 0, DType::Float32);
+
+  const auto lines = arange<int64_t>(many + 4, Cuda{});
+  CHECK(equal(sum(lazy(lines) * tensor<int64_t>({{1}, {2}, {4}}, Cuda{}), {.dims = {0}}), lines * 7));
+}
+
 DEVICE_TEST("sums keep their precision") {
   CHECK(mean(ones<Half>({70000}, D{})).item() == 1);
   CHECK(sum(ones<BFloat16>({1000}, D{})).item() == 1000);
