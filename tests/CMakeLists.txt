@@ -122,8 +122,8 @@ add_test(NAME manual COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
     deleted DefinedFor Mask KernelOperand ElementCallable Integral
-    Ordered Floating FitsInto Inexact deleted)
-foreach(number RANGE 0 20)
+    Ordered Floating FitsInto Inexact deleted several several ElementCallable)
+foreach(number RANGE 0 23)
   add_library(misuse_${number} OBJECT misuse/misuse.cpp)
   target_link_libraries(misuse_${number} PRIVATE wick::wick)
   target_compile_definitions(misuse_${number} PRIVATE MISUSE=${number})

@@ -137,6 +137,12 @@ class TensorBase {
   Self expand(const Shape& shape) const { return Self(detail::expand(array(), shape)); }
 
   Self permute(const Dims& dims) const { return Self(detail::permute(array(), dims)); }
+
+  void reshape(int64_t, int64_t, auto...) const = delete;  // put the sizes in braces
+  void view(int64_t, int64_t, auto...) const = delete;     // put the sizes in braces
+  void expand(int64_t, int64_t, auto...) const = delete;   // put the sizes in braces
+  void permute(int64_t, int64_t, auto...) const = delete;  // put the dimensions in braces
+
   Self transpose(int64_t dim0, int64_t dim1) const { return Self(detail::transpose(array(), dim0, dim1)); }
 
   /// Drops all dimensions of size 1, or `dim` if it has size 1.

@@ -130,9 +130,12 @@ std::string quoted_text(const std::string& text) {
 }  // namespace
 
 SafetensorsHeader read_safetensors_header(ByteSource& input) {
+  constexpr uint32_t zip_magic = 0x04034b50;
   uint64_t length = 0;
   input.read(&length, sizeof length, "the header's length");
   if (length > longest_header) {
+    if (static_cast<uint32_t>(length) == zip_magic)
+      throw IoError("it is a zip archive, such as a .npz or PyTorch's .pt file, not a .safetensors file");
     throw IoError("it is not a .safetensors file, or its header is too long: " + std::to_string(length) +
                   " bytes, above the limit of " + std::to_string(longest_header));
   }

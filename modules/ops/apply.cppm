@@ -45,9 +45,11 @@ using NamedScalars = std::vector<NamedScalar>;
 template <class X>
 concept CudaTensor = TensorLike<X> && detail::On<X, Cuda>;
 
-/// Callable with a reference to an element of each type, or to a float for Half and BFloat16.
+/// Callable with a reference to an element of each type, or to a float for Half and BFloat16. It returns nothing.
 template <class Callable, class... Ts>
-concept ElementCallable = std::invocable<Callable&, detail::Computed<Ts>&...>;
+concept ElementCallable = requires(Callable& callable, detail::Computed<Ts>&... elements) {
+  { callable(elements...) } -> std::same_as<void>;  // assign to the elements
+};
 
 }  // namespace wick
 

@@ -59,8 +59,10 @@ void UserIndices::check() const {
   const Expression is_bad = is_out_of_range();
   if (!item_of<bool>(any(is_bad, {}))) return;
   const auto first = item_of<int64_t>(find_extreme(operation_, End::Largest, is_bad, {}).second);
-  throw IndexError(std::format("{}: index {} is out of range for dimension {} of size {}", operation_,
-                               spell(select(reshape(given_, {-1}), 0, first)), dim_, size_));
+  const std::string index = spell(select(reshape(given_, {-1}), 0, first));
+  throw IndexError(
+      std::format("{}: index {} is out of range for dimension {} of size {}{}", operation_, index, dim_, size_,
+                  lowest_ == 0 && size_ > 0 && index.starts_with('-') ? "; here none counts from the end" : ""));
 }
 
 Segments check_offsets(std::string_view operation, const Array& given, int64_t length) {

@@ -2,6 +2,7 @@
 // device. Results are contiguous.
 module;
 
+#include <concepts>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -19,11 +20,28 @@ import :pointwise;
 import :functions;
 import :sort;
 
+namespace wick::detail {
+
+/// A bool that no number converts to. Otherwise `sum(x, {0, 1})` would mean the dimension 0, and to keep it.
+class KeepDim {
+ public:
+  template <std::integral T>
+  constexpr KeepDim(T keeps) : keeps_(keeps) {
+    static_assert(std::same_as<T, bool>, "keepdim is a bool; for several dimensions, write {.dims = {0, 1}}");
+  }
+  constexpr operator bool() const { return keeps_; }
+
+ private:
+  bool keeps_;
+};
+
+}  // namespace wick::detail
+
 export namespace wick {
 
 struct ReduceOptions {
-  Dims dims{};           ///< none means all
-  bool keepdim = false;  ///< whether the reduced dimensions stay, with size 1
+  Dims dims{};                      ///< none means all
+  detail::KeepDim keepdim = false;  ///< whether the reduced dimensions stay, with size 1
 };
 
 struct ChoiceOptions {

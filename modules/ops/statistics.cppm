@@ -20,14 +20,14 @@ export namespace wick {
 
 struct VarianceOptions {
   Dims dims{};  ///< none means all
-  bool keepdim = false;
+  detail::KeepDim keepdim = false;
   double correction = 1;  ///< the divisor is the count less this
 };
 
 struct NormOptions {
   double p = 2;  ///< 0 counts what is not zero, and the infinities give the extreme magnitudes
   Dims dims{};   ///< none means all
-  bool keepdim = false;
+  detail::KeepDim keepdim = false;
 };
 
 }  // namespace wick

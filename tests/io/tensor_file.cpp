@@ -192,6 +192,7 @@ HOST_TEST("load_safetensors names what is wrong with a file") {
   for (const auto& [header, cause] : cases) CHECK_FAILS(safetensors_of(header, eight), IoError, cause.c_str());
   CHECK_FAILS(load_from(bytes_of<uint64_t>(99999999) + "{}", load_safetensors), IoError, "but 2 are left");
   CHECK_FAILS(load_from("version https and so on", load_safetensors), IoError, "not a .safetensors file");
+  CHECK_FAILS(load_from("PK\3\4 and so on", load_safetensors), IoError, "it is a zip archive");
 }
 
 HOST_TEST("an unsupported tensor of a .safetensors file does not block the others") {

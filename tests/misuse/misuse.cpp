@@ -34,4 +34,7 @@ void misuse() {
   index_add(Tensor<Unless<18, double, int>>{}, 0, Tensor<int>{}, x);
   matmul(SparseTensor<Unless<19, float, int>>{}, Tensor<int>{});
   static_cast<void>(static_cast<bool>(Unless<20, int, Tensor<bool>>{}));
+  sum(x, {0, Unless<21, bool, int>{1}});
+  var(x, {0, Unless<22, bool, int64_t>{1}});
+  apply1(x, [](float element) { return static_cast<Unless<23, void, float>>(element * 2); });
 }

@@ -127,6 +127,7 @@ DEVICE_TEST("index_add keeps its precision, and repeats bit for bit") {
 DEVICE_TEST("a bad index throws, writes nothing and leaves the device usable") {
   const auto x = arange<float>(6, D{}).view({2, 3});
   const auto source = ones<float>({2, 3}, D{});
+  CHECK_FAILS(index_select(x, 1, tensor<int>({-1}, D{})), IndexError, "here none counts from the end");
   for (const int64_t bad : {int64_t{3}, int64_t{-4}, int64_t{1} << 40, std::numeric_limits<int64_t>::min()}) {
     const auto slices = tensor<int64_t>({0, bad, 99}, D{});
     const auto each = slices.expand({2, 3});
