@@ -10,14 +10,6 @@ HWY_BEFORE_NAMESPACE();
 namespace wick::detail::cpu::HWY_NAMESPACE {
 namespace {
 
-/// The processor's own prefetching stops at each page, and loses track of rows that are read side by side.
-void prefetch_after(const std::byte* data, size_t bytes) {
-  constexpr size_t distance = 4096;
-  constexpr size_t cache_line = 64;
-  if (bytes > distance) return;
-  for (size_t offset = 0; offset < bytes; offset += cache_line) __builtin_prefetch(data + distance + offset);
-}
-
 /// Several rows at once spare loads and stores of the totals.
 template <class Reducer, class T, int rows>
 void add_rows(typename Reducer::Total* __restrict totals, const LaneValues values, int64_t first_row) {
@@ -39,11 +31,7 @@ void add(void* totals, const LaneValues& values) {
   constexpr int together = 8;
   auto* typed = static_cast<Reducer::Total*>(totals);
   int64_t row = 0;
-  for (; row + together <= values.rows; row += together) {
-    if (values.lanes == values.row_stride)
-      prefetch_after(values.data + row * values.lanes * sizeof(T), together * values.lanes * sizeof(T));
-    add_rows<Reducer, T, together>(typed, values, row);
-  }
+  for (; row + together <= values.rows; row += together) add_rows<Reducer, T, together>(typed, values, row);
   for (; row < values.rows; ++row) add_rows<Reducer, T, 1>(typed, values, row);
 }
 
