@@ -17,12 +17,12 @@ using uint64_t = unsigned long;
 #include <cstdint>
 #endif
 
-// For both devices: inlined, or called where the code is too long to repeat.
+// For both devices: inlined with the lambdas that it calls, or called where the code is too long to repeat.
 #ifdef __CUDACC__
 #define WICK_HOST_DEVICE __host__ __device__ __forceinline__
 #define WICK_HOST_DEVICE_CALLED __host__ __device__ __noinline__ inline
 #else
-#define WICK_HOST_DEVICE [[gnu::always_inline]] inline
+#define WICK_HOST_DEVICE [[gnu::always_inline, gnu::flatten]] inline
 #define WICK_HOST_DEVICE_CALLED [[gnu::noinline]] inline
 #endif
 
