@@ -17,13 +17,15 @@ using uint64_t = unsigned long;
 #include <cstdint>
 #endif
 
-// For both devices: inlined with the lambdas that it calls, or called where the code is too long to repeat.
+// For both devices: inlined, or called where the code is too long to repeat.
 #ifdef __CUDACC__
 #define WICK_HOST_DEVICE __host__ __device__ __forceinline__
 #define WICK_HOST_DEVICE_CALLED __host__ __device__ __noinline__ inline
+#define WICK_INLINES_ITS_CALLS
 #else
-#define WICK_HOST_DEVICE [[gnu::always_inline, gnu::flatten]] inline
+#define WICK_HOST_DEVICE [[gnu::always_inline]] inline
 #define WICK_HOST_DEVICE_CALLED [[gnu::noinline]] inline
+#define WICK_INLINES_ITS_CALLS [[gnu::flatten]]  // or a long lambda does not see its caller's constants
 #endif
 
 #ifdef __CUDA_ARCH__

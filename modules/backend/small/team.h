@@ -119,7 +119,7 @@ inline constexpr uint32_t nan_word = 0x7ff80000;
 
 /// Calls `action(index)` for the indices from `begin` to `end`, each in one of the team's threads.
 template <class Team, class Action>
-WICK_HOST_DEVICE void share(Team team, int begin, int end, const Action& action) {
+WICK_INLINES_ITS_CALLS WICK_HOST_DEVICE void share(Team team, int begin, int end, const Action& action) {
   if constexpr (Team::has_thread_for_each) {
     if (begin + team.rank() < end) action(begin + team.rank());
   } else if constexpr (Team::lanes == 1) {
