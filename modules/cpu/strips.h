@@ -1,6 +1,7 @@
 // What reductions and scans share. They take a strip of neighbouring lines at once, in tiles with a column for each.
 #pragma once
 
+#include <bit>
 #include <utility>
 
 #include "backend/reduction.h"
@@ -38,10 +39,9 @@ WICK_HOST_DEVICE void put(Results results, int64_t place, typename Reducer::Tota
 
 class Strips {
  public:
-  /// Lines that run through memory are taken one at a time.
   explicit Strips(const Lines& lines)
       : lines_(lines),
-        width_(lines.runs_along && lines.along.sizes[0] >= shortest_lone_line ? 1 : std::min(widest, row())),
+        width_(std::min(fitting_width(lines), row())),
         height_(std::min(tile_size / width_, lines.along.sizes[0])),
         schedule_(lines.program, width_ * height_) {}
 
@@ -75,6 +75,13 @@ class Strips {
   static constexpr int64_t tile_size = 4096;
   static constexpr int64_t widest = 512;
   static constexpr int64_t shortest_lone_line = 192;
+
+  /// Lines that run through memory are taken one at a time, or if they are short, as many as a tile holds whole.
+  static int64_t fitting_width(const Lines& lines) {
+    if (!lines.runs_along) return widest;
+    const int64_t run = lines.along.sizes[0];
+    return run >= shortest_lone_line ? 1 : std::min<int64_t>(widest, std::bit_floor<uint64_t>(tile_size / run));
+  }
 
   int64_t row() const { return lines_.across.sizes[0]; }
 
