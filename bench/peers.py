@@ -304,24 +304,21 @@ class Torch(Peer):
         self.xp.cuda.empty_cache()
 
     def operations(self, k: int) -> Operations:
-        def index_add(deterministic: bool) -> Callable[..., Any]:
-            def add(a: Any, index: Any, source: Any) -> None:
-                self.xp.use_deterministic_algorithms(deterministic)
-                a.index_add_(0, index, source)
-                self.xp.use_deterministic_algorithms(False)
-
-            return add
+        def index_add(a: Any, index: Any, source: Any) -> None:
+            a.index_add_(0, index, source)
 
         return super().operations(k) | {
             "copy": lambda a: a.clone(),
             "mode": lambda a: a.mode(),
             "logsumexp_last": lambda a: a.logsumexp(-1),
             "index_select": lambda a, index: a.index_select(0, index),
-            "index_add": index_add(deterministic=True),
-            "index_add_any_order": index_add(deterministic=False),
+            "index_add": index_add,
+            "index_add_any_order": index_add,
         }
 
     def time(self, case: Case) -> float:
+        # torch.compile heeds this only if it is set before compiling.
+        self.xp.use_deterministic_algorithms(case.operation == "index_add")
         if not case.operation.startswith(("sparse", "job")):
             return super().time(case)
         inputs = [self.make_input(given) for given in case.inputs]
@@ -338,10 +335,12 @@ class CompiledTorch(Torch):
     devices = ("cuda",)
 
     def time(self, case: Case) -> float:
+        if case.operation.startswith(("sparse", "job")):
+            return math.inf
         # It unrolls a network for rows up to 512, and compiling one above 128 takes many minutes.
         if case.operation.startswith("sort") and any(128 < size <= 512 for size in case.inputs[0].shape):
             return math.inf
-        return Peer.time(self, case)
+        return super().time(case)
 
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
         self.xp.compiler.reset()
