@@ -65,6 +65,7 @@ wick_add_part(wick_cuda
   move/count.cu
   move/join.cu
   move/move.cu
+  move/runs.cu
   pointwise/add.cu
   pointwise/cast.cu
   pointwise/copy.cu

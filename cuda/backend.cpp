@@ -84,6 +84,11 @@ class GpuBackend final : public Backend {
 
   bool move(const Move& move) override { return cuda::move(Context(gpu_, move.loop), move); }
 
+  void add_runs(const Runs& runs) override {
+    cuda::add_runs(
+        Context(gpu_, {&runs.rows, &runs.ascending, &runs.order, &runs.elements, &runs.before, &runs.within}), runs);
+  }
+
   void count(const Array& indices, const Array& counts) override {
     cuda::count(Context(gpu_, {&indices, &counts}), indices, counts);
   }

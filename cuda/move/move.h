@@ -4,11 +4,13 @@
 #include <span>
 
 #include "backend/move.h"
+#include "backend/runs.h"
 #include "runtime/context.h"
 
 namespace wick::detail::cuda {
 
 bool move(const Context& context, Move move);
+void add_runs(const Context& context, const Runs& runs);
 void count(const Context& context, const Array& indices, const Array& counts);
 bool join(const Context& context, std::span<const Array> parts, int64_t rows, const Array& output);
 

@@ -9,6 +9,7 @@
 #include "move.h"
 #include "program.h"
 #include "reduction.h"
+#include "runs.h"
 #include "sequence.h"
 #include "sort.h"
 #include "sparse.h"
@@ -52,6 +53,8 @@ class Backend {
 
   /// False if it checks, and some index is out of range. A check waits for the GPU.
   virtual bool move(const Move& move) = 0;
+
+  virtual void add_runs(const Runs& runs) = 0;
 
   /// Adds to each of the counts how many indices name it. Both arrays are contiguous int64.
   virtual void count(const Array& indices, const Array& counts) = 0;

@@ -14,6 +14,7 @@ void sort(const SortJob& job);
 void sort_segments(const SortJob& job, const Array& offsets);
 void search(const Lookup& lookup);
 bool move(const Move& move);
+void add_runs(const Runs& runs);
 void count(const Array& indices, const Array& counts);
 void number(const Numbering& numbering, int64_t count);
 void generate(const Sequence& sequence, const Array& output);

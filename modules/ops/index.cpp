@@ -113,13 +113,35 @@ class Indexing {
       move(Move::Kind::AddInAnyOrder, rows_, dim_, indices_, cast(elements, computed));
       return;
     }
-    const Array together = gather_along(operation_, elements, dim_, expand(order, indices_.shape));
-    const Array totals =
-        scan(operation_, Reducer::Sum, cast(Expression(together), computed), dim_, computed, ascending).first;
-    move(Move::Kind::Add, rows_, dim_, expand(last_of_runs(ascending, dim_), indices_.shape), totals);
+    if (contiguous_strides(indices_.shape)[dim_] > 1) {
+      add_runs(ascending, order, cast(elements, computed));
+    } else {
+      // Along the last dimension, threads that each took a piece would read far apart.
+      const Array together = gather_along(operation_, elements, dim_, expand(order, indices_.shape));
+      add_totals(ascending, cast(Expression(together), computed));
+    }
   }
 
  private:
+  void add_runs(const Array& ascending, const Array& order, const Array& elements) const {
+    const Array first_indices = slice(ascending, dim_, {.step = Runs::piece_length});
+    Shape pieces = indices_.shape;
+    pieces[dim_] = first_indices.shape[dim_];
+    const Array before = allocate(operation_, pieces, Runs::part_dtype(elements.dtype), rows_.device);
+    const Array within = allocate(operation_, pieces, before.dtype, rows_.device);
+    backend_of(rows_.device)
+        .add_runs(
+            {rows_, dim_, expand(ascending, indices_.shape), expand(order, indices_.shape), elements, before, within});
+    add_totals(first_indices, deferred<fn::Add>(before, within));
+  }
+
+  /// The parts lie in the order of their indices.
+  void add_totals(const Array& ascending, const Expression& parts) const {
+    const DType computed = computed_dtype(rows_.dtype);
+    const Array totals = scan(operation_, Reducer::Sum, parts, dim_, computed, ascending).first;
+    move(Move::Kind::Add, rows_, dim_, expand(last_of_runs(ascending, dim_), totals.shape), totals);
+  }
+
   bool may_repeat() const { return indices_.numel() > 0 && indices_.shape[dim_] > 1; }
 
   /// Each line of indices once.

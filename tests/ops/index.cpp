@@ -108,6 +108,36 @@ DEVICE_TEST("index_add and scatter_add for any dimension, strides and dtype") {
   }
 }
 
+DEVICE_TEST("index_add of runs of every length, beside indices that are out of range") {
+  Draw draw(126);
+  constexpr int64_t size = 70;
+  constexpr int64_t width = 5;
+  for (int round = 0; round < 60; ++round) {
+    const DType dtype = all_dtypes[round % all_dtypes.size()];
+    Values indices;
+    for (int64_t index = -2; index < size + 2; ++index) {
+      const int64_t repeats = draw.one_of<int64_t>({0, 0, 1, 1, 2, 3, 7, 63, 64, 65, 128, 150});
+      for (int64_t repeat = 0; repeat < repeats; ++repeat) {
+        indices.emplace_back(static_cast<long double>(index));
+        std::swap(indices.back(), indices[draw.bits() % indices.size()]);
+      }
+    }
+    const auto count = static_cast<int64_t>(indices.size());
+    INFO(dtype, " with ", count);
+    const AnyTensor<> x = draw.strided({size, width}, dtype);
+    const AnyTensor<> source = draw_tensor(draw, {count, width}, dtype);
+    Values expected = values(x);
+    for (int64_t number = 0; const Wide& element : values(source)) {
+      const auto index = static_cast<int64_t>(indices[number / width].real());
+      if (index >= 0 && index < size) expected[index * width + number % width] += element;
+      ++number;
+    }
+    const auto index = mirror<D>(host_tensor(indices, {count}, DType::Int64));
+    REQUIRE(values(index_add(mirror<D>(x), 0, index, mirror<D>(source), {.check = false})) ==
+            as_stored(dtype, expected));
+  }
+}
+
 DEVICE_TEST("index_add keeps its precision, and repeats bit for bit") {
   const auto same = zeros<int64_t>({1}, D{});
   CHECK(index_add(zeros<Half>({1}, D{}), 0, same.expand({4096}), ones<Half>({4096}, D{})).item() == 4096);
