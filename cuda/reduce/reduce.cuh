@@ -12,10 +12,14 @@ WICK_HOST_DEVICE constexpr int packs_in_flight(int bytes) { return bytes <= 8 ? 
 template <class Reducer, class Output>
 __device__ __forceinline__ void write_result(const LinePlan& plan, const LineOperand* outputs, int64_t offset,
                                              typename Reducer::Total total) {
+  if constexpr (HasSecond<Reducer>) {
+    const bool is_alone = outputs[1].data == nullptr;
+    void* seconds = is_alone ? outputs[0].data : outputs[1].data;
+    static_cast<decltype(Reducer::second(total))*>(seconds)[offset] = Reducer::second(total);
+    if (is_alone) return;
+  }
   store_element(static_cast<Output*>(outputs[0].data) + offset,
                 convert<Output>(Reducer::finish(total, plan.finishing)));
-  if constexpr (HasSecond<Reducer>)
-    static_cast<decltype(Reducer::second(total))*>(outputs[1].data)[offset] = Reducer::second(total);
 }
 
 template <class Reducer, class Output>

@@ -35,7 +35,8 @@ constexpr DType reduced_dtype(Reducer reducer, DType dtype) {
 }
 
 /// An operand's element lies at its offset in `across` for the line, plus that in `along` for the position.
-/// The operands are the program's inputs, the output, and the second output if the reducer has one.
+/// The operands are the program's inputs, and an output for each of the reducer's results. A reduction with two
+/// results and one output gives only the second.
 struct Lines {
   Program program;  ///< gives the values, and in a scan perhaps keys too
   Loop across;      ///< has the operands' addresses

@@ -27,6 +27,9 @@ class Expression {
   DType dtype() const { return description().dtype; }
   const ExpressionNode& node() const { return *node_; }
 
+  /// Whether it is only a tensor, which the description then is.
+  bool is_tensor() const;
+
  private:
   std::shared_ptr<const ExpressionNode> node_;
 };

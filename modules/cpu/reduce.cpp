@@ -110,7 +110,7 @@ void reduce(Reducer reducer, const Lines& lines, const Finishing& how) {
   const TileBuffer of_parts(parts > 1 ? strips.count() * parts * part_bytes : 0);
   parallel_for(strips.count() * parts, strips.width() * std::min(part_length, length), [&](int64_t begin, int64_t end) {
     StripReducer worker(strips, loops, part_length);
-    const ResultWriter writer(strips, loops.result_dtype, strips.width());
+    const ResultWriter writer(strips, loops, strips.width());
     for (int64_t task = begin; task < end; ++task) {
       const int64_t start = task % parts * part_length;
       const std::byte* totals = worker.reduce(task / parts, start, std::min(start + part_length, length));
@@ -122,7 +122,7 @@ void reduce(Reducer reducer, const Lines& lines, const Finishing& how) {
     }
   });
   if (parts == 1) return;
-  const ResultWriter writer(strips, loops.result_dtype, strips.width());
+  const ResultWriter writer(strips, loops, strips.width());
   for (int64_t strip = 0; strip < strips.count(); ++strip) {
     std::byte* totals = of_parts.data() + strip * parts * part_bytes;
     for (int64_t part = 1; part < parts; ++part)

@@ -41,7 +41,7 @@ void scan(Reducer reducer, const Lines& lines) {
   });
   parallel_for(strips.count(), strips.width() * lines.length(), [&](int64_t begin, int64_t end) {
     Evaluator evaluator(strips.schedule());
-    const ResultWriter writer(strips, erased.result_dtype, strips.schedule().largest_tile);
+    const ResultWriter writer(strips, erased, strips.schedule().largest_tile);
     const TileBuffer totals(strips.width() * erased.total_size);
     for (int64_t strip = begin; strip < end; ++strip) {
       erased.clear(totals.data(), strips.width());

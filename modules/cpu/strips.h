@@ -19,12 +19,13 @@ struct Results {
 struct ErasedReducer {
   int64_t total_size;
   DType result_dtype;
+  bool has_second;
   void (*clear)(void* totals, int64_t count);
 
   template <class Reducer>
   static ErasedReducer of() {
     using Total = Reducer::Total;
-    return {sizeof(Total), kernel_dtype<decltype(Reducer::finish({}, {}))>,
+    return {sizeof(Total), kernel_dtype<decltype(Reducer::finish({}, {}))>, HasSecond<Reducer>,
             [](void* totals, int64_t count) { std::fill_n(static_cast<Total*>(totals), count, Reducer::identity()); }};
   }
 };
@@ -94,10 +95,12 @@ class Strips {
 /// Takes a tile of results to the outputs.
 class ResultWriter {
  public:
-  ResultWriter(const Strips& strips, DType result_dtype, int64_t most_results)
+  ResultWriter(const Strips& strips, const ErasedReducer& reducer, int64_t most_results)
       : strips_(strips),
-        cast_(result_dtype == strips.lines().output_dtype ? nullptr
-                                                          : cast_loop(strips.lines().output_dtype, result_dtype)),
+        skips_first_(reducer.has_second && strips.lines().across.operands.size() == strips.lines().inputs + 1),
+        cast_(skips_first_ || reducer.result_dtype == strips.lines().output_dtype
+                  ? nullptr
+                  : cast_loop(strips.lines().output_dtype, reducer.result_dtype)),
         part_bytes_(most_results * size_of(DType::Complex128)),
         buffer_(3 * part_bytes_) {}
 
@@ -106,6 +109,7 @@ class ResultWriter {
   void write(const Tile& tile) const {
     const Lines& lines = strips_.lines();
     Results finished = results();
+    if (skips_first_) finished.first = finished.second;
     if (cast_ != nullptr) {
       const void* source = std::exchange(finished.first, buffer_.data() + 2 * part_bytes_);
       cast_(finished.first, &source, tile.size());
@@ -119,6 +123,7 @@ class ResultWriter {
 
  private:
   const Strips& strips_;
+  bool skips_first_;
   BlockLoop cast_;
   int64_t part_bytes_;
   TileBuffer buffer_;

@@ -58,6 +58,7 @@ Expression::Expression(Array tensor)
     : node_(std::make_shared<const ExpressionNode>(ExpressionNode{std::move(tensor)})) {}
 
 const Array& Expression::description() const { return node_->description; }
+bool Expression::is_tensor() const { return node_->operands.empty(); }
 
 Expression defer(FunctionId function, std::initializer_list<Argument> arguments) {
   ExpressionNode node{.description = {}, .function = function};
@@ -87,7 +88,7 @@ Expression cast(const Expression& expression, DType dtype) {
 // NOLINTNEXTLINE(misc-no-recursion): an expression's depth is limited
 Value Lowering::add(const Expression& expression) {
   const ExpressionNode& node = expression.node();
-  if (node.operands.empty()) {
+  if (expression.is_tensor()) {
     const Value value = builder_.shared_input(node.description);
     if (builder_.input_count() <= most_tensors) return value;
     throw ValueError(
@@ -131,7 +132,7 @@ Array evaluate(const Expression& expression) {
 }
 
 Array materialise(const Expression& expression) {
-  return expression.node().operands.empty() ? expression.description() : evaluate(expression);
+  return expression.is_tensor() ? expression.description() : evaluate(expression);
 }
 
 void evaluate(std::span<const Expression* const> expressions, std::span<Array> results) {

@@ -58,7 +58,7 @@ Expression UserIndices::is_out_of_range() const {
 void UserIndices::check() const {
   const Expression is_bad = is_out_of_range();
   if (!item_of<bool>(any(is_bad, {}))) return;
-  const auto first = item_of<int64_t>(find_extreme(operation_, End::Largest, is_bad, {}).second);
+  const auto first = item_of<int64_t>(place_of_extreme(operation_, End::Largest, is_bad, {}));
   const std::string index = spell(select(reshape(given_, {-1}), 0, first));
   throw IndexError(
       std::format("{}: index {} is out of range for dimension {} of size {}{}", operation_, index, dim_, size_,

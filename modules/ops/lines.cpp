@@ -46,6 +46,11 @@ std::pair<Array, Array> Fold::reduce_to_pair(Reducer reducer, const Expression& 
 }
 
 Array Fold::first_elements(const Expression& x) const {
+  if (x.is_tensor()) {
+    Array corner = x.description();
+    corner.shape = kept_;
+    return corner;
+  }
   ProgramBuilder builder(operation_);
   const Value value = Lowering(builder).add(x);
   Array first = allocate_kept(value.dtype);

@@ -1,5 +1,6 @@
 module;
 
+#include <bitset>
 #include <complex>
 #include <limits>
 #include <utility>
@@ -19,6 +20,15 @@ Array reduce_or(std::string_view operation, Reducer reducer, const Expression& x
   const Fold fold(operation, x, options);
   return fold.shaped(fold.length() == 0 ? fold.filled(of_nothing, dtype) : fold.reduce(reducer, x, dtype));
 }
+
+Fold fold_to_choose(std::string_view operation, const Expression& x, const ChoiceOptions& options) {
+  check_ordered(operation, x.dtype());
+  Fold fold(operation, x, {options.dim ? Dims{*options.dim} : Dims{}, options.keepdim});
+  fold.require_elements();
+  return fold;
+}
+
+Reducer first_at(End end) { return end == End::Largest ? Reducer::FirstLargest : Reducer::FirstSmallest; }
 
 }  // namespace
 
@@ -54,12 +64,15 @@ Array extreme(std::string_view operation, End end, const Expression& x, const Re
 std::pair<Array, Array> find_extreme(std::string_view operation, End end, const Expression& x,
                                      const ChoiceOptions& options) {
   const Traced traced(operation);
-  check_ordered(operation, x.dtype());
-  const Fold fold(operation, x, {options.dim ? Dims{*options.dim} : Dims{}, options.keepdim});
-  fold.require_elements();
-  const auto [values, indices] = fold.reduce_to_pair(
-      end == End::Largest ? Reducer::FirstLargest : Reducer::FirstSmallest, x, x.dtype(), DType::Int64);
+  const Fold fold = fold_to_choose(operation, x, options);
+  const auto [values, indices] = fold.reduce_to_pair(first_at(end), x, x.dtype(), DType::Int64);
   return {fold.shaped(values), fold.shaped(indices)};
+}
+
+Array place_of_extreme(std::string_view operation, End end, const Expression& x, const ChoiceOptions& options) {
+  const Traced traced(operation);
+  const Fold fold = fold_to_choose(operation, x, options);
+  return fold.shaped(fold.reduce(first_at(end), x, DType::Int64));
 }
 
 Array all(const Expression& x, const ReduceOptions& options) {

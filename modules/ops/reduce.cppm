@@ -73,6 +73,7 @@ Array mean(const Expression& x, const ReduceOptions& options);
 Array extreme(std::string_view operation, End end, const Expression& x, const ReduceOptions& options);
 std::pair<Array, Array> find_extreme(std::string_view operation, End end, const Expression& x,
                                      const ChoiceOptions& options);
+Array place_of_extreme(std::string_view operation, End end, const Expression& x, const ChoiceOptions& options);
 Array all(const Expression& x, const ReduceOptions& options);
 Array any(const Expression& x, const ReduceOptions& options);
 Array count_nonzero(const Expression& x, const ReduceOptions& options);
@@ -130,12 +131,12 @@ ValuesAndIndices<detail::Evaluated<X>> max(const X& x, const ChoiceOptions& opti
 
 template <OrderedValues X>
 detail::Indices<X> argmin(const X& x, const ChoiceOptions& options = {}) {
-  return detail::Indices<X>(detail::find_extreme("argmin", detail::End::Smallest, x.erased(), options).second);
+  return detail::Indices<X>(detail::place_of_extreme("argmin", detail::End::Smallest, x.erased(), options));
 }
 
 template <OrderedValues X>
 detail::Indices<X> argmax(const X& x, const ChoiceOptions& options = {}) {
-  return detail::Indices<X>(detail::find_extreme("argmax", detail::End::Largest, x.erased(), options).second);
+  return detail::Indices<X>(detail::place_of_extreme("argmax", detail::End::Largest, x.erased(), options));
 }
 
 /// Whether no element is zero.

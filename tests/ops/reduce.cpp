@@ -48,9 +48,10 @@ void check_extremes(const AnyTensor<>& x, std::optional<int64_t> dim, bool is_la
   const auto found = is_largest ? max(on_device, {dim, true}) : min(on_device, {dim, true});
   REQUIRE(found.indices.shape() == kept_shape(x.shape(), dims));
   REQUIRE(values(found.values) == expected);
-  REQUIRE(values(found.indices) == for_each_line(lines, [&](const Values& line) {
-            return Wide(static_cast<long double>(place_of_extreme(line, is_largest)));
-          }));
+  const Values places = for_each_line(
+      lines, [&](const Values& line) { return Wide(static_cast<long double>(place_of_extreme(line, is_largest))); });
+  REQUIRE(values(found.indices) == places);
+  REQUIRE(values(is_largest ? argmax(on_device, {dim}) : argmin(on_device, {dim})) == places);
   REQUIRE(values(is_largest ? amax(on_device, {dims}) : amin(on_device, {dims})) == expected);
 }
 
