@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "move.h"
+#include "reducers.h"
 
 namespace wick::detail {
 
@@ -20,7 +21,11 @@ struct Runs {
   const Array& before;     ///< for each piece, what the one before left over of its first run
   const Array& within;     ///< and that run's part in the piece itself. Both are of the `part_dtype`
 
-  static constexpr DType part_dtype(DType computed) { return computed == DType::Float32 ? DType::Float64 : computed; }
+  /// What a sum gives, so each part is rounded to that.
+  static constexpr DType part_dtype(DType computed) {
+    if (kind_of(computed) == Kind::Complex) return DType::Complex128;
+    return kind_of(computed) == Kind::Real ? DType::Float64 : computed;
+  }
 };
 
 /// An array as lines along one dimension.
@@ -57,8 +62,8 @@ class PieceAdder {
   /// Pieces are numbered in row-major order.
   WICK_HOST_DEVICE void operator()(int64_t number) const {
     Cursor cursor = start_of(number);
-    Total of_first_run{};
-    Total total{};
+    Part of_first_run{};
+    auto total = Sum::identity();
     WICK_NO_UNROLL
     for (int done = 0; done < Runs::piece_length && cursor.left > 0; done += batch) {
       // A batch is loaded before any of it is stored, so that its loads overlap.
@@ -67,23 +72,25 @@ class PieceAdder {
       for (Position& position : positions) position = load_next(cursor);
       WICK_UNROLL_IF_CONSTANT
       for (Position& position : positions) {
-        total = fn::Add::apply(total, Total{position.element});
-        if (position.ends_first_run) of_first_run = total;
+        total = Sum::add(total, position.element, 0);
+        if (position.ends_first_run) of_first_run = Sum::finish(total, {});
         if (position.target != nullptr) {
-          add_to(position.in_row, static_cast<Computed<T>>(total));
+          add_to(position.in_row, convert<Computed<T>>(Sum::finish(total, {})));
           *position.target = position.in_row;
         }
-        if (position.ends_run) total = {};
+        if (position.ends_run) total = Sum::identity();
       }
     }
+    const Part unfinished = Sum::finish(total, {});
     const bool is_one_run = cursor.left > 0 && cursor.index == cursor.first_index;
-    cursor.within[cursor.piece * within_.step] = is_one_run ? total : of_first_run;
+    cursor.within[cursor.piece * within_.step] = is_one_run ? unfinished : of_first_run;
     // The last piece has nothing left over, and the first has nothing before it.
-    cursor.before[(cursor.left > 0 ? cursor.piece + 1 : 0) * before_.step] = is_one_run ? Total{} : total;
+    cursor.before[(cursor.left > 0 ? cursor.piece + 1 : 0) * before_.step] = is_one_run ? Part{} : unfinished;
   }
 
  private:
-  using Total = If<is_same<Computed<T>, float>, double, Computed<T>>;
+  using Sum = reducers::Sum<Computed<T>>;
+  using Part = decltype(Sum::finish({}, {}));
   static constexpr int batch = 4;
   static_assert(Runs::piece_length % batch == 0);
 
@@ -93,8 +100,8 @@ class PieceAdder {
     const int64_t* ascending;
     const int64_t* order;
     const Computed<T>* elements;
-    Total* before;
-    Total* within;
+    Part* before;
+    Part* within;
     int64_t piece = 0;
     int64_t first_index = 0;
     int64_t index = 0;
@@ -160,8 +167,8 @@ class PieceAdder {
   LinesOf<int64_t> ascending_;
   LinesOf<int64_t> order_;
   LinesOf<Computed<T>> elements_;
-  LinesOf<Total> before_;
-  LinesOf<Total> within_;
+  LinesOf<Part> before_;
+  LinesOf<Part> within_;
 };
 
 }  // namespace wick::detail

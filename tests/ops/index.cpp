@@ -143,6 +143,10 @@ DEVICE_TEST("index_add keeps its precision, and repeats bit for bit") {
   CHECK(index_add(zeros<Half>({1}, D{}), 0, same.expand({4096}), ones<Half>({4096}, D{})).item() == 4096);
   CHECK(index_add(zeros<float>({1}, D{}), 0, same.expand({1 << 20}), full<float>({1 << 20}, 0.1, D{})).item() ==
         0.1F * (1 << 20));
+  const auto zeros_then_ones = cast<int64_t>(arange<int>(103, D{}) >= 100);
+  const auto cancelling = cat({zeros<double>({100}, D{}), tensor<double>({1e16, 1, -1e16}, D{})});
+  CHECK(values(index_add(zeros<double>({2, 2}, D{}), 0, zeros_then_ones, cancelling.unsqueeze(1).expand({103, 2}))) ==
+        Values{0, 0, 1, 1});
   Generator generator{123};
   const auto index = randint(0, 9, {100000}, generator, D{});
   const auto source = randn<double>({100000, 3}, generator, D{});
