@@ -21,9 +21,13 @@ Array reduce_or(std::string_view operation, Reducer reducer, const Expression& x
   return fold.shaped(fold.length() == 0 ? fold.filled(of_nothing, dtype) : fold.reduce(reducer, x, dtype));
 }
 
-Fold fold_to_choose(std::string_view operation, const Expression& x, const ChoiceOptions& options) {
+ReduceOptions as_reduction(const ChoiceOptions& options) {
+  return {options.dim ? Dims{*options.dim} : Dims{}, options.keepdim};
+}
+
+Fold fold_to_choose(std::string_view operation, const Expression& x, const ReduceOptions& options) {
   check_ordered(operation, x.dtype());
-  Fold fold(operation, x, {options.dim ? Dims{*options.dim} : Dims{}, options.keepdim});
+  Fold fold(operation, x, options);
   fold.require_elements();
   return fold;
 }
@@ -55,23 +59,21 @@ Array mean(const Expression& x, const ReduceOptions& options) {
 
 Array extreme(std::string_view operation, End end, const Expression& x, const ReduceOptions& options) {
   const Traced traced(operation);
-  check_ordered(operation, x.dtype());
-  const Fold fold(operation, x, options);
-  fold.require_elements();
+  const Fold fold = fold_to_choose(operation, x, options);
   return fold.shaped(fold.reduce(end == End::Largest ? Reducer::Largest : Reducer::Smallest, x, x.dtype()));
 }
 
 std::pair<Array, Array> find_extreme(std::string_view operation, End end, const Expression& x,
                                      const ChoiceOptions& options) {
   const Traced traced(operation);
-  const Fold fold = fold_to_choose(operation, x, options);
+  const Fold fold = fold_to_choose(operation, x, as_reduction(options));
   const auto [values, indices] = fold.reduce_to_pair(first_at(end), x, x.dtype(), DType::Int64);
   return {fold.shaped(values), fold.shaped(indices)};
 }
 
 Array place_of_extreme(std::string_view operation, End end, const Expression& x, const ChoiceOptions& options) {
   const Traced traced(operation);
-  const Fold fold = fold_to_choose(operation, x, options);
+  const Fold fold = fold_to_choose(operation, x, as_reduction(options));
   return fold.shaped(fold.reduce(first_at(end), x, DType::Int64));
 }
 
