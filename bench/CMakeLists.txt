@@ -1,13 +1,14 @@
 wick_add_program(wick_bench bench.cpp)
 target_include_directories(wick_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
+wick_add_program(wick_soak soak.cpp)
+target_include_directories(wick_soak PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+
 if(WICK_CUDA)
   find_package(CUDAToolkit REQUIRED)
   wick_add_program(wick_latency latency.cpp)
   target_link_libraries(wick_latency PRIVATE CUDA::cudart_static)
   wick_add_program(wick_memory memory.cpp)
-  wick_add_program(wick_soak soak.cpp)
-  target_include_directories(wick_soak PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   add_executable(wick_bench_cub cub.cu)
   wick_compile_options(wick_bench_cub)
   target_compile_features(wick_bench_cub PRIVATE cuda_std_20)

@@ -28,72 +28,72 @@ template <Device D>
 std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t k) {
   using X = const Inputs<D>&;
   return {
-      {"copy", [](X x) { x[0].clone(); }},
-      {"add", [](X x) { x[0] + x[1]; }},
-      {"add_transposed", [](X x) { x[0] + x[1].transpose(0, 1); }},
-      {"add_misaligned", [](X x) { x[0][Slice{.start = 1}] + x[1][Slice{.stop = -1}]; }},
-      {"exp", [](X x) { exp(x[0]); }},
-      {"fused", [](X x) { eval(sigmoid(lazy(x[0]) * x[1] + x[2]) * 2 - x[0]); }},
+      {"copy", [](X x) { return x[0].clone(); }},
+      {"add", [](X x) { return x[0] + x[1]; }},
+      {"add_transposed", [](X x) { return x[0] + x[1].transpose(0, 1); }},
+      {"add_misaligned", [](X x) { return x[0][Slice{.start = 1}] + x[1][Slice{.stop = -1}]; }},
+      {"exp", [](X x) { return exp(x[0]); }},
+      {"fused", [](X x) { return eval(sigmoid(lazy(x[0]) * x[1] + x[2]) * 2 - x[0]); }},
       {"apply", [](X x) { apply_chain(get<float>(x[0]), get<float>(x[1]), get<float>(x[2])); }},
-      {"less", [](X x) { (void)(x[0] < x[1]); }},
-      {"to_half", [](X x) { cast<Half>(x[0]); }},
-      {"transpose", [](X x) { x[0].transpose(0, 1).contiguous(); }},
-      {"channels_last", [](X x) { x[0].permute({0, 2, 3, 1}).contiguous(); }},
-      {"sum", [](X x) { sum(x[0]); }},
-      {"sum_first", [](X x) { sum(x[0], {.dims = {0}}); }},
-      {"sum_last", [](X x) { sum(x[0], {.dims = {-1}}); }},
-      {"sum_channels", [](X x) { sum(x[0], {.dims = {0, 2, 3}}); }},
-      {"squared_distance", [](X x) { sum((lazy(x[0]) - x[1]) * (lazy(x[0]) - x[1])); }},
-      {"amax", [](X x) { amax(x[0]); }},
-      {"argmax", [](X x) { argmax(x[0]); }},
-      {"argmax_first", [](X x) { argmax(x[0], {.dim = 0}); }},
-      {"argmax_last", [](X x) { argmax(x[0], {.dim = -1}); }},
-      {"var", [](X x) { var(x[0]); }},
-      {"var_first", [](X x) { var(x[0], {.dims = {0}}); }},
-      {"var_last", [](X x) { var(x[0], {.dims = {-1}}); }},
-      {"norm", [](X x) { norm(x[0]); }},
-      {"logsumexp_last", [](X x) { logsumexp(x[0], {.dims = {-1}}); }},
-      {"cumsum_first", [](X x) { cumsum(x[0], {.dim = 0}); }},
-      {"cumsum_last", [](X x) { cumsum(x[0]); }},
-      {"softmax_first", [](X x) { softmax(x[0], {.dim = 0}); }},
-      {"softmax_last", [](X x) { softmax(x[0]); }},
-      {"gather_first", [](X x) { gather(x[0], 0, x[1]); }},
-      {"gather_last", [](X x) { gather(x[0], -1, x[1]); }},
-      {"index_select", [](X x) { index_select(x[0], 0, x[1]); }},
+      {"less", [](X x) { return x[0] < x[1]; }},
+      {"to_half", [](X x) { return cast<Half>(x[0]); }},
+      {"transpose", [](X x) { return x[0].transpose(0, 1).contiguous(); }},
+      {"channels_last", [](X x) { return x[0].permute({0, 2, 3, 1}).contiguous(); }},
+      {"sum", [](X x) { return sum(x[0]); }},
+      {"sum_first", [](X x) { return sum(x[0], {.dims = {0}}); }},
+      {"sum_last", [](X x) { return sum(x[0], {.dims = {-1}}); }},
+      {"sum_channels", [](X x) { return sum(x[0], {.dims = {0, 2, 3}}); }},
+      {"squared_distance", [](X x) { return sum((lazy(x[0]) - x[1]) * (lazy(x[0]) - x[1])); }},
+      {"amax", [](X x) { return amax(x[0]); }},
+      {"argmax", [](X x) { return argmax(x[0]); }},
+      {"argmax_first", [](X x) { return argmax(x[0], {.dim = 0}); }},
+      {"argmax_last", [](X x) { return argmax(x[0], {.dim = -1}); }},
+      {"var", [](X x) { return var(x[0]); }},
+      {"var_first", [](X x) { return var(x[0], {.dims = {0}}); }},
+      {"var_last", [](X x) { return var(x[0], {.dims = {-1}}); }},
+      {"norm", [](X x) { return norm(x[0]); }},
+      {"logsumexp_last", [](X x) { return logsumexp(x[0], {.dims = {-1}}); }},
+      {"cumsum_first", [](X x) { return cumsum(x[0], {.dim = 0}); }},
+      {"cumsum_last", [](X x) { return cumsum(x[0]); }},
+      {"softmax_first", [](X x) { return softmax(x[0], {.dim = 0}); }},
+      {"softmax_last", [](X x) { return softmax(x[0]); }},
+      {"gather_first", [](X x) { return gather(x[0], 0, x[1]); }},
+      {"gather_last", [](X x) { return gather(x[0], -1, x[1]); }},
+      {"index_select", [](X x) { return index_select(x[0], 0, x[1]); }},
       {"index_add", [](X x) { index_add(x[0], 0, x[1], x[2]); }},
       {"index_add_any_order", [](X x) { index_add(x[0], 0, x[1], x[2], {.deterministic = false}); }},
-      {"masked_select", [](X x) { masked_select(x[0], x[0] > 0); }},
-      {"bincount", [](X x) { bincount(x[0]); }},
-      {"cat_first", [](X x) { cat(x); }},
-      {"cat_last", [](X x) { cat(x, {.dim = -1}); }},
-      {"tril", [](X x) { tril(x[0]); }},
-      {"rand", [](X x) { rand_like(x[0]); }},
-      {"randn", [](X x) { randn_like(x[0]); }},
-      {"sort", [](X x) { sort(x[0]); }},
-      {"sort_first", [](X x) { sort(x[0], {.dim = 0}); }},
-      {"sort_middle", [](X x) { sort(x[0], {.dim = 1}); }},
-      {"sort_descending", [](X x) { sort(x[0], {.descending = true}); }},
-      {"sort_by_key", [](X x) { sort_by_key(x[0], x[1]); }},
-      {"ragged", [](X x) { segmented_sort(x[0], x[1]); }},
-      {"topk", [k](X x) { topk(x[0], k); }},
-      {"topk_first", [k](X x) { topk(x[0], k, {.dim = 0}); }},
-      {"median", [](X x) { median(x[0], {.dim = -1}); }},
-      {"median_first", [](X x) { median(x[0], {.dim = 0}); }},
-      {"quantile", [](X x) { quantile(x[0], 0.3, {.dim = -1}); }},
-      {"mode", [](X x) { mode(x[0]); }},
-      {"unique", [](X x) { unique(x[0]); }},
-      {"searchsorted", [](X x) { searchsorted(x[0], x[1]); }},
-      {"sorted", [](X x) { sorted(x[0]); }},
-      {"argsort", [](X x) { argsort(x[0]); }},
-      {"matmul", [](X x) { matmul(x[0], x[1]); }},
-      {"solve", [](X x) { solve(x[0], x[1]); }},
-      {"lstsq", [](X x) { lstsq(x[0], x[1]); }},
-      {"inv", [](X x) { inv(x[0]); }},
-      {"det", [](X x) { det(x[0]); }},
-      {"cholesky", [](X x) { cholesky(x[0]); }},
-      {"qr", [](X x) { qr(x[0]); }},
-      {"svd", [](X x) { svd(x[0]); }},
-      {"eigh", [](X x) { eigh(x[0]); }},
+      {"masked_select", [](X x) { return masked_select(x[0], x[0] > 0); }},
+      {"bincount", [](X x) { return bincount(x[0]); }},
+      {"cat_first", [](X x) { return cat(x); }},
+      {"cat_last", [](X x) { return cat(x, {.dim = -1}); }},
+      {"tril", [](X x) { return tril(x[0]); }},
+      {"rand", [](X x) { return rand_like(x[0]); }},
+      {"randn", [](X x) { return randn_like(x[0]); }},
+      {"sort", [](X x) { return sort(x[0]); }},
+      {"sort_first", [](X x) { return sort(x[0], {.dim = 0}); }},
+      {"sort_middle", [](X x) { return sort(x[0], {.dim = 1}); }},
+      {"sort_descending", [](X x) { return sort(x[0], {.descending = true}); }},
+      {"sort_by_key", [](X x) { return sort_by_key(x[0], x[1]); }},
+      {"ragged", [](X x) { return segmented_sort(x[0], x[1]); }},
+      {"topk", [k](X x) { return topk(x[0], k); }},
+      {"topk_first", [k](X x) { return topk(x[0], k, {.dim = 0}); }},
+      {"median", [](X x) { return median(x[0], {.dim = -1}); }},
+      {"median_first", [](X x) { return median(x[0], {.dim = 0}); }},
+      {"quantile", [](X x) { return quantile(x[0], 0.3, {.dim = -1}); }},
+      {"mode", [](X x) { return mode(x[0]); }},
+      {"unique", [](X x) { return unique(x[0]); }},
+      {"searchsorted", [](X x) { return searchsorted(x[0], x[1]); }},
+      {"sorted", [](X x) { return sorted(x[0]); }},
+      {"argsort", [](X x) { return argsort(x[0]); }},
+      {"matmul", [](X x) { return matmul(x[0], x[1]); }},
+      {"solve", [](X x) { return solve(x[0], x[1]); }},
+      {"lstsq", [](X x) { return lstsq(x[0], x[1]); }},
+      {"inv", [](X x) { return inv(x[0]); }},
+      {"det", [](X x) { return det(x[0]); }},
+      {"cholesky", [](X x) { return cholesky(x[0]); }},
+      {"qr", [](X x) { return qr(x[0]); }},
+      {"svd", [](X x) { return svd(x[0]); }},
+      {"eigh", [](X x) { return eigh(x[0]); }},
   };
 }
 
@@ -101,26 +101,26 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
 template <Device D>
 std::function<void()> sparse_operation(const Case& given, const Inputs<D>& x) {
   const auto entries = sparse_coo(x[0], get<float>(x[1]), {given.parameter, given.parameter});
-  if (given.operation == "sparse_coalesce") return [entries] { entries.coalesce().indices(); };
+  if (given.operation == "sparse_coalesce") return [entries] { (void)entries.coalesce().indices(); };
   const bool deterministic = given.operation == "sparse_matmul";
-  return [=, matrix = to_csr(entries)] { matmul(matrix, x[2], {.deterministic = deterministic}); };
+  return [=, matrix = to_csr(entries)] { (void)matmul(matrix, x[2], {.deterministic = deterministic}); };
 }
 
 /// From the inputs on the device to the result on the host.
 template <Device D>
 std::function<void()> job(const Case& given, const Inputs<D>& x) {
   const int64_t size = given.parameter;
-  if (given.operation == "job_normals") return [=] { examples::normals(get<float>(x[0]), size).to(Cpu{}); };
+  if (given.operation == "job_normals") return [=] { (void)examples::normals(get<float>(x[0]), size).to(Cpu{}); };
   if (given.operation == "job_clustering") {
     return [=] {
       const auto edges = sparse_coo(x[0], get<double>(x[1]), {size, size});
-      examples::clusters(edges + edges.transpose(0, 1), 8).to(Cpu{});
+      (void)examples::clusters(edges + edges.transpose(0, 1), 8).to(Cpu{});
     };
   }
   const auto logits = get<BFloat16>(x[0]);
   if constexpr (std::same_as<D, Cuda>) {
     const examples::Sampler sampler(logits, {.top_k = size}, default_generator());
-    return [sampler] { sampler.next(Stream::current()).to(Cpu{}); };
+    return [sampler] { (void)sampler.next(Stream::current()).to(Cpu{}); };
   } else {
     return [=] { examples::sample_tokens(logits, {.top_k = size}, default_generator()); };
   }

@@ -49,10 +49,10 @@ void check(cudaError_t status) {
 int main() try {
   const auto a = ones<float>({16}, Cuda{});
   const auto b = a + a;
-  const auto fused = [&] { eval(sigmoid(lazy(a) * b + a) * 2 - a); };
+  const auto fused = [&] { (void)eval(sigmoid(lazy(a) * b + a) * 2 - a); };
   const auto applied = [&] { apply2(b, a, "x = x * alpha + y", {{"alpha", 0.5F}}); };
-  print_first("exp (with NVRTC's start)", [&] { exp(a); });
-  print_first("tanh", [&] { tanh(a); });
+  print_first("exp (with NVRTC's start)", [&] { (void)exp(a); });
+  print_first("tanh", [&] { (void)tanh(a); });
   print_first("a fused chain of five", fused);
   print_first("apply2", applied);
 
@@ -69,9 +69,9 @@ int main() try {
   const Kernel kernel = Kernel::from_ptx(ptx, "add");
   print_steady(
       {{"a bare cudaLaunchKernel", [&] { check(cudaLaunchKernel(bare, 1, 16, arguments.data(), 0, nullptr)); }},
-       {"a + b", [&] { a + b; }},
-       {"a * 2", [&] { a * 2; }},
-       {"maximum(a, b)", [&] { maximum(a, b); }},
+       {"a + b", [&] { (void)(a + b); }},
+       {"a * 2", [&] { (void)(a * 2); }},
+       {"maximum(a, b)", [&] { (void)maximum(a, b); }},
        {"a fused chain of five", fused},
        {"apply2", applied},
        {"Kernel::launch", [&] { kernel.launch({.block = {16}}, b, a, a); }}});

@@ -25,13 +25,13 @@ void report(const char* name, const Shape& shape, int result_bytes, const std::f
 int main() try {
   std::cout << "| case | extra memory over the result |\n|---|---|\n";
   for (const Shape& shape : {Shape{4096, 16384}, Shape{1024, 65536}, Shape{1, 1 << 26}}) {
-    report("sort", shape, 12, [](const Floats& x) { sort(x); });
-    report("sort of a reversed view", shape, 12, [](const Floats& x) { sort(x.flip(1)); });
-    report("sorted", shape, 4, [](const Floats& x) { sorted(x); });
-    report("argsort", shape, 8, [](const Floats& x) { argsort(x); });
+    report("sort", shape, 12, [](const Floats& x) { (void)sort(x); });
+    report("sort of a reversed view", shape, 12, [](const Floats& x) { (void)sort(x.flip(1)); });
+    report("sorted", shape, 4, [](const Floats& x) { (void)sorted(x); });
+    report("argsort", shape, 8, [](const Floats& x) { (void)argsort(x); });
   }
   for (const Shape& shape : {Shape{1024, 65536}, Shape{65536, 1024}}) {
-    report("sort_first", shape, 12, [](const Floats& x) { sort(x, {.dim = 0}); });
+    report("sort_first", shape, 12, [](const Floats& x) { (void)sort(x, {.dim = 0}); });
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -50,6 +50,7 @@ wick_add_part(wick_cuda
   generate/generate.cu
   jit/disk_cache.cpp
   jit/jit.cpp
+  jit/parameters.cpp
   jit/ptx.cpp
   jit/user_kernel.cpp
   linalg/blas.cpp
@@ -85,6 +86,7 @@ wick_add_part(wick_cuda
   runtime/gpu.cpp
   runtime/memory.cpp
   runtime/pinned.cpp
+  runtime/process.cpp
   runtime/recording.cpp
   runtime/stream.cpp
   runtime/trace.cpp
@@ -97,6 +99,6 @@ target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_features(wick_cuda PRIVATE cuda_std_20)
 # The runtime is linked statically and libcuda not at all, so programs start on machines without a driver.
 target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::cusparse CUDA::nvrtc
-  CUDA::nvtx3)
+  CUDA::nvtx3 ${CMAKE_DL_LIBS})
 # Ramps round as they do on the CPU.
 set_source_files_properties(generate/generate.cu PROPERTIES COMPILE_OPTIONS --fmad=false)

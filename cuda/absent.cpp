@@ -12,7 +12,9 @@ namespace {
 
 int gpu_count() noexcept { return 0; }
 int current_gpu() { refuse(); }
-void set_current_gpu(int /*index*/) noexcept {}
+void enter_gpu(int /*index*/) { refuse(); }
+void leave_gpu() noexcept {}
+bool is_capturing(int /*gpu_index*/) { refuse(); }
 DeviceProperties gpu_properties(int /*index*/) { refuse(); }
 void synchronize_gpu(int /*index*/) { refuse(); }
 MemoryStats gpu_memory_stats(int /*index*/) { refuse(); }

@@ -29,10 +29,7 @@ class GpuBackend final : public Backend {
  public:
   explicit GpuBackend(const Gpu& gpu) : gpu_(gpu), linear_algebra_(gpu) {}
 
-  std::shared_ptr<Memory> allocate(int64_t bytes) override {
-    const DeviceScope scope(gpu_.index);
-    return cuda::allocate(gpu_, bytes);
-  }
+  std::shared_ptr<Memory> allocate(int64_t bytes) override { return cuda::allocate(gpu_, bytes); }
 
   std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> on_release) override {
     return cuda::adopt(gpu_, data, bytes, std::move(on_release));
@@ -84,9 +81,9 @@ class GpuBackend final : public Backend {
 
   bool move(const Move& move) override { return cuda::move(Context(gpu_, move.loop), move); }
 
-  void add_runs(const Runs& runs) override {
-    cuda::add_runs(
-        Context(gpu_, {&runs.rows, &runs.ascending, &runs.order, &runs.elements, &runs.before, &runs.within}), runs);
+  bool add_runs(const Runs& runs) override {
+    cuda::add_runs(Context(gpu_, {&runs.rows, &runs.ascending, &runs.order, &runs.elements, &runs.parts}), runs);
+    return true;
   }
 
   void count(const Array& indices, const Array& counts) override {

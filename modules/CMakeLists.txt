@@ -6,6 +6,8 @@ target_include_directories(wick PRIVATE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE
 set_target_properties(wick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
 # Calls within the library go straight to their targets.
 target_link_options(wick PRIVATE LINKER:-Bsymbolic-functions)
+# Its threads and its handlers for exit outlive a dlclose.
+target_link_options(wick PRIVATE LINKER:-z,nodelete)
 
 target_sources(wick
   PUBLIC FILE_SET CXX_MODULES FILES
@@ -50,6 +52,7 @@ target_sources(wick
   PRIVATE FILE_SET internal TYPE CXX_MODULES FILES
     io/stored.cppm
     ops/indices.cppm
+    ops/linalg/lu.cppm
     ops/linalg/matrices.cppm
     ops/lines.cppm
     ops/program_builder.cppm
@@ -72,6 +75,7 @@ target_sources(wick
     io/tensor_file.cpp
     ops/apply.cpp
     ops/arrange.cpp
+    ops/exact_comparison.cpp
     ops/expression.cpp
     ops/factory.cpp
     ops/functions.cpp
@@ -82,11 +86,13 @@ target_sources(wick
     ops/linalg/eigen.cpp
     ops/linalg/lstsq.cpp
     ops/linalg/lu.cpp
+    ops/linalg/lu_recovery.cpp
     ops/linalg/matmul.cpp
     ops/linalg/matrices.cpp
     ops/linalg/normal_equations.cpp
     ops/linalg/products.cpp
     ops/linalg/qr.cpp
+    ops/linalg/reflectors.cpp
     ops/linalg/small.cpp
     ops/linalg/svd.cpp
     ops/linalg/triangular.cpp
@@ -94,6 +100,7 @@ target_sources(wick
     ops/mask.cpp
     ops/pointwise.cpp
     ops/program_builder.cpp
+    ops/ramps.cpp
     ops/random.cpp
     ops/reduce.cpp
     ops/rows.cpp
@@ -113,6 +120,7 @@ wick_add_part(wick_common
   io/file.cpp
   io/market_text.cpp
   io/npy_header.cpp
+  io/replacing_file.cpp
   io/safetensors_header.cpp
   io/zip_archive.cpp)
 
@@ -122,8 +130,19 @@ find_package(nlohmann_json 3.11 REQUIRED)
 target_link_libraries(wick PRIVATE $<BUILD_LOCAL_INTERFACE:dlpack::dlpack>)
 target_link_libraries(wick_common PRIVATE libzip::zip nlohmann_json::nlohmann_json)
 
+set(letters s d c z)
+set(types float double ComplexOf<float> ComplexOf<double>)
+set(symmetries sy sy he he)
+set(gers ger ger gerc gerc)
+foreach(letter type symmetry ger IN ZIP_LISTS letters types symmetries gers)
+  configure_file(cpu/blas/fortran.cpp.in fortran_${letter}.cpp @ONLY)
+  list(APPEND fortran_names ${CMAKE_CURRENT_BINARY_DIR}/fortran_${letter}.cpp)
+endforeach()
+
 wick_add_part(wick_cpu
+  ${fortran_names}
   cpu/backend.cpp
+  cpu/blas/call.cpp
   cpu/call_loops.cpp
   cpu/callable.cpp
   cpu/cast_loops.cpp
@@ -140,6 +159,7 @@ wick_add_part(wick_cpu
   cpu/reduce.cpp
   cpu/reducer_loops.cpp
   cpu/row_sort.cpp
+  cpu/runs.cpp
   cpu/scan.cpp
   cpu/small_matrices.cpp
   cpu/sort.cpp
@@ -147,11 +167,17 @@ wick_add_part(wick_cpu
 
 find_package(hwy 1.2 REQUIRED)
 find_package(TBB REQUIRED)
-find_library(WICK_OPENBLAS openblas REQUIRED)
-find_library(WICK_LAPACKE NAMES lapacke openblas REQUIRED)
+find_library(WICK_STATIC_OPENBLAS libopenblas.a REQUIRED)
+find_library(WICK_STATIC_LAPACKE NAMES liblapacke.a libopenblas.a REQUIRED)
+find_library(WICK_GFORTRAN NAMES gfortran libgfortran.so.5 REQUIRED)
 find_path(WICK_LAPACKE_INCLUDE lapacke.h PATH_SUFFIXES openblas REQUIRED)
 target_include_directories(wick_cpu SYSTEM PRIVATE ${WICK_LAPACKE_INCLUDE})
-target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb ${WICK_LAPACKE} ${WICK_OPENBLAS})
+target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb ${WICK_STATIC_LAPACKE} ${WICK_STATIC_OPENBLAS}
+  ${WICK_GFORTRAN} Threads::Threads)
+# OpenBLAS is wick's own copy, which the application cannot see; cpu/blas/call.h says why.
+target_link_options(wick PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap=getenv)
+# Its start-up code is linked before wick's, so that it shuts down after wick has stopped all calls.
+target_link_options(wick PRIVATE LINKER:--undefined=blas_memory_alloc,${WICK_STATIC_OPENBLAS})
 
 # No contraction, so that each instruction set gives the same bits. The rest lets loops vectorise and changes no value.
 target_compile_options(wick_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd

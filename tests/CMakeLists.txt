@@ -1,8 +1,10 @@
 find_package(dlpack REQUIRED)
 find_package(doctest REQUIRED)
+find_package(TBB REQUIRED)
 
 set(suites
   core/copy
+  core/tasks
   core/tensor
   core/threads
   core/types
@@ -11,16 +13,20 @@ set(suites
   io/dlpack
   io/matrix_market
   io/npy
+  io/saving
   io/tensor_file
   ops/apply
   ops/arrange
   ops/eigen
   ops/elementary
+  ops/exact_values
   ops/expression
   ops/factory
   ops/functions
   ops/groups
   ops/index
+  ops/linalg_limits
+  ops/linalg_sweep
   ops/lstsq
   ops/matmul
   ops/pointwise
@@ -37,13 +43,14 @@ set(suites
   ops/svd
   ops/triangular)
 if(WICK_CUDA)
-  list(APPEND suites cuda/each_kernel cuda/graphs cuda/jit cuda/kernel cuda/memory cuda/small_gpu cuda/streams)
+  list(APPEND suites cuda/application cuda/each_kernel cuda/graphs cuda/jit cuda/kernel cuda/memory cuda/small_gpu
+                     cuda/streams)
 endif()
 
 list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
 wick_add_program(wick_tests support/main.cpp support/ordering.cpp support/testing.cpp ${sources})
 target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/modules)
-target_link_libraries(wick_tests PRIVATE dlpack::dlpack doctest::doctest)
+target_link_libraries(wick_tests PRIVATE dlpack::dlpack doctest::doctest TBB::tbb)
 target_compile_definitions(wick_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_compile_options(wick_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 if(WICK_CUDA)
@@ -67,10 +74,10 @@ function(add_suite_test name)
 endfunction()
 
 foreach(suite IN LISTS suites)
-  if(NOT suite MATCHES "cuda/(each_kernel|graphs|memory|small_gpu|streams)")
+  if(NOT suite MATCHES "cuda/(application|each_kernel|graphs|memory|small_gpu|streams)")
     add_suite_test(cpu/${suite} --test-suite=cpu --source-file=*/${suite}.cpp)
   endif()
-  if(NOT suite STREQUAL cuda/jit)
+  if(NOT suite MATCHES "cuda/jit|core/tasks")
     add_suite_test(cuda/${suite} --test-suite=cuda --source-file=*/${suite}.cpp)
   endif()
 endforeach()
@@ -79,6 +86,15 @@ if(WICK_CUDA)
 endif()
 add_suite_test(cpu/data --test-suite=cpu-data)
 add_suite_test(cuda/data --test-suite=cuda-data)
+
+wick_add_program(wick_guest guest/guest.cpp)
+target_include_directories(wick_guest PRIVATE .)
+target_compile_options(wick_guest PRIVATE $<$<CONFIG:Release>:-O1>)
+foreach(scene IN ITEMS cpu/address-space cpu/destructors cpu/exit cpu/fork cpu/pool cpu/threads
+                       cuda/destructors cuda/exit cuda/fork cuda/tf32)
+  add_test(NAME guest/${scene} COMMAND wick_guest ${scene})
+  set_tests_properties(guest/${scene} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()
 
 add_test(NAME demo COMMAND wick_demo)
 set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
@@ -122,11 +138,13 @@ add_test(NAME manual COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
     deleted DefinedFor Mask KernelOperand ElementCallable Integral
-    Ordered Floating FitsInto Inexact deleted several several ElementCallable)
-foreach(number RANGE 0 23)
+    Ordered Floating FitsInto Inexact deleted several several ElementCallable
+    nodiscard nodiscard nodiscard "overloaded '='|discards qualifiers")
+foreach(number RANGE 0 27)
   add_library(misuse_${number} OBJECT misuse/misuse.cpp)
   target_link_libraries(misuse_${number} PRIVATE wick::wick)
   target_compile_definitions(misuse_${number} PRIVATE MISUSE=${number})
+  target_compile_options(misuse_${number} PRIVATE -Werror=unused-result)
   if(number GREATER 0)
     set_target_properties(misuse_${number} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
     list(POP_FRONT misuses word)

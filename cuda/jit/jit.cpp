@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <format>
 #include <sstream>
+#include <utility>
 #include <vector>
 
 #include "backend/error.h"
@@ -51,30 +52,38 @@ constexpr std::array known_headers{"cmath",  "cstddef",  "cstdint",  "cstdio", "
                                    "math.h", "stddef.h", "stdint.h", "stdio.h"};
 
 std::string serialise(const Compiled& compiled) {
-  return std::format("{} {} {}{}{}", compiled.symbol.size(), compiled.ptx.size(), compiled.symbol, compiled.ptx,
-                     compiled.machine_code);
+  return std::format("{} {} {} {}{}{}{}", compiled.symbol.size(), compiled.ptx.size(), compiled.signature.size(),
+                     compiled.symbol, compiled.ptx, compiled.signature, compiled.machine_code);
 }
 
 Compiled deserialise(const std::string& entry) {
   size_t symbol_size = 0;
   size_t ptx_size = 0;
+  size_t signature_size = 0;
   std::istringstream sizes(entry);
-  sizes >> symbol_size >> ptx_size;
-  const size_t start = static_cast<size_t>(sizes.tellg()) + 1;
-  return {entry.substr(start, symbol_size), entry.substr(start + symbol_size, ptx_size),
-          entry.substr(start + symbol_size + ptx_size)};
+  sizes >> symbol_size >> ptx_size >> signature_size;
+  size_t start = static_cast<size_t>(sizes.tellg()) + 1;
+  const auto take = [&](size_t size) { return entry.substr(std::exchange(start, start + size), size); };
+  return {take(symbol_size), take(ptx_size), take(signature_size), entry.substr(start)};
 }
 
 }  // namespace
 
 Compiled compile(const Compilation& job) {
+  const CudaCall call;
+  // The name of this variable has the kernel's type in it, also if the kernel is extern "C".
+  const std::string source = job.source + "\ntemplate <class> __device__ char wick_signature;\n";
+  const std::string signature = "&wick_signature<decltype(" + job.kernel_name + ")>";
   std::array<const char*, known_headers.size()> header_texts{};
   header_texts.fill("");
   nvrtcProgram created = nullptr;
-  check_nvrtc(nvrtcCreateProgram(&created, job.source.c_str(), "kernel.cu", known_headers.size(), header_texts.data(),
+  check_nvrtc(nvrtcCreateProgram(&created, source.c_str(), "kernel.cu", known_headers.size(), header_texts.data(),
                                  known_headers.data()));
   const std::unique_ptr<std::remove_pointer_t<nvrtcProgram>, ProgramDestroyer> program(created);
-  if (!job.kernel_name.empty()) check_nvrtc(nvrtcAddNameExpression(created, job.kernel_name.c_str()));
+  if (!job.kernel_name.empty()) {
+    for (const std::string& name : {job.kernel_name, signature})
+      check_nvrtc(nvrtcAddNameExpression(created, name.c_str()));
+  }
 
   const int architecture = supported_architecture(job.architecture);
   const bool makes_machine_code = job.wants_machine_code && architecture == job.architecture;
@@ -86,23 +95,27 @@ Compiled compile(const Compilation& job) {
                                    product(created, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str()));
   }
 
-  Compiled compiled{.symbol = {}, .ptx = product(created, nvrtcGetPTXSize, nvrtcGetPTX), .machine_code = {}};
+  Compiled compiled{
+      .symbol = {}, .ptx = product(created, nvrtcGetPTXSize, nvrtcGetPTX), .signature = {}, .machine_code = {}};
   compiled.ptx.pop_back();  // its terminating NUL
   if (makes_machine_code) compiled.machine_code = product(created, nvrtcGetCUBINSize, nvrtcGetCUBIN);
   if (!job.kernel_name.empty()) {
     const char* symbol = nullptr;
     check_nvrtc(nvrtcGetLoweredName(created, job.kernel_name.c_str(), &symbol));
     compiled.symbol = symbol;
+    check_nvrtc(nvrtcGetLoweredName(created, signature.c_str(), &symbol));
+    compiled.signature = symbol;
   }
   return compiled;
 }
 
 Compiled compile_cached(const Compilation& job) {
+  const CudaCall call;
   int major = 0;
   int minor = 0;
   check_nvrtc(nvrtcVersion(&major, &minor));
   const std::string key =
-      std::format("format 1, NVRTC {}.{} {} {} {} {}:{}\n{}", major, minor, dialect, job.architecture,
+      std::format("format 2, NVRTC {}.{} {} {} {} {}:{}\n{}", major, minor, dialect, job.architecture,
                   job.wants_machine_code, job.kernel_name.size(), job.kernel_name, job.source);
   const DiskCache cache = DiskCache::of_user();
   if (const std::optional<std::string> entry = cache.find(key)) return deserialise(*entry);
@@ -118,15 +131,19 @@ struct LoadedKernel::Library {
   bool may_have_run = false;
 
   ~Library() {
-    if (may_have_run) {
-      // Within a capture nothing may wait, so the graph takes the library over.
-      if (Recording* recording = StreamState::current(gpu).recording()) {
-        recording->keep(std::make_shared<Library>(gpu, std::move(log), handle, true));
-        return;
-      }
-      ignore(gpu.synchronize());
+    if (handle == nullptr) return;
+    // Within a capture nothing may wait, so the graph takes the library over.
+    if (Recording* recording = StreamState::current(gpu).recording(); recording != nullptr && may_have_run) {
+      recording->keep(std::make_shared<Library>(gpu, std::move(log), handle, true));
+      return;
     }
-    if (handle != nullptr) ignore(cudaLibraryUnload(handle));
+    gpu.release_when_possible([&gpu = gpu, handle = handle, has_run = may_have_run, log = std::move(log)] {
+      const DeviceScope scope(gpu);
+      // To wait for the whole GPU would ruin the application's captures.
+      if (has_run && !std::ranges::all_of(StreamState::all(gpu), &StreamState::wait_for_work)) return false;
+      ignore(cudaLibraryUnload(handle));
+      return true;
+    });
   }
 };
 
@@ -142,7 +159,7 @@ LoadedKernel::LoadedKernel(int gpu_index, const std::string& image, const std::s
     ignore(status);
     throw CompileError(std::format("the PTX does not load: {}\n{}", cudaGetErrorString(status), log.c_str()));
   };
-  const DeviceScope scope(gpu_index);
+  const DeviceScope scope(library_->gpu);
   std::array options{cudaJitErrorLogBuffer, cudaJitErrorLogBufferSizeBytes};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA passes option values as pointers
   std::array<void*, 2> values{log.data(), reinterpret_cast<void*>(log.size() - 1)};

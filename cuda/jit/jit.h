@@ -21,6 +21,7 @@ struct Compilation {
 struct Compiled {
   std::string symbol;
   std::string ptx;
+  std::string signature;     ///< a mangled name with the types of the kernel's parameters
   std::string machine_code;  ///< empty if the GPU is newer than NVRTC
 
   const std::string& image() const { return machine_code.empty() ? ptx : machine_code; }

@@ -3,10 +3,14 @@
 
 #include <algorithm>
 #include <memory>
-#include <mutex>
+
 #include <string>
 #include <type_traits>
 #include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "backend/fork.h"
 
 namespace wick::detail::cuda {
 
@@ -38,15 +42,46 @@ class Key {
   std::string bytes_;
 };
 
+class Cache {
+ public:
+  /// Empties the process's caches.
+  static void clear_all() {
+    std::vector<Cache*> caches;
+    {
+      const ForkSafeLock<Cache> lock;
+      for (Cache* cache = latest; cache != nullptr; cache = cache->earlier_) caches.push_back(cache);
+    }
+    for (Cache* cache : caches) cache->clear();
+  }
+
+ protected:
+  ~Cache() = default;
+
+  void enlist() {
+    const ForkSafeLock<Cache> lock;
+    earlier_ = std::exchange(latest, this);
+  }
+
+ private:
+  virtual void clear() = 0;
+
+  static constinit inline Cache* latest = nullptr;
+  Cache* earlier_ = nullptr;
+};
+
 /// Threads may share one. When it is full, the value that has gone unused the longest makes way.
 template <class T>
-class MemoryCache {
+class MemoryCache final : public Cache {
  public:
   explicit MemoryCache(size_t capacity) : capacity_(capacity) {}
 
   /// The process's cache of Ts. It is never destroyed, as CUDA may have shut down by then.
   static MemoryCache& shared() {
-    static auto* const cache = new MemoryCache(2048);
+    static auto* const cache = [] {
+      auto* const made = new MemoryCache(2048);
+      made->enlist();
+      return made;
+    }();
     return *cache;
   }
 
@@ -54,12 +89,12 @@ class MemoryCache {
   template <class Make>
   std::shared_ptr<T> get(const Key& key, const Make& make) {
     {
-      const std::scoped_lock lock(mutex_);
+      const ForkSafeLock<Cache> lock;
       if (const auto found = entries_.find(key.bytes()); found != entries_.end()) return use(found->second);
     }
     const std::shared_ptr<T> made = make();
     std::shared_ptr<T> dropped;  // outlives the lock
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock<Cache> lock;
     if (entries_.size() >= capacity_) {
       const auto oldest =
           std::ranges::min_element(entries_, {}, [](const auto& entry) { return entry.second.last_use; });
@@ -75,13 +110,19 @@ class MemoryCache {
     uint64_t last_use;
   };
 
+  void clear() override {
+    std::unordered_map<std::string, Entry> dropped;  // outlives the lock
+    const ForkSafeLock<Cache> lock;
+    dropped.swap(entries_);
+  }
+
   std::shared_ptr<T> use(Entry& entry) {
     entry.last_use = ++clock_;
     return entry.value;
   }
 
   size_t capacity_;
-  std::mutex mutex_;
+
   std::unordered_map<std::string, Entry> entries_;
   uint64_t clock_ = 0;
 };

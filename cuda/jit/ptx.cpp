@@ -65,15 +65,20 @@ std::vector<PtxParameter> parse_parameters(Tokens& tokens) {
 
 /// Such as "math::scale<float>", or the symbol itself if it is not mangled.
 std::string cpp_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, void (*)(void*)> demangled(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
-                                                         std::free);
-  std::string_view name = demangled ? demangled.get() : symbol.c_str();
+  const std::string whole = demangle(symbol);
+  std::string_view name = whole;
   if (name.starts_with("void ")) name.remove_prefix(5);
   return std::string(name.substr(0, name.find('(')));
 }
 
 }  // namespace
+
+std::string demangle(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, void (*)(void*)> text(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr),
+                                                    std::free);
+  return text ? text.get() : symbol;
+}
 
 PtxEntry find_entry(std::string_view ptx, std::string_view name) {
   std::vector<PtxEntry> matches;

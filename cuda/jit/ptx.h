@@ -17,6 +17,9 @@ struct PtxEntry {
   std::vector<PtxParameter> parameters;
 };
 
+/// The symbol itself if it is not mangled.
+std::string demangle(const std::string& symbol);
+
 /// `name` is the entry's symbol, or the C++ name that it was mangled from. Throws CompileError unless one matches.
 PtxEntry find_entry(std::string_view ptx, std::string_view name);
 

@@ -1,4 +1,5 @@
 // Users' whole kernels, and the checks before their launch.
+#include <cstring>
 #include <format>
 
 #include "backend/error.h"
@@ -7,6 +8,7 @@
 #include "embedded_headers.h"
 #include "jit.h"
 #include "memory_cache.h"
+#include "parameters.h"
 #include "ptx.h"
 #include "runtime/context.h"
 
@@ -39,8 +41,11 @@ class CudaKernel final : public UserKernel {
       : compiled_(std::move(compiled)),
         architecture_(architecture),
         name_(name),
-        entry_(find_entry(compiled_.ptx, compiled_.symbol)) {
-    if (gpu_count() > 0) loaded_on(Gpu::at(current_gpu()));  // so that bad PTX is reported at once
+        entry_(find_entry(compiled_.ptx, compiled_.symbol)),
+        declared_(parameters_of(compiled_.signature.empty() ? entry_.symbol : compiled_.signature)) {
+    if (declared_.size() != entry_.parameters.size()) declared_.assign(entry_.parameters.size(), {});
+    if (gpu_count() > 0 && compiled_.machine_code.empty())
+      loaded_on(Gpu::any());  // so that bad PTX is reported at once
   }
 
   void launch(int gpu_index, const Shape& grid, const Shape& block, int64_t shared_bytes,
@@ -74,7 +79,7 @@ class CudaKernel final : public UserKernel {
     if (!slot) {
       auto kernel = std::make_unique<LoadedKernel>(
           gpu.index, gpu.architecture == architecture_ ? compiled_.image() : compiled_.ptx, entry_.symbol);
-      const DeviceScope scope(gpu.index);
+      const DeviceScope scope(gpu);
       allow_all_shared_memory(gpu, kernel->handle());
       slot = std::move(kernel);
     }
@@ -93,8 +98,15 @@ class CudaKernel final : public UserKernel {
         throw ValueError(std::format("launch: argument {} is {} of {} bytes, but {} takes {} of {} bytes there", index,
                                      describe(argument), argument.size, name_, describe(parameter), parameter.size));
       }
-      if (argument.sort != Sort::Pointer || argument.tensor != nullptr) continue;
-      const void* pointer = *static_cast<const void* const*>(argument.bytes);
+      const Parameter& declared = declared_[index];
+      if (argument.element && !declared.can_point_to(*argument.element)) {
+        throw ValueError(
+            std::format("launch: argument {} holds {}, but {} takes {} there; cast it, or take its bytes as void*",
+                        index, name_of(*argument.element), name_, declared.type));
+      }
+      if ((argument.sort != Sort::Pointer && !declared.is_pointer) || argument.tensor != nullptr) continue;
+      const void* pointer = nullptr;
+      std::memcpy(static_cast<void*>(&pointer), argument.bytes, sizeof(pointer));
       if (pointer != nullptr && !gpu.can_reach(pointer)) {
         throw ValueError(std::format("launch: argument {} does not point to memory of cuda:{}", index, gpu.index));
       }
@@ -124,11 +136,22 @@ class CudaKernel final : public UserKernel {
   int architecture_;
   std::string name_;
   PtxEntry entry_;
+  std::vector<Parameter> declared_;
   std::mutex mutex_;
   std::array<std::unique_ptr<LoadedKernel>, Gpu::most> loaded_;
 };
 
-int current_architecture() { return gpu_count() > 0 ? Gpu::at(current_gpu()).architecture : oldest_architecture; }
+/// This opens no context, as the kernel may be meant for another GPU.
+int current_architecture() {
+  if (gpu_count() == 0) return oldest_architecture;
+  const CudaCall call;
+  const auto read = [](cudaDeviceAttr attribute) {
+    int value = 0;
+    check(cudaDeviceGetAttribute(&value, attribute, current_gpu()), "read the GPU's properties");
+    return value;
+  };
+  return 10 * read(cudaDevAttrComputeCapabilityMajor) + read(cudaDevAttrComputeCapabilityMinor);
+}
 
 std::string with_prelude(std::string_view source) {
   return std::format("{}{}#line 1 \"source\"\n{}\n", embedded::prelude, embedded::user_prelude, source);
@@ -157,8 +180,8 @@ std::shared_ptr<UserKernel> kernel_from_source(std::string_view source, std::str
 std::shared_ptr<UserKernel> kernel_from_ptx(std::string_view ptx, std::string_view name) {
   constexpr int no_architecture = 0;
   return cuda::MemoryCache<UserKernel>::shared().get(cuda::Key().add(no_architecture).add_all(name).add_all(ptx), [&] {
-    return std::make_shared<cuda::CudaKernel>(cuda::Compiled{std::string(name), std::string(ptx), {}}, no_architecture,
-                                              name);
+    return std::make_shared<cuda::CudaKernel>(cuda::Compiled{std::string(name), std::string(ptx), {}, {}},
+                                              no_architecture, name);
   });
 }
 

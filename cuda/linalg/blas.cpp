@@ -55,8 +55,7 @@ void GpuLinearAlgebra::multiply(const Array& left, const Array& right, const Arr
   if (kind_of(product.dtype) == Kind::Integer) return multiply_integers(context, a, b, c, product.dtype);
   const cudaDataType type = data_type(left.dtype);
   const cudaDataType product_type = data_type(product.dtype);
-  const bool is_double = real_dtype(product.dtype) == DType::Float64;
-  const cublasComputeType_t compute = is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+  const cublasComputeType_t compute = compute_type(left.dtype);
   const Constant one = one_in(product.dtype);
   const Constant zero{};
   // To column-major cuBLAS, the row-major product is its transpose, b^T a^T.

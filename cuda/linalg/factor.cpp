@@ -17,10 +17,10 @@ bool fits_panels(const Matrices& a) {
 
 /// Each panel updates all that lies to its right.
 template <class T>
-void lu_by_panels(Context& context, const Matrices& a, int32_t* pivots, int32_t* status) {
+void lu_by_panels(Context& context, const Matrices& a, int32_t* pivots) {
   cublasHandle_t handle = blas_handle(context);
   for (int first = 0; first < a.rows; first += Panel<T>::width) {
-    Panel<T>{a, first}.factor_lu(context, pivots, status);
+    Panel<T>{a, first}.factor_lu(context, pivots);
     if (const int next = first + Panel<T>::width; next < a.rows) {
       subtract_product<T>(handle, {a, next, next}, {a, next, first}, {a, first, next}, a.rows - next, a.rows - next,
                           Panel<T>::width);
@@ -44,22 +44,23 @@ void cholesky_by_panels(Context& context, const Matrices& a, int32_t* status) {
 
 }  // namespace
 
-void GpuLinearAlgebra::lu(const Array& matrices, const Array& pivots, const Array& status) {
-  Context context(gpu_, {&matrices, &pivots, &status});
+void GpuLinearAlgebra::lu(const Array& matrices, const Array& pivots) {
+  Context context(gpu_, {&matrices, &pivots});
   const Matrices a(matrices);
   visit_dtype(BlasElements{}, matrices.dtype, [&]<class T>(Tag<T>) {
-    if (fits_panels<T>(a)) return lu_by_panels<T>(context, a, pivots.as<int32_t>(), status.as<int32_t>());
+    if (fits_panels<T>(a)) return lu_by_panels<T>(context, a, pivots.as<int32_t>());
     cusolverDnHandle_t handle = solver_handle(context);
     const cudaDataType type = data_type(matrices.dtype);
     const Workspace work(context, "getrf", [&](size_t* device, size_t* host) {
       return cusolverDnXgetrf_bufferSize(handle, nullptr, a.rows, a.columns, type, a.data, a.leading, type, device,
                                          host);
     });
+    int* first_zero = context.scratch<int>(1);
     auto* wide_pivots = context.scratch<int64_t>(pivots.numel());
     for (int64_t index = 0; index < a.count; ++index) {
       check(cusolverDnXgetrf(handle, nullptr, a.rows, a.columns, type, a.at<T>(index), a.leading,
                              wide_pivots + index * pivots.shape[1], type, work.device(), work.device_bytes(),
-                             work.host(), work.host_bytes(), status.as<int>() + index),
+                             work.host(), work.host_bytes(), first_zero),
             "getrf");
     }
     narrow_pivots(context, wide_pivots, pivots.as<int32_t>(), pivots.numel());
@@ -106,55 +107,6 @@ void GpuLinearAlgebra::qr(const Array& matrices, const Array& tau) {
                              tau.as<T>() + index * tau.shape[1], type, work.device(), work.device_bytes(), work.host(),
                              work.host_bytes(), bad_argument),
             "geqrf");
-    }
-  });
-}
-
-void GpuLinearAlgebra::apply_q(const Array& reflectors, const Array& tau, bool adjoint, const Array& right_sides) {
-  Context context(gpu_, {&reflectors, &tau, &right_sides});
-  const Matrices a(reflectors);
-  const Matrices b(right_sides);
-  cusolverDnHandle_t handle = solver_handle(context);
-  int* bad_argument = context.scratch<int>(1);
-  visit_dtype(BlasElements{}, reflectors.dtype, [&]<class T>(Tag<T>) {
-    using S = Native<T>;
-    constexpr cublasOperation_t transposing = ComplexNumber<T> ? CUBLAS_OP_C : CUBLAS_OP_T;
-    const cublasOperation_t operation = adjoint ? transposing : CUBLAS_OP_N;
-    int elements = 0;
-    check(routine_for<T>(cusolverDnSormqr_bufferSize, cusolverDnDormqr_bufferSize, cusolverDnCunmqr_bufferSize,
-                         cusolverDnZunmqr_bufferSize)(handle, CUBLAS_SIDE_LEFT, operation, b.rows, b.columns, a.columns,
-                                                      a.at<S>(0), a.leading, tau.as<S>(), b.at<S>(0), b.leading,
-                                                      &elements),
-          "ormqr");
-    S* work = context.scratch<S>(elements);
-    for (int64_t index = 0; index < a.count; ++index) {
-      check(routine_for<T>(cusolverDnSormqr, cusolverDnDormqr, cusolverDnCunmqr, cusolverDnZunmqr)(
-                handle, CUBLAS_SIDE_LEFT, operation, b.rows, b.columns, a.columns, a.at<S>(index), a.leading,
-                tau.as<S>() + index * a.columns, b.at<S>(index), b.leading, work, elements, bad_argument),
-            "ormqr");
-    }
-  });
-}
-
-void GpuLinearAlgebra::form_q(const Array& basis, const Array& tau) {
-  Context context(gpu_, {&basis, &tau});
-  const Matrices q(basis);
-  const auto reflectors = static_cast<int>(tau.shape[1]);
-  cusolverDnHandle_t handle = solver_handle(context);
-  int* bad_argument = context.scratch<int>(1);
-  visit_dtype(BlasElements{}, basis.dtype, [&]<class T>(Tag<T>) {
-    using S = Native<T>;
-    int elements = 0;
-    check(routine_for<T>(cusolverDnSorgqr_bufferSize, cusolverDnDorgqr_bufferSize, cusolverDnCungqr_bufferSize,
-                         cusolverDnZungqr_bufferSize)(handle, q.rows, q.columns, reflectors, q.at<S>(0), q.leading,
-                                                      tau.as<S>(), &elements),
-          "orgqr");
-    S* work = context.scratch<S>(elements);
-    for (int64_t index = 0; index < q.count; ++index) {
-      check(routine_for<T>(cusolverDnSorgqr, cusolverDnDorgqr, cusolverDnCungqr, cusolverDnZungqr)(
-                handle, q.rows, q.columns, reflectors, q.at<S>(index), q.leading, tau.as<S>() + index * reflectors,
-                work, elements, bad_argument),
-            "orgqr");
     }
   });
 }

@@ -1,5 +1,6 @@
 #include "libraries.h"
 
+#include <algorithm>
 #include <string>
 
 #include "generate/generate.h"
@@ -10,27 +11,57 @@ namespace {
 /// What cuBLAS asks for on Hopper. Taking it from our allocator ties it to the stream, so results repeat.
 constexpr int64_t blas_workspace_bytes = int64_t{32} << 20;
 
-struct HandleDestroyer {
-  void operator()(cublasHandle_t handle) const { cublasDestroy(handle); }
-  void operator()(cusolverDnHandle_t handle) const { cusolverDnDestroy(handle); }
-  void operator()(cusparseHandle_t handle) const { cusparseDestroy(handle); }
-};
-
+/// Lends a GPU's handles of one library, each to one call at a time. None is ever destroyed: that would ruin the
+/// captures of other threads. There are as many as have been in use at once.
 template <class Handle>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, HandleDestroyer>;
-
-/// A handle serves one thread and one GPU.
-template <class Handle, class Status>
-Handle thread_handle(const Gpu& gpu, Status (*create)(Handle*)) {
-  thread_local std::array<Owned<Handle>, Gpu::most> handles;
-  Owned<Handle>& owned = handles.at(gpu.index);
-  if (!owned) {
-    Handle handle = nullptr;
-    check(create(&handle), "create");
-    owned.reset(handle);
+class HandlePool {
+ public:
+  /// A handle that `has_memory` of its own goes to another stream only once the last one has finished with it.
+  template <class Status>
+  static Handle lend(Context& context, Status (*create)(Handle*), bool has_memory = false) {
+    static ForEachGpu<HandlePool> pools;
+    HandlePool& pool = pools.get(context.gpu().index, [] { return new HandlePool; });
+    Entry* entry = pool.take_idle(context.stream_state());
+    if (entry == nullptr) {
+      auto made = std::make_unique<Entry>();
+      check(create(&made->handle), "create");
+      if (has_memory) check(cudaEventCreateWithFlags(&made->finished, cudaEventDisableTiming), "create an event");
+      entry = made.release();
+    }
+    entry->user = context.stream_state().weak_from_this();
+    context.keep(std::shared_ptr<Entry>(
+        entry, [&pool, stream = context.stream()](Entry* lent) { pool.give_back(lent, stream); }));
+    return entry->handle;
   }
-  return owned.get();
-}
+
+ private:
+  struct Entry {
+    Handle handle = nullptr;
+    cudaEvent_t finished = nullptr;
+    std::weak_ptr<StreamState> user;
+  };
+
+  Entry* take_idle(const StreamState& stream) {
+    const std::scoped_lock lock(mutex_);
+    auto found = std::ranges::find_if(
+        idle_, [&](const Entry* entry) { return entry->finished == nullptr || entry->user.lock().get() == &stream; });
+    if (found == idle_.end())
+      found = std::ranges::find_if(idle_, [](const Entry* entry) { return is_ready(cudaEventQuery(entry->finished)); });
+    if (found == idle_.end()) return nullptr;
+    Entry* const entry = *found;
+    idle_.erase(found);
+    return entry;
+  }
+
+  void give_back(Entry* entry, cudaStream_t stream) {
+    if (entry->finished != nullptr) ignore(cudaEventRecord(entry->finished, stream));
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(entry);
+  }
+
+  std::mutex mutex_;
+  std::vector<Entry*> idle_;
+};
 
 }  // namespace
 
@@ -56,22 +87,22 @@ void check(cusparseStatus_t status, const char* routine) {
 }
 
 cublasHandle_t blas_handle(Context& context) {
-  cublasHandle_t handle = thread_handle(context.gpu(), cublasCreate);
+  cublasHandle_t handle = HandlePool<cublasHandle_t>::lend(context, cublasCreate);
   check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "set-up");
   check(cublasSetStream(handle, context.stream()), "set-up");  // this discards the workspace
   check(cublasSetWorkspace(handle, context.scratch(blas_workspace_bytes), blas_workspace_bytes), "set-up");
   return handle;
 }
 
-cusolverDnHandle_t solver_handle(const Context& context) {
+cusolverDnHandle_t solver_handle(Context& context) {
   context.stream_state().refuse_in_capture("needs cuSOLVER at this size");
-  cusolverDnHandle_t handle = thread_handle(context.gpu(), cusolverDnCreate);
+  cusolverDnHandle_t handle = HandlePool<cusolverDnHandle_t>::lend(context, cusolverDnCreate, true);
   check(cusolverDnSetStream(handle, context.stream()), "set-up");
   return handle;
 }
 
-cusparseHandle_t sparse_handle(const Context& context) {
-  cusparseHandle_t handle = thread_handle(context.gpu(), cusparseCreate);
+cusparseHandle_t sparse_handle(Context& context) {
+  cusparseHandle_t handle = HandlePool<cusparseHandle_t>::lend(context, cusparseCreate);
   check(cusparseSetStream(handle, context.stream()), "set-up");
   return handle;
 }

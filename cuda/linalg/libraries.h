@@ -1,4 +1,4 @@
-// cuBLAS, cuSOLVER and cuSPARSE, set up for a call: the thread's own handles, on its current stream.
+// cuBLAS, cuSOLVER and cuSPARSE, set up for a call: handles that it has to itself, on the thread's current stream.
 #pragma once
 
 #include <cublas_v2.h>
@@ -16,10 +16,16 @@ void check(cusolverStatus_t status, const char* routine);
 void check(cusparseStatus_t status, const char* routine);
 
 cublasHandle_t blas_handle(Context& context);
-cusolverDnHandle_t solver_handle(const Context& context);
-cusparseHandle_t sparse_handle(const Context& context);
+cusolverDnHandle_t solver_handle(Context& context);
+cusparseHandle_t sparse_handle(Context& context);
 
 cudaDataType data_type(DType dtype);
+
+/// Only the pedantic type keeps NVIDIA_TF32_OVERRIDE from turning floats into TF32.
+inline cublasComputeType_t compute_type(DType factors) {
+  if (is_short_real(factors)) return CUBLAS_COMPUTE_32F;
+  return real_dtype(factors) == DType::Float64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F_PEDANTIC;
+}
 
 /// In the type that the libraries compute `dtype` in. A complex one starts with the real one.
 inline Constant one_in(DType dtype) {
@@ -58,11 +64,12 @@ void subtract_product(cublasHandle_t handle, Corner target, Corner left, Corner 
   const auto operation = [](Corner part) {
     return part.is_adjoint ? CUBLAS_OP_C : (part.of.row_major ? CUBLAS_OP_T : CUBLAS_OP_N);
   };
-  check(routine_for<T>(cublasSgemmStridedBatched_64, cublasDgemmStridedBatched_64, cublasCgemmStridedBatched_64,
-                       cublasZgemmStridedBatched_64)(
-            handle, operation(left), operation(right), rows, columns, inner, &minus_one, start(left), left.of.leading,
-            left.of.batch_stride, start(right), right.of.leading, right.of.batch_stride, &one, start(target),
-            target.of.leading, target.of.batch_stride, target.of.count),
+  const cudaDataType type = data_type(kernel_dtype<T>);
+  check(cublasGemmStridedBatchedEx_64(handle, operation(left), operation(right), rows, columns, inner, &minus_one,
+                                      start(left), type, left.of.leading, left.of.batch_stride, start(right), type,
+                                      right.of.leading, right.of.batch_stride, &one, start(target), type,
+                                      target.of.leading, target.of.batch_stride, target.of.count,
+                                      compute_type(kernel_dtype<T>), CUBLAS_GEMM_DEFAULT),
         "gemm");
 }
 

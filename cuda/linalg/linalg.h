@@ -13,15 +13,13 @@ class GpuLinearAlgebra final : public LinearAlgebra {
   bool is_small(const SmallJob& job) override;
   bool run_small(const SmallJob& job, const SmallArrays& arrays) override;
   void multiply(const Array& left, const Array& right, const Array& product) override;
-  void lu(const Array& matrices, const Array& pivots, const Array& status) override;
+  void lu(const Array& matrices, const Array& pivots) override;
   void row_order(const Array& pivots, const Array& order) override;
   void solve_triangular(const Array& triangles, Part part, const Array& right_sides) override;
   void cholesky(const Array& matrices, const Array& status) override;
   bool eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override;
   void eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) override;
   void qr(const Array& matrices, const Array& tau) override;
-  void form_q(const Array& basis, const Array& tau) override;
-  void apply_q(const Array& reflectors, const Array& tau, bool adjoint, const Array& right_sides) override;
   void svd(const Array& matrices, const Array& values, const Array* left, const Array* right,
            const Array& status) override;
 

@@ -39,19 +39,13 @@ struct PanelRow {
   }
 };
 
-template <class T>
-__device__ __forceinline__ void report(const Panel<T>& panel, int32_t* status, bool has_failed) {
-  if (threadIdx.x == 0 && (has_failed || panel.first == 0)) status[blockIdx.x] = has_failed;
-}
-
 /// Rows trade only their numbers until they are stored.
 template <class T>
-__global__ void __launch_bounds__(Panel<T>::most_rows) lu_kernel(Panel<T> panel, int32_t* pivots, int32_t* status) {
+__global__ void __launch_bounds__(Panel<T>::most_rows) lu_kernel(Panel<T> panel, int32_t* pivots) {
   constexpr int width = Panel<T>::width;
   __shared__ alignas(16) T pivot_row[width];
   PanelRow<T> own(panel);
   int row = threadIdx.x;
-  bool is_singular = false;
 #pragma unroll
   for (int step = 0; step < width; ++step) {
     if (step >= panel.columns()) break;
@@ -67,7 +61,6 @@ __global__ void __launch_bounds__(Panel<T>::most_rows) lu_kernel(Panel<T> panel,
       for (int column = step; column < width; ++column) pivot_row[column] = own.entries[column];
     }
     __syncthreads();
-    is_singular |= largest == 0;
     if (row > step && largest > 0) {
       const T factor = own.entries[step] = own.entries[step] / pivot_row[step];
 #pragma unroll
@@ -76,7 +69,6 @@ __global__ void __launch_bounds__(Panel<T>::most_rows) lu_kernel(Panel<T> panel,
     }
   }
   own.store_as(panel, row);
-  report(panel, status, is_singular);
 }
 
 /// A warp has a column outside the panel, and a lane one of its top rows. Only those move down.
@@ -141,7 +133,7 @@ __global__ void __launch_bounds__(Panel<T>::most_rows) cholesky_kernel(Panel<T> 
       own.entries[column] = own.entries[column] - factor * small::conj(top[column]);
   }
   own.store_as(panel, threadIdx.x);
-  report(panel, status, has_failed);
+  if (threadIdx.x == 0 && (has_failed || panel.first == 0)) status[blockIdx.x] = has_failed;
 }
 
 int threads_for(int rows) { return ceil_div(rows, warp_threads) * warp_threads; }
@@ -149,8 +141,8 @@ int threads_for(int rows) { return ceil_div(rows, warp_threads) * warp_threads; 
 }  // namespace
 
 template <class T>
-void Panel<T>::factor_lu(const Context& context, int32_t* pivots, int32_t* status) const {
-  context.launch(lu_kernel<T>, a.count, threads_for(rows()), 0, *this, pivots, status);
+void Panel<T>::factor_lu(const Context& context, int32_t* pivots) const {
+  context.launch(lu_kernel<T>, a.count, threads_for(rows()), 0, *this, pivots);
   if (a.columns == columns()) return;
   context.launch(other_columns_kernel<T>, ceil_div(a.count * (a.columns - columns()), warps_for_columns),
                  warps_for_columns * warp_threads, 0, *this, pivots);

@@ -19,7 +19,7 @@ struct Panel {
   WICK_HOST_DEVICE int columns() const { return rows() < width ? rows() : width; }
 
   /// Also swaps the rows of all other columns, and solves for the rows of U to the panel's right.
-  void factor_lu(const Context& context, int32_t* pivots, int32_t* status) const;
+  void factor_lu(const Context& context, int32_t* pivots) const;
 
   void factor_cholesky(const Context& context, int32_t* status) const;
 };

@@ -25,9 +25,14 @@ struct Channel {
   int room_step;
   int row_step;
   uint32_t failure_word;
+
+  __device__ __forceinline__ const std::byte* matrix(int64_t index) const {
+    return data + index * (static_cast<int>(entries.size) + matrix_step) * element_size;
+  }
 };
 
 struct Traffic {
+  Routine routine;
   int64_t count;
   int room_bytes;
   int input_count;
@@ -95,6 +100,8 @@ struct Rooms {
 /// A routine that is laid out in the kernel, for a constant order, so that its loops unroll.
 template <class Work, int order>
 struct Unrolled {
+  using Factored = Work::Factored;
+
   SmallJob job;
 
   __device__ __forceinline__ Verdict operator()(small::Alone team, std::byte* room) const {
@@ -132,7 +139,17 @@ __global__ void __launch_bounds__(most_block_threads<Team>)
   __syncthreads();
 
   if (const int room = rooms.own(); room < rooms.count()) {
-    const Verdict verdict = work(Team{}, rooms.memory + room * traffic.room_bytes);
+    std::byte* const memory = rooms.memory + room * traffic.room_bytes;
+    Verdict verdict = work(Team{}, memory);
+    if constexpr (requires { typename Work::Factored; }) {
+      if (small::needs_recovery(traffic.routine, verdict)) {
+        const Channel& a = traffic.inputs[0];
+        const Channel& b = traffic.inputs[traffic.input_count - 1];
+        verdict = small::recover_lu<typename Work::Factored, Team>(verdict, traffic.routine, a.rows, b.columns.size,
+                                                                   memory, a.matrix(rooms.first() + room),
+                                                                   b.matrix(rooms.first() + room));
+      }
+    }
     if (Team::rank() == 0) {
       failures[room] = verdict != Verdict::Fine;
       if (traffic.verdicts != nullptr) traffic.verdicts[rooms.first() + room] = verdict;
@@ -154,7 +171,8 @@ __global__ void __launch_bounds__(most_block_threads<Team>)
 }
 
 inline Traffic plan_traffic(const SmallJob& job, const SmallArrays& arrays, const small::Plan& plan, int* has_failed) {
-  Traffic traffic{.count = job.count,
+  Traffic traffic{.routine = job.routine,
+                  .count = job.count,
                   .room_bytes = plan.room_bytes(),
                   .verdicts = arrays.verdicts != nullptr ? arrays.verdicts->as<Verdict>() : nullptr,
                   .has_failed = has_failed};

@@ -95,7 +95,9 @@ std::string user_function(const ElementCode& code) {
   const bool has_complex = std::ranges::any_of(code.operands, is_complex) ||
                            std::ranges::any_of(code.names | std::views::values, is_complex);
   return std::format(
-      "{}{}{}{}{}__device__ __forceinline__ void wick_statements({}) {{\n#line 1 \"{}\"\n{}\n\n;}}\n#line 1 \"wick\"\n",
+      "{}{}{}{}{}__device__ __forceinline__ void wick_statements({}) {{\n"
+      "#pragma nv_diag_error expr_has_no_effect\n#line 1 \"{}\"\n{}\n\n;}}\n"
+      "#pragma nv_diag_default expr_has_no_effect\n#line 1 \"wick\"\n",
       embedded::prelude, embedded::user_prelude, embedded::element, has_complex ? embedded::functions : "",
       has_complex ? embedded::user_complex : "", parameters, code.operation, code.statements);
 }

@@ -18,7 +18,7 @@ void allow_all_shared_memory(const Gpu& gpu, const void* kernel) {
 }
 
 Context::Context(const Gpu& gpu, std::initializer_list<const Array*> arrays)
-    : gpu_(gpu), scope_(gpu.index), state_(StreamState::current(gpu)), stream_(state_.handle()) {
+    : gpu_(gpu), scope_(gpu), state_(StreamState::current(gpu)), stream_(state_.handle()) {
   state_.refuse_foreign_capture();
   for (const Array* array : arrays) {
     if (array != nullptr && array->memory) array->memory->note_use();
@@ -31,20 +31,11 @@ Context::Context(const Gpu& gpu, const Loop& loop) : Context(gpu) {
   }
 }
 
-int& Context::thread_alarm() {
-  struct Freer {
-    void operator()(int* flag) const { ignore(cudaFreeHost(flag)); }
-  };
-  thread_local const std::unique_ptr<int, Freer> flag([] {
-    void* pinned = nullptr;
-    check(cudaHostAlloc(&pinned, sizeof(int), cudaHostAllocPortable | cudaHostAllocMapped), "pin memory");
-    return static_cast<int*>(pinned);
-  }());
-  return *flag;
-}
-
 void* Context::scratch_bytes(size_t bytes) {
-  return scratch_.emplace_back(allocate(gpu_, static_cast<int64_t>(bytes)))->data();
+  std::shared_ptr<Memory> memory = allocate(gpu_, static_cast<int64_t>(bytes));
+  void* const data = memory->data();
+  keep(std::move(memory));
+  return data;
 }
 
 void Context::launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const {

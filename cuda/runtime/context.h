@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <initializer_list>
 #include <span>
 #include <vector>
@@ -45,11 +46,17 @@ class Context {
     return target;
   }
 
-  /// To scratch memory. CUDA is done with pageable memory when the call returns.
+  /// To scratch memory, through pinned memory, so that the items may go at once.
   template <class T>
   T* upload(std::span<const T> items) {
-    return copy(items.data(), scratch<T>(items.size()), items.size());
+    const std::shared_ptr<Memory> staged = allocate_pinned(items.size_bytes());
+    std::memcpy(staged->data(), items.data(), items.size_bytes());
+    staged->note_use();
+    return copy(reinterpret_cast<const T*>(staged->data()), scratch<T>(items.size()), items.size());
   }
+
+  /// Keeps something for as long as this context lives.
+  void keep(std::shared_ptr<const void> held) { held_.push_back(std::move(held)); }
 
   /// Waits for the stream.
   template <class T>
@@ -65,11 +72,16 @@ class Context {
   /// and returns false if one did. Otherwise the alarm is null.
   template <class Launch>
   bool passes(bool listens, const Launch& launch) const {
-    if (listens) state_.refuse_in_capture("waits for the GPU to check; pass {.check = false}");
-    int* alarm = listens ? &(thread_alarm() = 0) : nullptr;
+    if (!listens) {
+      launch(nullptr);
+      return true;
+    }
+    state_.refuse_in_capture("waits for the GPU to check; pass {.check = false}");
+    const std::shared_ptr<Memory> pinned = allocate_pinned(sizeof(int));
+    int* const alarm = new (pinned->data()) int(0);
     launch(alarm);
-    if (listens) state_.synchronize();
-    return !listens || *alarm == 0;
+    state_.synchronize();
+    return *alarm == 0;
   }
 
   /// Runs a CUB call, which takes its scratch memory and that memory's size, after asking it how much it needs.
@@ -90,14 +102,13 @@ class Context {
   void launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const;
 
  private:
-  static int& thread_alarm();
   void* scratch_bytes(size_t bytes);
 
   const Gpu& gpu_;
   DeviceScope scope_;
   StreamState& state_;
   cudaStream_t stream_;
-  std::vector<std::shared_ptr<Memory>> scratch_;
+  std::vector<std::shared_ptr<const void>> held_;
 };
 
 }  // namespace wick::detail::cuda

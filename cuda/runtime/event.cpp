@@ -11,12 +11,15 @@ namespace {
 class Event final : public Marker {
  public:
   explicit Event(const Gpu& gpu) : gpu_(gpu) {
-    const DeviceScope scope(gpu.index);
+    const DeviceScope scope(gpu);
     check(cudaEventCreate(&event_), "create an event");
   }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
-  ~Event() override { ignore(cudaEventDestroy(event_)); }
+  ~Event() override {
+    const DeviceScope scope(gpu_);
+    ignore(cudaEventDestroy(event_));
+  }
 
   int gpu_index() const override { return gpu_.index; }
   cudaEvent_t handle() const override { return event_; }
@@ -27,20 +30,26 @@ class Event final : public Marker {
           std::format("Event: it is for cuda:{}, but the stream is on cuda:{}", gpu_.index, queue.gpu_index()));
     }
     StreamState::current(gpu_).refuse_in_capture("records an event");
-    const DeviceScope scope(gpu_.index);
+    const DeviceScope scope(gpu_);
+    static_cast<StreamState&>(queue).refuse_foreign_capture();
     check(cudaEventRecord(event_, queue.handle()), "record an event");
   }
 
-  bool is_reached() override { return is_ready(cudaEventQuery(event_)); }
+  bool is_reached() override {
+    const DeviceScope scope(gpu_);
+    return is_ready(cudaEventQuery(event_));
+  }
 
   void synchronize() override {
     StreamState::current(gpu_).refuse_in_capture("waits for the GPU");
+    const DeviceScope scope(gpu_);
     check(cudaEventSynchronize(event_), "wait for an event");
   }
 
   double milliseconds_to(Marker& end) override {
     synchronize();
     end.synchronize();
+    const DeviceScope scope(gpu_);
     float milliseconds = 0;
     const cudaError_t status = cudaEventElapsedTime(&milliseconds, event_, end.handle());
     if (status == cudaErrorInvalidResourceHandle) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "backend/error.h"
+#include "driver.h"
 #include "stream.h"
 
 namespace wick::detail {
@@ -13,7 +14,13 @@ namespace {
 
 struct Census {
   int count = 0;
-  cudaError_t status = cudaGetDeviceCount(&count);
+  cudaError_t status;
+
+  Census() {
+    const CudaCall call;
+    note_cuda_started();
+    status = cudaGetDeviceCount(&count);
+  }
 };
 
 const Census& census() noexcept {
@@ -21,7 +28,11 @@ const Census& census() noexcept {
   return once;
 }
 
+constinit ForEachGpu<Gpu> gpus;
+
 void require_gpu(int index) {
+  if (is_forked())
+    throw DeviceError("Cuda: a child cannot use a GPU if its parent used CUDA before the fork; call exec first");
   if (census().status != cudaSuccess) {
     throw DeviceError(std::string("Cuda: no GPU is available: ") + cudaGetErrorString(census().status));
   }
@@ -53,21 +64,29 @@ cudaDeviceProp read_properties(int index) {
   return properties;
 }
 
+CUcontext retain_context(int index) {
+  CUcontext context = nullptr;
+  // The runtime's codes are the driver's.
+  check(static_cast<cudaError_t>(Driver::get().retain_primary_context(&context, index)), "initialise the GPU");
+  return context;
+}
+
 Gpu* open_gpu(int index) {
-  check(cudaInitDevice(index, 0, 0), "initialise the GPU");
-  const DeviceScope scope(index);
+  const CudaCall call;
+  auto gpu = std::make_unique<Gpu>();
+  gpu->index = index;
+  gpu->context = retain_context(index);
+  const DeviceScope scope(*gpu);
   const cudaDeviceProp properties = read_properties(index);
-  auto gpu = std::make_unique<Gpu>(Gpu{.index = index,
-                                       .architecture = 10 * properties.major + properties.minor,
-                                       .multiprocessors = properties.multiProcessorCount,
-                                       .shared_memory_limit = static_cast<int>(properties.sharedMemPerBlockOptin),
-                                       .largest_grid = std::to_array(properties.maxGridSize),
-                                       .largest_block = std::to_array(properties.maxThreadsDim),
-                                       .total_memory = properties.totalGlobalMem,
-                                       .pool = create_pool(index),
-                                       .reclaimer = nullptr,
-                                       .default_stream = nullptr,
-                                       .usage = std::make_shared<GpuUsage>()});
+  gpu->architecture = 10 * properties.major + properties.minor;
+  gpu->multiprocessors = properties.multiProcessorCount;
+  gpu->shared_memory_limit = static_cast<int>(properties.sharedMemPerBlockOptin);
+  gpu->largest_grid = std::to_array(properties.maxGridSize);
+  gpu->largest_block = std::to_array(properties.maxThreadsDim);
+  gpu->total_memory = properties.totalGlobalMem;
+  gpu->can_pin_own_pages = properties.hostRegisterSupported != 0 && properties.canUseHostPointerForRegisteredMem != 0;
+  gpu->pool = properties.memoryPoolsSupported != 0 ? create_pool(index) : nullptr;
+  gpu->usage = std::make_shared<GpuUsage>();
   gpu->usage->limit_bytes = static_cast<int64_t>(gpu->total_memory);
   check(cudaStreamCreateWithFlags(&gpu->reclaimer, cudaStreamNonBlocking), "create a stream");
   gpu->default_stream = StreamState::make(*gpu, StreamState::Origin::Default);
@@ -83,13 +102,45 @@ void throw_status(cudaError_t status, const char* action) {
   throw DeviceError(message);
 }
 
+DeviceScope::DeviceScope(const Gpu& gpu) noexcept : outer_capture_mode_(CU_STREAM_CAPTURE_MODE_RELAXED) {
+  const Driver& driver = Driver::get();
+  CUcontext outer = nullptr;
+  if (is_forked() || driver.current_context(&outer) != CUDA_SUCCESS) return;  // the next call reports it
+  has_pushed_ = outer != gpu.context && driver.push_context(gpu.context) == CUDA_SUCCESS;
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+  driver.exchange_capture_mode(&mode);
+  outer_capture_mode_ = mode;
+}
+
+DeviceScope::~DeviceScope() {
+  auto mode = static_cast<CUstreamCaptureMode>(outer_capture_mode_);
+  if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) Driver::get().exchange_capture_mode(&mode);
+  if (has_pushed_) leave_gpu();
+}
+
+void Gpu::free(void* block, cudaStream_t stream) const noexcept {
+  if (pool != nullptr) return ignore(cudaFreeAsync(block, stream));
+  ignore(cudaStreamSynchronize(stream));
+  ignore(cudaFree(block));
+}
+
+void Gpu::retry_releases() const {
+  std::vector<std::function<bool()>> releases;
+  {
+    const std::scoped_lock lock(usage->postponed_mutex);
+    releases.swap(usage->postponed);
+  }
+  for (std::function<bool()>& release : releases) release_when_possible(std::move(release));
+}
+
 cudaError_t Gpu::synchronize() const {
-  const DeviceScope scope(index);
+  const DeviceScope scope(*this);
   const std::scoped_lock lock(usage->captures);
   return cudaDeviceSynchronize();
 }
 
 bool Gpu::can_reach(const void* pointer) const {
+  const DeviceScope scope(*this);
   cudaPointerAttributes attributes{};
   check(cudaPointerGetAttributes(&attributes, pointer), "look up a pointer");
   return attributes.type == cudaMemoryTypeDevice ? attributes.device == index
@@ -97,28 +148,48 @@ bool Gpu::can_reach(const void* pointer) const {
 }
 
 Gpu& Gpu::at(int index) {
-  static ForEachGpu<Gpu> gpus;
   require_gpu(index);
   return gpus.get(index, [&] { return open_gpu(index); });
+}
+
+Gpu& Gpu::any() {
+  const int current = current_gpu();
+  for (int step = 0; step < gpu_count(); ++step) {
+    if (Gpu* gpu = gpus.find((current + step) % gpu_count())) return *gpu;
+  }
+  return at(current);
 }
 
 }  // namespace cuda
 
 int gpu_count() noexcept {
-  return cuda::census().status == cudaSuccess ? std::min(cuda::census().count, cuda::Gpu::most) : 0;
+  return !cuda::is_forked() && cuda::census().status == cudaSuccess ? std::min(cuda::census().count, cuda::Gpu::most)
+                                                                    : 0;
 }
 
 int current_gpu() {
   cuda::require_gpu(0);
+  const cuda::CudaCall call;
   int index = 0;
   cuda::check(cudaGetDevice(&index), "find the current GPU");
   return index;
 }
 
-void set_current_gpu(int index) noexcept { cuda::ignore(cudaSetDevice(index)); }
+void enter_gpu(int index) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  const cuda::CudaCall call;
+  cuda::check(static_cast<cudaError_t>(cuda::Driver::get().push_context(gpu.context)), "change the GPU");
+}
+
+void leave_gpu() noexcept {
+  const cuda::CudaCall call;
+  CUcontext left = nullptr;
+  cuda::Driver::get().pop_context(&left);
+}
 
 DeviceProperties gpu_properties(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  const cuda::DeviceScope scope(gpu);
   const cudaDeviceProp properties = cuda::read_properties(index);
   return {properties.name,        gpu.architecture,       gpu.multiprocessors, static_cast<int64_t>(gpu.total_memory),
           properties.l2CacheSize, gpu.shared_memory_limit};

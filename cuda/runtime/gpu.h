@@ -3,13 +3,17 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
 #include <vector>
 
 #include "backend/gpu.h"
+#include "process.h"
 #include "status.h"
+
+struct CUctx_st;  // NOLINT(readability-identifier-naming): a CUcontext points to this
 
 namespace wick::detail::cuda {
 
@@ -26,6 +30,10 @@ struct GpuUsage {
   std::mutex borrowing;  ///< so that a stream that two threads borrow gets one state
   /// Shared by the threads that capture graphs, as waiting for the whole GPU would spoil those.
   std::shared_mutex captures;
+
+  /// Releases that the application's stream captures hold up. Each says whether it could be done.
+  std::mutex postponed_mutex;
+  std::vector<std::function<bool()>> postponed;
 };
 
 struct Gpu {
@@ -38,7 +46,9 @@ struct Gpu {
   std::array<int, 3> largest_grid;
   std::array<int, 3> largest_block;
   size_t total_memory;
-  cudaMemPool_t pool;
+  bool can_pin_own_pages;  ///< whether kernels reach registered host memory by its own address
+  CUctx_st* context;       ///< the primary one
+  cudaMemPool_t pool;      ///< null if the GPU has no pools
   /// Frees memory once several streams are done with it, so that none of them has to wait for another.
   cudaStream_t reclaimer;
   std::shared_ptr<StreamState> default_stream;
@@ -52,6 +62,22 @@ struct Gpu {
 
   /// Throws DeviceError if there is no such GPU.
   static Gpu& at(int index);
+
+  /// For work that any GPU can do: the thread's current one, unless wick has used only others.
+  static Gpu& any();
+
+  /// Frees a block once the stream has run what it has been given.
+  void free(void* block, cudaStream_t stream) const noexcept;
+
+  /// Calls `release()`, and again later for as long as it returns false.
+  template <class Release>
+  void release_when_possible(Release release) const {
+    if (is_forked() || release()) return;
+    const std::scoped_lock lock(usage->postponed_mutex);
+    usage->postponed.emplace_back(std::move(release));
+  }
+
+  void retry_releases() const;
 };
 
 /// A T for each GPU, made on first use. It is never destroyed, as static tensors may need it until the very end.
@@ -68,31 +94,28 @@ class ForEachGpu {
     return *slot;
   }
 
+  /// Null if it has not been made.
+  T* find(int index) const { return slots_.at(index); }
+
  private:
   std::array<std::atomic<T*>, Gpu::most> slots_{};
   std::mutex mutex_;
 };
 
-/// Makes a GPU the thread's current one while it lives.
+/// Every call of CUDA is within one. It makes the GPU's context current, and then puts back what the thread had, even
+/// none: the runtime's way to restore a device would open a context there. It also exempts the thread from the
+/// restrictions of the application's stream captures, which a call such as cudaMalloc would otherwise ruin.
 class DeviceScope {
  public:
-  explicit DeviceScope(int index) noexcept {
-    if (gpu_count() == 1) return;
-    ignore(cudaGetDevice(&previous_));
-    if (previous_ == index) {
-      previous_ = -1;
-    } else {
-      ignore(cudaSetDevice(index));
-    }
-  }
+  explicit DeviceScope(const Gpu& gpu) noexcept;
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() {
-    if (previous_ >= 0) ignore(cudaSetDevice(previous_));
-  }
+  ~DeviceScope();
 
  private:
-  int previous_ = -1;
+  CudaCall call_;
+  int outer_capture_mode_;
+  bool has_pushed_ = false;
 };
 
 }  // namespace wick::detail::cuda

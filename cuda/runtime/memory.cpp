@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/error.h"
+#include "jit/memory_cache.h"
 #include "tracked_memory.h"
 
 namespace wick::detail {
@@ -18,7 +19,7 @@ bool is_cacheable(int64_t bytes) { return size_class_of(bytes) < StreamState::si
 int64_t block_size(int64_t bytes) { return is_cacheable(bytes) ? smallest_block << size_class_of(bytes) : bytes; }
 
 int64_t available_bytes(const Gpu& gpu) {
-  const DeviceScope scope(gpu.index);
+  const DeviceScope scope(gpu);
   size_t available = 0;
   size_t total = 0;
   check(cudaMemGetInfo(&available, &total), "count the free memory");
@@ -27,11 +28,13 @@ int64_t available_bytes(const Gpu& gpu) {
 
 /// Waits for the work that was queued before, as its frees may make room.
 void release_cached(const Gpu& gpu) {
+  const DeviceScope scope(gpu);
+  gpu.retry_releases();
   const auto streams = StreamState::all(gpu);
   for (const auto& stream : streams) stream->free_cached();
   for (const auto& stream : streams) stream->wait_for_work();
   check(cudaStreamSynchronize(gpu.reclaimer), "finish the GPU's work");
-  check(cudaMemPoolTrimTo(gpu.pool, 0), "trim the memory pool");
+  if (gpu.pool != nullptr) check(cudaMemPoolTrimTo(gpu.pool, 0), "trim the memory pool");
 }
 
 /// Bytes that count towards a GPU's statistics and its limit.
@@ -67,10 +70,14 @@ class Charge {
 void* take_block(StreamState& stream, int64_t bytes) {
   const Gpu& gpu = stream.gpu();
   if (void* cached = is_cacheable(bytes) ? stream.take_cached(size_class_of(bytes)) : nullptr) return cached;
+  const DeviceScope scope(gpu);
+  stream.refuse_foreign_capture();
+  gpu.retry_releases();
   for (const bool is_last_try : {false, true}) {
     if (is_last_try) release_cached(gpu);
     void* block = nullptr;
-    const cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, gpu.pool, stream.handle());
+    const cudaError_t status = gpu.pool != nullptr ? cudaMallocFromPoolAsync(&block, bytes, gpu.pool, stream.handle())
+                                                   : cudaMalloc(&block, bytes);
     if (status != cudaErrorMemoryAllocation) {
       check(status, "allocate memory");
       return block;
@@ -89,14 +96,18 @@ class PooledMemory final : public TrackedMemory {
   }
 
   ~PooledMemory() override {
-    if (has_guests()) {
-      ignore(cudaFreeAsync(data(), after_last_use(home().gpu())));
-    } else if (!is_cacheable(size()) || !home().cache(data(), size_class_of(size()))) {
-      home().free(data());
-    }
+    const Gpu& gpu = users_.home->gpu();
+    gpu.release_when_possible([&gpu, users = std::move(users_), block = data(), bytes = size()] {
+      if (users.guests.empty())
+        return (is_cacheable(bytes) && users.home->cache(block, size_class_of(bytes))) || users.home->free(block);
+      const DeviceScope scope(gpu);
+      if (!users.hold_back_reclaimer(gpu)) return false;
+      gpu.free(block, gpu.reclaimer);
+      return true;
+    });
   }
 
-  void note_use() override { note_use_on(home().gpu()); }
+  void note_use() override { note_use_on(users_.home->gpu()); }
 
  private:
   Charge charge_;
@@ -109,8 +120,11 @@ class AdoptedMemory final : public TrackedMemory {
 
   ~AdoptedMemory() override {
     if (!on_release_) return;
-    for_each_stream([](StreamState& stream) { stream.wait_for_work(); });
-    on_release_();
+    gpu_.release_when_possible([users = std::move(users_), on_release = std::move(on_release_)] {
+      if (!users.wait()) return false;
+      on_release();
+      return true;
+    });
   }
 
   void note_use() override { note_use_on(gpu_); }
@@ -123,7 +137,6 @@ class AdoptedMemory final : public TrackedMemory {
 }  // namespace
 
 std::shared_ptr<Memory> allocate(StreamState& stream, int64_t bytes) {
-  stream.refuse_foreign_capture();
   return std::make_shared<PooledMemory>(stream, bytes, Charge(stream.gpu(), block_size(bytes)));
 }
 
@@ -133,7 +146,7 @@ std::shared_ptr<Memory> allocate(const Gpu& gpu, int64_t bytes) {
 }
 
 std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release) {
-  if (bytes > 0 && !gpu.can_reach(data))
+  if (bytes > 0 && !(gpu.can_reach(data) && gpu.can_reach(static_cast<std::byte*>(data) + bytes - 1)))
     throw ValueError(std::format("the pointer is not to memory of cuda:{}", gpu.index));
   return std::make_shared<AdoptedMemory>(gpu, data, bytes, std::move(on_release));
 }
@@ -143,10 +156,13 @@ std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::fu
 MemoryStats gpu_memory_stats(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
   const cuda::GpuUsage& usage = *gpu.usage;
-  uint64_t reserved = 0;
-  cuda::check(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrReservedMemCurrent, &reserved), "measure the pool");
+  const cuda::DeviceScope scope(gpu);
+  uint64_t reserved = usage.allocated_bytes;
+  if (gpu.pool != nullptr)
+    cuda::check(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrReservedMemCurrent, &reserved), "measure the pool");
   return {usage.allocated_bytes,      usage.peak_bytes,  static_cast<int64_t>(reserved),
-          cuda::available_bytes(gpu), usage.limit_bytes, usage.allocation_count};
+          cuda::available_bytes(gpu), usage.limit_bytes, usage.allocation_count,
+          cuda::pinned_bytes()};
 }
 
 void reset_gpu_peak(int index) {
@@ -157,15 +173,18 @@ void reset_gpu_peak(int index) {
 void limit_gpu_memory(int index, int64_t bytes) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
   uint64_t limit = std::min<uint64_t>(bytes, gpu.total_memory);
-  cuda::check(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &limit), "limit the memory pool");
+  const cuda::DeviceScope scope(gpu);
+  if (gpu.pool != nullptr)
+    cuda::check(cudaMemPoolSetAttribute(gpu.pool, cudaMemPoolAttrReleaseThreshold, &limit), "limit the memory pool");
   gpu.usage->limit_bytes = static_cast<int64_t>(limit);
 }
 
 void release_gpu_memory(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
   cuda::StreamState::current(gpu).refuse_in_capture("waits for the GPU");
+  cuda::Cache::clear_all();
   cuda::release_cached(gpu);
-  cuda::release_pinned();
+  cuda::release_pinned(gpu);
 }
 
 }  // namespace wick::detail

@@ -9,14 +9,17 @@
 
 namespace wick::detail::cuda {
 
-/// For the thread's current stream. The GPU must be the current one.
+/// For the thread's current stream.
 std::shared_ptr<Memory> allocate(const Gpu& gpu, int64_t bytes);
 
 /// For that stream, also while a graph is being captured.
 std::shared_ptr<Memory> allocate(StreamState& stream, int64_t bytes);
 
 /// Gives back the pinned memory that is not in use.
-void release_pinned();
+void release_pinned(const Gpu& gpu);
+
+/// In use or cached.
+int64_t pinned_bytes();
 
 std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release);
 

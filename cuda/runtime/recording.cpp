@@ -2,10 +2,19 @@
 
 #include <map>
 
+#include "backend/error.h"
 #include "memory.h"
 
 namespace wick::detail {
 namespace cuda {
+
+namespace {
+
+constinit std::atomic<uint64_t> capture_count = 0;
+
+}  // namespace
+
+uint64_t GraphOperand::captures_begun() noexcept { return capture_count.load(std::memory_order_relaxed); }
 
 /// Those that the work captured so far is done with, by size. Any thread may drop a tensor.
 struct Recording::SpareBlocks {
@@ -14,10 +23,10 @@ struct Recording::SpareBlocks {
 };
 
 /// A tensor's hold on a block. If that ends within the capture, later work may have the block.
-class Recording::Lease final : public Memory {
+class Recording::Lease final : public GraphOperand {
  public:
-  Lease(std::shared_ptr<Memory> block, int64_t bytes, std::weak_ptr<SpareBlocks> spares)
-      : Memory(block->data(), bytes), block_(std::move(block)), spares_(std::move(spares)) {}
+  Lease(const Gpu& gpu, std::shared_ptr<Memory> block, int64_t bytes, std::weak_ptr<SpareBlocks> spares)
+      : GraphOperand(block->data(), bytes), gpu_(gpu), block_(std::move(block)), spares_(std::move(spares)) {}
 
   ~Lease() override {
     if (const auto spares = spares_.lock()) {
@@ -26,9 +35,14 @@ class Recording::Lease final : public Memory {
     }
   }
 
-  void note_use() override { block_->note_use(); }
+  void note_use() override {
+    Recording* later = StreamState::current(gpu_).recording();
+    if (later != nullptr && spares_.expired()) later->use(shared_from_this());
+    block_->note_use();
+  }
 
  private:
+  const Gpu& gpu_;
   std::shared_ptr<Memory> block_;
   std::weak_ptr<SpareBlocks> spares_;
 };
@@ -42,6 +56,7 @@ class Recording::Capture {
         recording_(recording),
         lock_(recording.gpu_.usage->captures),
         previous_(stream->enter()) {
+    const DeviceScope scope(recording.gpu_);
     // The relaxed mode lets the thread allocate and load kernels meanwhile, and restricts no other thread.
     const cudaError_t status = cudaStreamBeginCapture(stream->handle(), cudaStreamCaptureModeRelaxed);
     if (status != cudaSuccess) stream->leave(previous_);
@@ -54,6 +69,7 @@ class Recording::Capture {
 
   /// Leaves no graph if CUDA has given the capture up.
   ~Capture() {
+    const DeviceScope scope(recording_.gpu_);
     cudaGraph_t graph = nullptr;
     ignore(cudaStreamEndCapture(stream->handle(), &graph));
     recording_.graph_.reset(graph);
@@ -72,18 +88,43 @@ class Recording::Capture {
   Queue* previous_;
 };
 
-Recording::Recording(const Gpu& gpu, const std::function<void()>& work) : gpu_(gpu) {
+Recording::Recording(const Gpu& gpu) : gpu_(gpu), number_(++capture_count) {}
+
+// It delegates, so that the destructor runs if it throws.
+Recording::Recording(const Gpu& gpu, const std::function<void()>& work) : Recording(gpu) {
   StreamState::current(gpu).refuse_in_capture("starts another capture");
   {
     const Capture capture(*this);
     work();
   }
+  const DeviceScope scope(gpu);
   if (!graph_) throw_status(cudaErrorStreamCaptureInvalidated, "capture a graph");
-  const DeviceScope scope(gpu.index);
+  refuse_dropped_operands();
   cudaGraphExec_t executable = nullptr;
   check(cudaGraphInstantiate(&executable, graph_.get()), "instantiate a graph");
   executable_.reset(executable);
   StreamState::current(gpu).synchronize();  // so that any stream may use the memory
+}
+
+Recording::~Recording() {
+  for (const auto& memory : memories_) --memory->holding_graphs_;
+  const DeviceScope scope(gpu_);
+  executable_.reset();
+  graph_.reset();
+}
+
+void Recording::use(std::shared_ptr<GraphOperand> memory) {
+  if (const auto [held, is_new] = memories_.insert(std::move(memory)); is_new) ++(*held)->holding_graphs_;
+}
+
+/// After `y = y + 1`, each replay would read the old y, which nobody can write any more.
+void Recording::refuse_dropped_operands() const {
+  for (const auto& memory : memories_) {
+    if (memory->earlier_captures_ >= number_ || memory.use_count() > memory->holding_graphs_) continue;
+    throw ValueError(
+        "Graph::capture: the work uses a tensor and then drops it, so every replay would start from its old values; "
+        "in place of y = y + 1, write y.assign(y + 1)");
+  }
 }
 
 std::shared_ptr<Memory> Recording::allocate(int64_t bytes) {
@@ -94,8 +135,8 @@ std::shared_ptr<Memory> Recording::allocate(int64_t bytes) {
     const auto fitting = spares.blocks.lower_bound(bytes);
     if (fitting != spares.blocks.end() && fitting->first / 2 <= bytes) block = spares.blocks.extract(fitting).mapped();
   }
-  if (!block) use(block = cuda::allocate(capture_->outer, bytes));
-  return std::make_shared<Lease>(std::move(block), bytes, capture_->spares);
+  if (!block) (block = cuda::allocate(capture_->outer, bytes))->note_use();
+  return std::make_shared<Lease>(gpu_, std::move(block), bytes, capture_->spares);
 }
 
 void Recording::amend_last_launch(Amendment amendment) {
@@ -110,8 +151,8 @@ void Recording::amend_last_launch(Amendment amendment) {
 void Recording::replay() {
   const StreamState& stream = StreamState::current(gpu_);
   stream.refuse_in_capture("replays another graph");
+  const DeviceScope scope(gpu_);
   stream.refuse_foreign_capture();
-  const DeviceScope scope(gpu_.index);
   const std::scoped_lock lock(mutex_);
   for (const auto& memory : memories_) memory->note_use();
   for (const auto& [node, amend] : amendments_) amend(executable_.get(), node);

@@ -2,6 +2,7 @@
 // memory that it touches: what is allocated in the capture is ordinary memory, which only this graph reuses.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <set>
 
@@ -9,15 +10,34 @@
 
 namespace wick::detail::cuda {
 
+/// Memory that graphs may hold.
+// NOLINTNEXTLINE(misc-multiple-inheritance)
+class GraphOperand : public Memory, public std::enable_shared_from_this<GraphOperand> {
+ protected:
+  using Memory::Memory;
+
+ private:
+  friend class Recording;
+
+  static uint64_t captures_begun() noexcept;
+
+  uint64_t earlier_captures_ = captures_begun();
+  std::atomic<int> holding_graphs_ = 0;
+};
+
 class Recording final : public Replayer {
  public:
   Recording(const Gpu& gpu, const std::function<void()>& work);
+
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording() override;
 
   void replay() override;
 
   // For the calls that are being captured.
   std::shared_ptr<Memory> allocate(int64_t bytes);
-  void use(std::shared_ptr<Memory> memory) { memories_.insert(std::move(memory)); }
+  void use(std::shared_ptr<GraphOperand> memory);
   void keep(std::shared_ptr<const void> kernel) { kernels_.insert(std::move(kernel)); }
 
   /// Changes the latest launch before each replay.
@@ -25,6 +45,10 @@ class Recording final : public Replayer {
   void amend_last_launch(Amendment amendment);
 
  private:
+  explicit Recording(const Gpu& gpu);
+
+  void refuse_dropped_operands() const;
+
   class Capture;
   class Lease;
   struct SpareBlocks;
@@ -35,8 +59,9 @@ class Recording final : public Replayer {
   };
 
   const Gpu& gpu_;
+  uint64_t number_;  ///< among all captures, from 1
   Capture* capture_ = nullptr;
-  std::set<std::shared_ptr<Memory>> memories_;
+  std::set<std::shared_ptr<GraphOperand>> memories_;
   std::set<std::shared_ptr<const void>> kernels_;
   std::vector<std::pair<cudaGraphNode_t, Amendment>> amendments_;
   std::unique_ptr<CUgraph_st, Destroyer> graph_;

@@ -5,18 +5,27 @@
 
 #include "backend/error.h"
 #include "backend/trace.h"
+#include "driver.h"
 
 namespace wick::detail {
 namespace cuda {
 namespace {
 
-thread_local std::array<StreamState*, Gpu::most> entered_streams{};
+constinit thread_local std::array<StreamState*, Gpu::most> entered_streams{};
+
+/// Nearly any other call on such a stream ruins the capture. The default stream counts while one that waits for it is
+/// captured.
+bool is_captured(cudaStream_t stream) noexcept {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return Driver::get().is_capturing(stream, &status) == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT ||
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
 
 }  // namespace
 
 StreamState::StreamState(const Gpu& gpu, Origin origin, cudaStream_t borrowed)
     : gpu_(gpu), stream_(borrowed), origin_(origin), users_(origin == Origin::Default ? 1 : 0) {
-  const DeviceScope scope(gpu.index);
+  const DeviceScope scope(gpu);
   check(cudaEventCreateWithFlags(&work_done_, cudaEventDisableTiming), "create an event");
   if (origin == Origin::Default || origin == Origin::Borrowed) return;
   const cudaError_t status =
@@ -26,6 +35,8 @@ StreamState::StreamState(const Gpu& gpu, Origin origin, cudaStream_t borrowed)
 }
 
 StreamState::~StreamState() {
+  if (is_forked()) return;
+  const DeviceScope scope(gpu_);
   free_cached();
   ignore(cudaEventDestroy(work_done_));
   if (origin_ == Origin::Created || origin_ == Origin::ForCapture) ignore(cudaStreamDestroy(stream_));
@@ -40,6 +51,8 @@ std::shared_ptr<StreamState> StreamState::make(const Gpu& gpu, Origin origin, cu
 }
 
 std::shared_ptr<StreamState> StreamState::borrow(const Gpu& gpu, cudaStream_t stream) {
+  const DeviceScope scope(gpu);
+  if (is_captured(stream)) return make(gpu, Origin::Borrowed, stream);
   unsigned long long id = 0;
   check(cudaStreamGetId(stream, &id), "identify a stream");
   const std::scoped_lock lock(gpu.usage->borrowing);
@@ -72,35 +85,44 @@ void StreamState::refuse_in_capture(const char* reason) const {
                                operation != nullptr ? operation : "Graph::capture", reason));
 }
 
+bool StreamState::is_captured_by_application() const noexcept { return recording_ == nullptr && is_captured(stream_); }
+
 void StreamState::refuse_foreign_capture() const {
-  if (origin_ == Origin::Default || recording_ != nullptr) return;
-  cudaStreamCaptureStatus status{};
-  check(cudaStreamIsCapturing(stream_, &status), "look at a stream");
-  if (status == cudaStreamCaptureStatusNone) return;
+  if (is_forked()) Gpu::at(gpu_.index);  // which throws
+  if (!is_captured_by_application()) return;
+  if (origin_ == Origin::Default) {
+    throw ValueError(
+        "Stream: the application is capturing a stream that the default stream waits for; use a StreamGuard, or create "
+        "that stream with cudaStreamNonBlocking");
+  }
   throw ValueError(
       "Stream: the application is capturing this stream; use Graph::capture, which keeps the memory alive");
 }
 
 bool StreamState::is_done() {
   refuse_in_capture("asks about the GPU's progress");
-  const DeviceScope scope(gpu_.index);
+  const DeviceScope scope(gpu_);
+  refuse_foreign_capture();
   return is_ready(cudaStreamQuery(stream_));
 }
 
 void StreamState::synchronize() {
   current(gpu_).refuse_in_capture("waits for the GPU");
-  const DeviceScope scope(gpu_.index);
+  const DeviceScope scope(gpu_);
+  refuse_foreign_capture();
   check(cudaStreamSynchronize(stream_), "finish a stream's work");
 }
 
 void StreamState::wait_for(cudaEvent_t event) {
   current(gpu_).refuse_in_capture("orders streams");
-  const DeviceScope scope(gpu_.index);
+  const DeviceScope scope(gpu_);
+  refuse_foreign_capture();
   check(cudaStreamWaitEvent(stream_, event), "make a stream wait");
 }
 
 Queue* StreamState::enter() {
   if (const StreamState& before = current(gpu_); &before != this) before.refuse_in_capture("changes the stream");
+  const DeviceScope scope(gpu_);
   refuse_foreign_capture();
   const std::scoped_lock lock(mutex_);
   ++users_;
@@ -108,16 +130,30 @@ Queue* StreamState::enter() {
 }
 
 void StreamState::leave(Queue* previous) noexcept {
-  const DeviceScope scope(gpu_.index);
-  const std::scoped_lock lock(mutex_);
-  mark_work();
-  --users_;
   entered_streams[gpu_.index] = static_cast<StreamState*>(previous);
+  if (is_forked()) return;
+  const DeviceScope scope(gpu_);
+  const std::scoped_lock lock(mutex_);
+  is_marked_ = mark_work();
+  --users_;
+  if (!is_marked_) {
+    // Its cached blocks must outlive the work that has no mark.
+    const std::scoped_lock postponing(gpu_.usage->postponed_mutex);
+    gpu_.usage->postponed.emplace_back([self = shared_from_this()] { return self->is_retired(); });
+  }
 }
 
 /// With no users, the mark that the last one left still stands.
-void StreamState::mark_work() noexcept {
-  if (users_ > 0 && recording_ == nullptr) ignore(cudaEventRecord(work_done_, stream_));
+bool StreamState::mark_work() noexcept {
+  if (users_ == 0) return is_marked_;
+  if (is_captured_by_application()) return false;
+  if (recording_ == nullptr) ignore(cudaEventRecord(work_done_, stream_));
+  return true;
+}
+
+void StreamState::note_idle() noexcept {
+  const std::scoped_lock lock(mutex_);
+  is_marked_ = true;
 }
 
 void* StreamState::take_cached(int size_class) {
@@ -134,44 +170,46 @@ bool StreamState::cache(void* block, int size_class) noexcept {
   return true;
 }
 
-void StreamState::free_locked(void* block) noexcept {
+bool StreamState::free_locked(void* block) noexcept {
+  if (users_ > 0 ? is_captured_by_application() : !is_marked_) return false;
   if (users_ == 0) ignore(cudaStreamWaitEvent(gpu_.reclaimer, work_done_));
-  ignore(cudaFreeAsync(block, users_ > 0 ? stream_ : gpu_.reclaimer));
+  gpu_.free(block, users_ > 0 ? stream_ : gpu_.reclaimer);
+  return true;
 }
 
-void StreamState::free(void* block) noexcept {
-  const DeviceScope scope(gpu_.index);
+bool StreamState::free(void* block) noexcept {
+  const DeviceScope scope(gpu_);
   const std::scoped_lock lock(mutex_);
-  free_locked(block);
+  return free_locked(block);
 }
 
 void StreamState::free_cached() noexcept {
-  const DeviceScope scope(gpu_.index);
+  const DeviceScope scope(gpu_);
   const std::scoped_lock lock(mutex_);
   for (SizeClass& cached : cache_) {
-    while (cached.count > 0) free_locked(cached.blocks[--cached.count]);
+    while (cached.count > 0 && free_locked(cached.blocks[cached.count - 1])) --cached.count;
   }
 }
 
-void StreamState::hold_back(cudaStream_t other) noexcept {
-  const DeviceScope scope(gpu_.index);
+bool StreamState::hold_back(cudaStream_t other) noexcept {
+  const DeviceScope scope(gpu_);
   const std::scoped_lock lock(mutex_);
-  mark_work();
+  if (!mark_work()) return false;
   ignore(cudaStreamWaitEvent(other, work_done_));
+  return true;
 }
 
-void StreamState::wait_for_work() noexcept {
-  const DeviceScope scope(gpu_.index);
-  {
-    const std::scoped_lock lock(mutex_);
-    mark_work();
-  }
+bool StreamState::wait_for_work() noexcept {
+  const DeviceScope scope(gpu_);
+  if (const std::scoped_lock lock(mutex_); !mark_work()) return false;
   ignore(cudaEventSynchronize(work_done_));
+  return true;
 }
 
 bool StreamState::is_retired() noexcept {
+  const DeviceScope scope(gpu_);
   const std::scoped_lock lock(mutex_);
-  return users_ == 0 && cudaEventQuery(work_done_) == cudaSuccess;
+  return users_ == 0 && is_marked_ && cudaEventQuery(work_done_) == cudaSuccess;
 }
 
 }  // namespace cuda
@@ -179,7 +217,11 @@ bool StreamState::is_retired() noexcept {
 void synchronize_gpu(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
   cuda::StreamState::current(gpu).refuse_in_capture("waits for the GPU");
+  const cuda::DeviceScope scope(gpu);
+  cuda::StreamState::current(gpu).refuse_foreign_capture();
+  gpu.default_stream->refuse_foreign_capture();
   cuda::check(gpu.synchronize(), "finish the GPU's work");
+  for (const auto& stream : cuda::StreamState::all(gpu)) stream->note_idle();
 }
 
 std::shared_ptr<Queue> create_queue(int gpu_index) {
@@ -191,9 +233,17 @@ std::shared_ptr<Queue> borrow_queue(cudaStream_t stream) {
   if (stream == nullptr || stream == cudaStreamLegacy) return cuda::Gpu::at(gpu_index).default_stream;
   if (stream == cudaStreamPerThread)
     throw ValueError("Stream::borrow: cudaStreamPerThread is another stream in each thread; make a Stream instead");
-  cuda::check(cudaStreamGetDevice(stream, &gpu_index), "find a stream's GPU");
+  if (gpu_count() > 1) {
+    const cuda::DeviceScope scope(cuda::Gpu::any());
+    if (cuda::is_captured(stream))
+      throw ValueError(
+          "Stream::borrow: the application is capturing this stream, and to ask for its GPU would ruin that");
+    cuda::check(cudaStreamGetDevice(stream, &gpu_index), "find a stream's GPU");
+  }
   return cuda::StreamState::borrow(cuda::Gpu::at(gpu_index), stream);
 }
+
+bool is_capturing(int gpu_index) { return cuda::StreamState::current(cuda::Gpu::at(gpu_index)).recording() != nullptr; }
 
 std::shared_ptr<Queue> current_queue(int gpu_index) {
   return cuda::StreamState::current(cuda::Gpu::at(gpu_index)).shared_from_this();

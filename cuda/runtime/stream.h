@@ -28,7 +28,7 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
 
   static std::shared_ptr<StreamState> make(const Gpu& gpu, Origin origin, cudaStream_t borrowed = nullptr);
 
-  /// The same state for as long as there is one, so that its cache is used again.
+  /// The same state for as long as there is one, so that its cache is used again. Not while it is being captured.
   static std::shared_ptr<StreamState> borrow(const Gpu& gpu, cudaStream_t stream);
   static StreamState& current(const Gpu& gpu);
 
@@ -61,13 +61,18 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   /// False if the class is full.
   bool cache(void* block, int size_class) noexcept;
 
+  // These three return false, with nothing done, while the application's capture hides the stream's earlier work.
   /// Returns a block, which no other stream has used, to the pool.
-  void free(void* block) noexcept;
-  void free_cached() noexcept;
+  bool free(void* block) noexcept;
 
   /// Makes another stream, or the calling thread, wait for the work that has been queued so far.
-  void hold_back(cudaStream_t other) noexcept;
-  void wait_for_work() noexcept;
+  bool hold_back(cudaStream_t other) noexcept;
+  bool wait_for_work() noexcept;
+
+  void free_cached() noexcept;
+
+  /// The whole GPU has been waited for.
+  void note_idle() noexcept;
 
   /// Whether it is no thread's current stream, and has run all that it got as one.
   bool is_retired() noexcept;
@@ -80,8 +85,9 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
     int count;
   };
 
-  void mark_work() noexcept;
-  void free_locked(void* block) noexcept;
+  bool is_captured_by_application() const noexcept;
+  bool mark_work() noexcept;
+  bool free_locked(void* block) noexcept;
 
   const Gpu& gpu_;
   cudaStream_t stream_;
@@ -91,6 +97,7 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   std::mutex mutex_;
   int users_;
   cudaEvent_t work_done_ = nullptr;
+  bool is_marked_ = true;  ///< whether its last user could record that event
   std::array<SizeClass, size_classes> cache_{};
 };
 

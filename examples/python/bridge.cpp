@@ -25,6 +25,13 @@ Managed* run(Managed* x, const Operation& operation) noexcept try {
   return nullptr;
 }
 
+template <class Outer, class Inner>
+void drop_with_inner(Outer* outer) {
+  auto* inner = static_cast<Inner*>(outer->manager_ctx);
+  if (inner->deleter != nullptr) inner->deleter(inner);
+  delete outer;
+}
+
 }  // namespace
 
 extern "C" {
@@ -40,6 +47,25 @@ Managed* wick_transposed(Managed* x) {
 Managed* wick_double_in_place(Managed* x) {
   return run(x, [](const auto& tensor) { return tensor += tensor; });
 }
+
+/// Lends a copy, and leaves `x` with its owner.
+Managed* wick_copy(const Managed* x) {
+  Managed borrowed = *x;
+  borrowed.deleter = nullptr;
+  Managed* copy = run(&borrowed, [](const auto& tensor) { return tensor.clone(); });
+  if (copy != nullptr) copy->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
+  return copy;
+}
+
+// Libraries from before DLPack 1.0 pass a struct with no version and no flags.
+Managed* wick_add_version(DLManagedTensor* x) {
+  return new Managed{
+      {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION}, x, drop_with_inner<Managed, DLManagedTensor>, 0, x->dl_tensor};
+}
+DLManagedTensor* wick_remove_version(Managed* x) {
+  return new DLManagedTensor{x->dl_tensor, x, drop_with_inner<DLManagedTensor, Managed>};
+}
+bool wick_is_read_only(const Managed* x) { return (x->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0; }
 
 const char* wick_last_error() { return last_error.c_str(); }
 

@@ -54,7 +54,8 @@ class Backend {
   /// False if it checks, and some index is out of range. A check waits for the GPU.
   virtual bool move(const Move& move) = 0;
 
-  virtual void add_runs(const Runs& runs) = 0;
+  /// Returns whether it has left runs unfinished, in parts.
+  virtual bool add_runs(const Runs& runs) = 0;
 
   /// Adds to each of the counts how many indices name it. Both arrays are contiguous int64.
   virtual void count(const Array& indices, const Array& counts) = 0;

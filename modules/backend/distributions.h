@@ -120,7 +120,7 @@ struct Inverted {
     const auto uniform = random.fractions<Computed<T>>(index);
     Batch<T, Philox::yield<T>> result{};
     for (int lane = 0; lane < Philox::yield<T>; ++lane)
-      result.values[lane] = shape == Shape::Flat ? flat<T>(uniform.values[lane]) : T{curved(uniform.values[lane])};
+      result.values[lane] = shape == Shape::Flat ? flat<T>(uniform.values[lane]) : T{curved<T>(uniform.values[lane])};
     return result;
   }
 
@@ -134,7 +134,7 @@ struct Inverted {
     return value >= low && value < high ? value : T{low};
   }
 
-  template <class Real>
+  template <class T, class Real>
   WICK_HOST_DEVICE Real curved(Real fraction) const {
     // Half a step keeps the logarithm from 0, and the tangent from its poles.
     constexpr Real half_step = sizeof(Real) == 4 ? 0x1p-25 : 0x1p-54;
@@ -144,7 +144,8 @@ struct Inverted {
       return static_cast<Real>(first) + scale * (sine / cosine);
     }
     const Real time = scale * (fraction > 0 ? -logarithm(1 - fraction) : half_step);
-    return shape == Shape::Geometric ? std::floor(time) + 1 : time;
+    const Real least = bit_cast<T>(Unsigned<sizeof(T)>{1});  // a time is positive, and must not round to 0
+    return shape == Shape::Geometric ? std::floor(time) + 1 : (time > least ? time : least);
   }
 };
 

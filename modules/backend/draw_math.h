@@ -72,10 +72,11 @@ WICK_HOST_DEVICE ComplexOf<Real> turn(Real fraction) {
 template <class Real>
 WICK_HOST_DEVICE Real logarithm(Real x) {
   using Bits = Unsigned<sizeof(Real)>;
-  constexpr int fraction_bits = sizeof(Real) == 4 ? 23 : 52;
+
   // x = 2^-halvings rest, with the rest within a factor of the root of 2 from 1.
-  const Bits halvings = (bit_cast<Bits>(static_cast<Real>(1.4142135623730951)) - bit_cast<Bits>(x)) >> fraction_bits;
-  const auto rest = bit_cast<Real>(bit_cast<Bits>(x) + (halvings << fraction_bits));
+  const Bits halvings =
+      (bit_cast<Bits>(static_cast<Real>(1.4142135623730951)) - bit_cast<Bits>(x)) >> fraction_bits<Real>;
+  const auto rest = bit_cast<Real>(bit_cast<Bits>(x) + (halvings << fraction_bits<Real>));
   const Real ratio = quotient(rest - 1, rest + 1);
   return 2 * ratio * odd_series<1>(ratio * ratio) -
          static_cast<Real>(static_cast<int32_t>(halvings)) * static_cast<Real>(0.6931471805599453);

@@ -31,6 +31,7 @@ struct MemoryStats {
   int64_t available;       ///< what no program holds
   int64_t limit;
   int64_t allocation_count;
+  int64_t pinned;  ///< of the host's memory, for all GPUs, in tensors or cached
 };
 
 }  // namespace wick
@@ -41,7 +42,9 @@ namespace wick::detail {
 int gpu_count() noexcept;
 
 int current_gpu();
-void set_current_gpu(int index) noexcept;
+/// Makes a GPU the thread's current one, until `leave_gpu`.
+void enter_gpu(int index);
+void leave_gpu() noexcept;
 DeviceProperties gpu_properties(int index);
 
 /// Waits for all its work.
@@ -103,6 +106,9 @@ class Replayer {
   virtual ~Replayer() = default;
   virtual void replay() = 0;
 };
+
+/// Whether the thread's work on this GPU goes into a graph.
+bool is_capturing(int gpu_index);
 
 /// Records the GPU work of `run(work)`.
 std::shared_ptr<Replayer> capture(int gpu_index, void (*run)(void* work), void* work);

@@ -85,8 +85,9 @@ class LinearAlgebra {
   /// up; the product is contiguous. On a GPU, half types may have a product in float.
   virtual void multiply(const Array& a, const Array& b, const Array& product) = 0;
 
-  /// Overwrites a with its LU factors. `pivots` are LAPACK's, in int32. Failure is a pivot of zero.
-  virtual void lu(const Array& a, const Array& pivots, const Array& status) = 0;
+  /// Overwrites a with its LU factors. `pivots` are LAPACK's, in int32. After a pivot that is zero or
+  /// subnormal, the factors may be anything.
+  virtual void lu(const Array& a, const Array& pivots) = 0;
 
   /// For each row of square LU factors, the row of the matrix that it came from. Both have the shape [batch, order].
   virtual void row_order(const Array& pivots, const Array& order) = 0;
@@ -106,17 +107,11 @@ class LinearAlgebra {
   /// pair has its first vector's real and imaginary parts in its two columns. Failure is no convergence.
   virtual void eig(const Array& a, const Array& values, const Array* vectors, const Array& status) = 0;
 
-  /// Overwrites a with R and the reflectors of Q. `tau` has the shape [batch, reflectors].
+  /// Overwrites a, which is not wide, with R and the reflectors of Q. `tau` has the shape [batch, reflectors].
   virtual void qr(const Array& a, const Array& tau) = 0;
 
-  /// Overwrites q, whose first columns hold the reflectors that `qr` gave, with as many columns of Q.
-  virtual void form_q(const Array& q, const Array& tau) = 0;
-
-  /// Multiplies b, in place and from the left, by the Q that `qr` gave for a matrix that is not wide, or its adjoint.
-  virtual void apply_q(const Array& a, const Array& tau, bool adjoint, const Array& b) = 0;
-
-  /// The SVD of a, which is not wide and is overwritten. u is as wide as a, or square; both bases may be null.
-  /// Failure is no convergence.
+  /// The SVD of a, which is neither wide nor very tall, and is overwritten. u is as wide as a, or square; both bases
+  /// may be null. Failure is no convergence.
   virtual void svd(const Array& a, const Array& values, const Array* u, const Array* vh, const Array& status) = 0;
 
  protected:

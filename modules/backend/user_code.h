@@ -3,6 +3,7 @@
 
 #include <bitset>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -46,7 +47,8 @@ struct KernelArgument {
   const void* bytes;
   size_t size;
   Sort sort;
-  const Array* tensor = nullptr;  ///< what the pointer is to, if it is known
+  const Array* tensor = nullptr;   ///< what the pointer is to, if it is known
+  std::optional<DType> element{};  ///< likewise
 };
 
 class UserKernel {

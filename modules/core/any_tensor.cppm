@@ -85,11 +85,11 @@ class AnyTensor : public TensorBase<AnyTensor<D>, D> {
     return std::visit(std::forward<Visitor>(visitor), tensor_);
   }
 
-  const Variant& variant() const { return tensor_; }
+  [[nodiscard]] const Variant& variant() const { return tensor_; }
 
   /// This tensor if it is on `device`, and otherwise a contiguous copy.
   template <Device To>
-  AnyTensor<To> to(To device, const CopyOptions& options = {}) const {
+  [[nodiscard]] AnyTensor<To> to(To device, const CopyOptions& options = {}) const {
     return AnyTensor<To>(detail::to_device(erased(), detail::device_id(device), options));
   }
 
@@ -128,19 +128,19 @@ concept SameDevice = !(detail::On<Xs, Cpu> || ...) || !(detail::On<Xs, Cuda> || 
 
 /// The Tensor that `x` holds. Throws DTypeError if its elements are not Ts.
 template <Element T, TensorLike X>
-Tensor<T, typename X::device_type> get(const X& x) {
+[[nodiscard]] Tensor<T, typename X::device_type> get(const X& x) {
   return Tensor<T, typename X::device_type>(detail::with_dtype(x.erased(), dtype_of<T>));
 }
 
 /// `x` itself if its elements are Ts, and otherwise a converted copy.
 /// Integers wrap, floats saturate as integers (NaN gives 0), and complex numbers lose their imaginary part.
 template <Element T, TensorLike X>
-Tensor<T, typename X::device_type> cast(const X& x) {
+[[nodiscard]] Tensor<T, typename X::device_type> cast(const X& x) {
   return Tensor<T, typename X::device_type>(detail::cast(x.erased(), dtype_of<T>));
 }
 
 template <TensorLike X>
-AnyTensor<typename X::device_type> cast(const X& x, DType dtype) {
+[[nodiscard]] AnyTensor<typename X::device_type> cast(const X& x, DType dtype) {
   return AnyTensor<typename X::device_type>(detail::cast(x.erased(), dtype));
 }
 

@@ -30,7 +30,7 @@ struct CopyOptions {
 };
 
 /// The shape that both stretch to. They are aligned at their ends, and a size of 1 stretches.
-Shape broadcast_shapes(const Shape& a, const Shape& b);
+[[nodiscard]] Shape broadcast_shapes(const Shape& a, const Shape& b);
 
 }  // namespace wick
 

@@ -6,6 +6,7 @@ module;
 #include <vector>
 
 #include "backend/backend.h"
+#include "backend/gpu.h"
 
 module wick;
 
@@ -30,10 +31,26 @@ Array seen_from(DeviceId gpu, Array pinned_array) {
   return pinned_array;
 }
 
+/// A graph reads its source at each replay. So that must be pinned, by whomever, and the graph must keep it.
+Array held_by_graph(DeviceId gpu, Array source) {
+  const auto [begin, end] = extent_of("to", source);
+  try {
+    source.memory = backend_of(gpu).adopt(source.data + begin, end - begin, [kept = source.memory] {});
+  } catch (const ValueError&) {
+    throw ValueError(
+        "to: a graph cannot capture a copy from memory that is not pinned, as replays would not see it change; use "
+        "empty_pinned or pin_memory");
+  }
+  return source;
+}
+
 /// Copies into a contiguous array of the same shape and dtype, on another device.
-void send(const Array& source, const Array& target, const CopyOptions& options) {
+void send(Array source, const Array& target, const CopyOptions& options) {
   if (!options.non_blocking || source.device != DeviceId::Cpu) return transfer(contiguous(source), target, options);
-  if (!source.is_pinned()) return transfer(pinned_copy("to", source), target, options);
+  if (!source.is_pinned() && source.numel() > 0) {
+    const bool is_captured = is_capturing(static_cast<int>(target.device));
+    source = is_captured ? held_by_graph(target.device, source) : pinned_copy("to", source);
+  }
   is_contiguous(source) ? transfer(source, target, options) : assign(target, seen_from(target.device, source));
 }
 

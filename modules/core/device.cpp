@@ -35,8 +35,6 @@ void Cuda::set_memory_limit(std::optional<int64_t> bytes) const {
   detail::limit_gpu_memory(index(), limit);
 }
 
-DeviceGuard::DeviceGuard(Cuda device) { detail::set_current_gpu(static_cast<int>(detail::device_id(device))); }
-
 std::string to_string(Cpu /*device*/) { return "cpu"; }
 std::string to_string(Cuda device) { return "cuda:" + std::to_string(device.index()); }
 

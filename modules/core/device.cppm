@@ -20,7 +20,7 @@ struct Cpu {
   void synchronize() const {}
 
   /// How many threads work on a call: at first, and at most, one for each core. Set it while no call is running.
-  static int thread_count();
+  [[nodiscard]] static int thread_count();
   static void set_thread_count(int count);
 
   /// Gives the freed memory that wick keeps for reuse back to the system.
@@ -36,16 +36,16 @@ class Cuda {
   explicit Cuda(int index);
 
   /// False without a GPU or its driver, and in a build without CUDA.
-  static bool available() noexcept { return count() > 0; }
-  static int count() noexcept { return detail::gpu_count(); }
+  [[nodiscard]] static bool available() noexcept { return count() > 0; }
+  [[nodiscard]] static int count() noexcept { return detail::gpu_count(); }
 
-  int index() const { return index_ < 0 ? detail::current_gpu() : index_; }
+  [[nodiscard]] int index() const { return index_ < 0 ? detail::current_gpu() : index_; }
 
   /// Waits for all work on this GPU.
   void synchronize() const;
 
-  DeviceProperties properties() const;
-  MemoryStats memory_stats() const;
+  [[nodiscard]] DeviceProperties properties() const;
+  [[nodiscard]] MemoryStats memory_stats() const;
   void reset_peak_memory() const;
 
   /// An allocation that would take the allocated bytes above the limit throws OutOfMemory. None lifts it.
@@ -54,7 +54,7 @@ class Cuda {
   /// Waits for the queued work, and gives the freed memory that wick keeps for reuse back, pinned memory too.
   void release_memory() const;
 
-  bool operator==(const Cuda& other) const { return index_ == other.index_ || index() == other.index(); }
+  [[nodiscard]] bool operator==(const Cuda& other) const { return index_ == other.index_ || index() == other.index(); }
 
  private:
   int index_ = -1;
@@ -64,20 +64,17 @@ template <class D>
 concept Device = std::same_as<D, Cpu> || std::same_as<D, Cuda>;
 
 /// "cpu".
-std::string to_string(Cpu device);
+[[nodiscard]] std::string to_string(Cpu device);
 /// Such as "cuda:0".
-std::string to_string(Cuda device);
+[[nodiscard]] std::string to_string(Cuda device);
 
 /// While it lives, that GPU is this thread's current one.
 class [[nodiscard]] DeviceGuard {
  public:
-  explicit DeviceGuard(Cuda device);
+  [[nodiscard]] explicit DeviceGuard(Cuda device) { detail::enter_gpu(device.index()); }
   DeviceGuard(const DeviceGuard&) = delete;
   DeviceGuard& operator=(const DeviceGuard&) = delete;
-  ~DeviceGuard() { detail::set_current_gpu(previous_); }
-
- private:
-  int previous_ = detail::current_gpu();
+  ~DeviceGuard() { detail::leave_gpu(); }
 };
 
 }  // namespace wick

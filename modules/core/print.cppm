@@ -33,11 +33,11 @@ struct NameFormatter : std::formatter<std::string_view> {
 
 export namespace wick {
 
-inline std::string to_string(DType dtype) { return std::string(name_of(dtype)); }
+[[nodiscard]] inline std::string to_string(DType dtype) { return std::string(name_of(dtype)); }
 
 /// Nested brackets, with the middle left out of tensors that have more than 1000 elements.
 template <TensorLike X>
-std::string to_string(const X& x) {
+[[nodiscard]] std::string to_string(const X& x) {
   return detail::render(x.erased(), {});
 }
 

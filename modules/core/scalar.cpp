@@ -17,6 +17,52 @@ Scalar::Value Scalar::hold(double number) { return number; }
 Scalar::Value Scalar::hold(detail::ComplexOf<double> number) { return number; }
 
 namespace detail {
+namespace {
+
+/// Whether `holds(part, rounded)` for the real and the imaginary part. A long double has the digits of any of them.
+template <class Test>
+bool each_part(const Scalar& scalar, DType dtype, const Test& holds) {
+  const auto test = [&](auto part) {
+    return visit_dtype(real_dtype(dtype), [&]<class T>(Tag<T>) {
+      return holds(static_cast<long double>(part), static_cast<long double>(convert<RealPart<T>>(part)));
+    });
+  };
+  return std::visit(
+      [&]<class T>(T value) {
+        if constexpr (ComplexNumber<T>) {
+          return test(value.real) && test(value.imag);
+        } else {
+          return test(value);
+        }
+      },
+      scalar.value());
+}
+
+}  // namespace
+
+bool is_exact_in(const Scalar& scalar, DType dtype) {
+  return each_part(scalar, dtype, [](long double part, long double rounded) {
+    return part == rounded || (part != part && rounded != rounded);
+  });
+}
+
+bool has_counterpart_in(const Scalar& scalar, DType dtype) {
+  if (kind_of(scalar) < Kind::Real || kind_of(dtype) < Kind::Real) return is_exact_in(scalar, dtype);
+  return each_part(scalar, dtype, [](long double part, long double rounded) {
+    return std::isinf(part) == std::isinf(rounded) && (part == 0) == (rounded == 0);
+  });
+}
+
+DType dtype_for_scalar(const Scalar& scalar, DType computed) {
+  if (real_dtype(computed) != DType::Float32 || kind_of(scalar) < Kind::Real) return computed;
+  const auto fits = [](double part) {
+    const auto rounded = static_cast<float>(part);
+    return std::isnormal(rounded) || rounded == part || part != part;
+  };
+  const auto* complex = std::get_if<ComplexOf<double>>(&scalar.value());
+  return fits(to_double(scalar)) && (complex == nullptr || fits(complex->imag)) ? computed
+                                                                                : promote(computed, DType::Float64);
+}
 
 Kind kind_of(const Scalar& scalar) {
   return std::visit([]<class T>(T) { return kind_of(kernel_dtype<T>); }, scalar.value());
@@ -28,8 +74,7 @@ double to_double(const Scalar& scalar) {
 
 int out_of_range(const Scalar& scalar, DType dtype) {
   if (kind_of(dtype) != Kind::Integer) return 0;
-  const int64_t value_bits = 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0);
-  const uint64_t most = highest<uint64_t> >> (64 - value_bits);
+  const uint64_t most = highest<uint64_t> >> (64 - digits_of(dtype));
   const int64_t least = is_signed_integer(dtype) ? -static_cast<int64_t>(most) - 1 : 0;
   return std::visit(
       [&]<class T>(T value) {

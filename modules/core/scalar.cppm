@@ -26,7 +26,7 @@ class Scalar {
   template <Number T>
   Scalar(T number) : value_(widen(number)) {}
 
-  const Value& value() const { return value_; }
+  [[nodiscard]] const Value& value() const { return value_; }
 
  private:
   template <class T>
@@ -69,6 +69,16 @@ double to_double(const Scalar& scalar);
 
 /// 1 or -1 if `scalar` is an integer above or below all values of the integer `dtype`, and otherwise 0.
 int out_of_range(const Scalar& scalar, DType dtype);
+
+/// Whether the dtype has the scalar's very value.
+bool is_exact_in(const Scalar& scalar, DType dtype);
+
+/// Whether the scalar has a counterpart in the dtype, when it is compared with elements: an integer its very value,
+/// and another number its nearest neighbour, unless it overflows or rounds to 0.
+bool has_counterpart_in(const Scalar& scalar, DType dtype);
+
+/// The dtype for arithmetic with a scalar: `computed`, or double precision if the scalar is beyond its normal range.
+DType dtype_for_scalar(const Scalar& scalar, DType computed);
 
 /// Throws ValueError if an option, which has no say in the dtype, is a fraction where that dtype is whole.
 void check_option(std::string_view operation, const Scalar& option, DType dtype);

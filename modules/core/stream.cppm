@@ -22,18 +22,18 @@ class Stream {
   Stream() : Stream(Cuda{}) {}
 
   /// The application's own stream, which must stay alive while it is used through this.
-  static Stream borrow(CUstream_st* stream) { return Stream(detail::borrow_queue(stream)); }
+  [[nodiscard]] static Stream borrow(CUstream_st* stream) { return Stream(detail::borrow_queue(stream)); }
 
   /// The stream that this thread's work goes to: the default stream, outside any StreamGuard.
-  static Stream current(Cuda device = {}) { return Stream(detail::current_queue(device.index())); }
+  [[nodiscard]] static Stream current(Cuda device = {}) { return Stream(detail::current_queue(device.index())); }
 
-  Cuda device() const { return Cuda{queue_->gpu_index()}; }
+  [[nodiscard]] Cuda device() const { return Cuda{queue_->gpu_index()}; }
 
   /// The cudaStream_t.
-  CUstream_st* native_handle() const { return queue_->handle(); }
+  [[nodiscard]] CUstream_st* native_handle() const { return queue_->handle(); }
 
   /// Whether all its work is done.
-  bool query() const { return queue_->is_done(); }
+  [[nodiscard]] bool query() const { return queue_->is_done(); }
   void synchronize() const { queue_->synchronize(); }
 
   /// Its further work waits for the event, or for what the other stream has been given so far. The host does not.
@@ -52,7 +52,7 @@ class Stream {
 /// While it lives, this thread's work on the stream's GPU goes to that stream.
 class [[nodiscard]] StreamGuard {
  public:
-  explicit StreamGuard(const Stream& stream) : queue_(stream.queue_), previous_(queue_->enter()) {}
+  [[nodiscard]] explicit StreamGuard(const Stream& stream) : queue_(stream.queue_), previous_(queue_->enter()) {}
   StreamGuard(const StreamGuard&) = delete;
   StreamGuard& operator=(const StreamGuard&) = delete;
   ~StreamGuard() { queue_->leave(previous_); }
@@ -68,21 +68,21 @@ class Event {
   explicit Event(Cuda device) : marker_(detail::create_marker(device.index())) {}
   Event() : Event(Cuda{}) {}
 
-  Cuda device() const { return Cuda{marker_->gpu_index()}; }
+  [[nodiscard]] Cuda device() const { return Cuda{marker_->gpu_index()}; }
 
   /// The cudaEvent_t.
-  CUevent_st* native_handle() const { return marker_->handle(); }
+  [[nodiscard]] CUevent_st* native_handle() const { return marker_->handle(); }
 
   /// Moves it to the end of what the stream, or the current one, has been given so far.
   void record(const Stream& stream) const { marker_->record(*stream.queue_); }
   void record() const { record(Stream::current(device())); }
 
   /// Whether it has been reached.
-  bool query() const { return marker_->is_reached(); }
+  [[nodiscard]] bool query() const { return marker_->is_reached(); }
   void synchronize() const { marker_->synchronize(); }
 
   /// Waits for both events, and gives the milliseconds from this one to `end`.
-  double elapsed_time(const Event& end) const { return marker_->milliseconds_to(*end.marker_); }
+  [[nodiscard]] double elapsed_time(const Event& end) const { return marker_->milliseconds_to(*end.marker_); }
 
  private:
   std::shared_ptr<detail::Marker> marker_;
@@ -97,7 +97,7 @@ class Graph {
   /// the memory of all tensors that it uses, and those that `work` makes get their values from each replay.
   /// A call that cannot be captured throws ValueError. This waits for the current stream.
   template <std::invocable Work>
-  static Graph capture(Work work, Cuda device = {}) {
+  [[nodiscard]] static Graph capture(Work work, Cuda device = {}) {
     return Graph(detail::capture(device.index(), run<Work>, &work));
   }
 

@@ -74,28 +74,28 @@ class TensorBase {
  public:
   using device_type = D;
 
-  Shape shape() const { return array().shape; }
-  Strides strides() const { return array().strides; }
-  int64_t size(int64_t dim) const { return detail::size_along(array(), dim); }
-  int ndim() const { return array().ndim(); }
-  int64_t numel() const { return array().numel(); }
-  DType dtype() const { return array().dtype; }
-  bool is_contiguous() const { return detail::is_contiguous(array()); }
+  [[nodiscard]] Shape shape() const { return array().shape; }
+  [[nodiscard]] Strides strides() const { return array().strides; }
+  [[nodiscard]] int64_t size(int64_t dim) const { return detail::size_along(array(), dim); }
+  [[nodiscard]] int ndim() const { return array().ndim(); }
+  [[nodiscard]] int64_t numel() const { return array().numel(); }
+  [[nodiscard]] DType dtype() const { return array().dtype; }
+  [[nodiscard]] bool is_contiguous() const { return detail::is_contiguous(array()); }
 
   /// Whether operations refuse to write to it, as to a tensor that DLPack lent as read-only.
-  bool is_read_only() const { return array().is_read_only(); }
+  [[nodiscard]] bool is_read_only() const { return array().is_read_only(); }
 
   /// Whether it is in pinned host memory, which GPUs copy to and from while the host goes on.
-  bool is_pinned() const { return array().is_pinned(); }
+  [[nodiscard]] bool is_pinned() const { return array().is_pinned(); }
 
   /// This tensor if it is, and otherwise a contiguous copy that is.
-  Self pin_memory() const
+  [[nodiscard]] Self pin_memory() const
     requires std::same_as<D, Cpu>
   {
     return Self(detail::pinned(array()));
   }
 
-  D device() const {
+  [[nodiscard]] D device() const {
     if constexpr (std::same_as<D, Cpu>) {
       return {};
     } else {
@@ -106,10 +106,10 @@ class TensorBase {
   explicit operator bool() const = delete;  // test all(x).item() or any(x).item()
 
   /// A contiguous copy.
-  Self clone() const { return Self(detail::clone(array())); }
+  [[nodiscard]] Self clone() const { return Self(detail::clone(array())); }
 
   /// This tensor if it is contiguous, and otherwise a copy.
-  Self contiguous() const { return Self(detail::contiguous(array())); }
+  [[nodiscard]] Self contiguous() const { return Self(detail::contiguous(array())); }
 
   /// Overwrites the elements, broadcasting and converting the source, which may be on any device.
   template <TensorOrExpr Source>
@@ -128,58 +128,62 @@ class TensorBase {
   }
 
   /// A view if the strides allow one, and otherwise a copy. One size may be -1.
-  Self reshape(const Shape& shape) const { return Self(detail::reshape(array(), shape)); }
+  [[nodiscard]] Self reshape(const Shape& shape) const { return Self(detail::reshape(array(), shape)); }
 
   /// As `reshape`, but throws ShapeError rather than copy.
-  Self view(const Shape& shape) const { return Self(detail::view(array(), shape)); }
+  [[nodiscard]] Self view(const Shape& shape) const { return Self(detail::view(array(), shape)); }
 
   /// Repeats dimensions of size 1, and new leading ones, without a copy. A size of -1 stays as it is.
-  Self expand(const Shape& shape) const { return Self(detail::expand(array(), shape)); }
+  [[nodiscard]] Self expand(const Shape& shape) const { return Self(detail::expand(array(), shape)); }
 
-  Self permute(const Dims& dims) const { return Self(detail::permute(array(), dims)); }
+  [[nodiscard]] Self permute(const Dims& dims) const { return Self(detail::permute(array(), dims)); }
 
   void reshape(int64_t, int64_t, auto...) const = delete;  // put the sizes in braces
   void view(int64_t, int64_t, auto...) const = delete;     // put the sizes in braces
   void expand(int64_t, int64_t, auto...) const = delete;   // put the sizes in braces
   void permute(int64_t, int64_t, auto...) const = delete;  // put the dimensions in braces
 
-  Self transpose(int64_t dim0, int64_t dim1) const { return Self(detail::transpose(array(), dim0, dim1)); }
+  [[nodiscard]] Self transpose(int64_t dim0, int64_t dim1) const {
+    return Self(detail::transpose(array(), dim0, dim1));
+  }
 
   /// Drops all dimensions of size 1, or `dim` if it has size 1.
-  Self squeeze() const { return Self(detail::squeeze(array())); }
-  Self squeeze(int64_t dim) const { return Self(detail::squeeze(array(), dim)); }
-  Self unsqueeze(int64_t dim) const { return Self(detail::unsqueeze(array(), dim)); }
+  [[nodiscard]] Self squeeze() const { return Self(detail::squeeze(array())); }
+  [[nodiscard]] Self squeeze(int64_t dim) const { return Self(detail::squeeze(array(), dim)); }
+  [[nodiscard]] Self unsqueeze(int64_t dim) const { return Self(detail::unsqueeze(array(), dim)); }
 
   /// A view, with a negative stride.
-  Self flip(int64_t dim) const { return Self(detail::flip(array(), dim)); }
+  [[nodiscard]] Self flip(int64_t dim) const { return Self(detail::flip(array(), dim)); }
 
-  Self narrow(int64_t dim, int64_t start, int64_t length) const {
+  [[nodiscard]] Self narrow(int64_t dim, int64_t start, int64_t length) const {
     return Self(detail::narrow(array(), dim, start, length));
   }
-  Self select(int64_t dim, int64_t index) const { return Self(detail::select(array(), dim, index)); }
-  Self slice(int64_t dim, const Slice& range) const { return Self(detail::slice(array(), dim, range)); }
-  Self operator[](int64_t index) const { return select(0, index); }
-  Self operator[](const Slice& range) const { return slice(0, range); }
+  [[nodiscard]] Self select(int64_t dim, int64_t index) const { return Self(detail::select(array(), dim, index)); }
+  [[nodiscard]] Self slice(int64_t dim, const Slice& range) const { return Self(detail::slice(array(), dim, range)); }
+  [[nodiscard]] Self operator[](int64_t index) const { return select(0, index); }
+  [[nodiscard]] Self operator[](const Slice& range) const { return slice(0, range); }
 
   /// One subscript for each leading dimension: an integer selects and a Slice slices.
   template <class... Subscripts>
     requires((std::integral<Subscripts> || std::same_as<Subscripts, Slice>) && ...)
-  Self operator()(const Subscripts&... subscripts) const {
+  [[nodiscard]] Self operator()(const Subscripts&... subscripts) const {
     const std::array<detail::Subscript, sizeof...(Subscripts)> given{
         static_cast<detail::If<std::integral<Subscripts>, int64_t, Slice>>(subscripts)...};
     return Self(detail::subscript(array(), given));
   }
 
   /// All windows of `size` elements along `dim`, `step` apart. A new last dimension runs through each window.
-  Self unfold(int64_t dim, int64_t size, int64_t step) const { return Self(detail::unfold(array(), dim, size, step)); }
+  [[nodiscard]] Self unfold(int64_t dim, int64_t size, int64_t step) const {
+    return Self(detail::unfold(array(), dim, size, step));
+  }
 
   /// Replaces two dimensions by a last one along their diagonal. A positive offset lies above the main one.
-  Self diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const {
+  [[nodiscard]] Self diagonal(int64_t offset = 0, int64_t dim1 = 0, int64_t dim2 = 1) const {
     return Self(detail::diagonal(array(), offset, dim1, dim2));
   }
 
   /// Any view within the storage. The offset counts from the storage's start, and defaults to this tensor's.
-  Self as_strided(const Shape& shape, const Strides& strides, std::optional<int64_t> offset = {}) const {
+  [[nodiscard]] Self as_strided(const Shape& shape, const Strides& strides, std::optional<int64_t> offset = {}) const {
     return Self(detail::as_strided(array(), shape, strides, offset));
   }
 
@@ -208,19 +212,21 @@ class Tensor : public TensorBase<Tensor<T, D>, D> {
   void operator=(const Tensor&) && = delete;  // to write the elements, call assign
 
   /// The element whose indices are all zero. On a GPU it may be used on the thread's current stream.
-  T* data() const {
+  [[nodiscard]] T* data() const {
     if (array_.memory) array_.memory->note_use();
     return array_.as<T>();
   }
 
-  /// These three copy to the host, and so wait for the current stream.
-  T item() const { return detail::item_of<T>(array_); }
-  T at(const Shape& index) const { return detail::item_of<T>(detail::element_at(array_, index)); }
-  std::vector<T> to_vector() const { return detail::to_vector<T>(array_); }
+  /// These three copy to the host, and so wait for the current stream. To write an element, use `assign`.
+  [[nodiscard]] T item() const { return detail::item_of<T>(array_); }
+  [[nodiscard]] detail::If<std::is_class_v<T>, const T, T> at(const Shape& index) const {
+    return detail::item_of<T>(detail::element_at(array_, index));
+  }
+  [[nodiscard]] std::vector<T> to_vector() const { return detail::to_vector<T>(array_); }
 
   /// This tensor if it is on `device`, and otherwise a contiguous copy.
   template <Device To>
-  Tensor<T, To> to(To device, const CopyOptions& options = {}) const {
+  [[nodiscard]] Tensor<T, To> to(To device, const CopyOptions& options = {}) const {
     return Tensor<T, To>(detail::to_device(array_, detail::device_id(device), options));
   }
 

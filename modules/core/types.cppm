@@ -3,6 +3,7 @@ module;
 
 #include <complex>
 #include <concepts>
+#include <limits>
 #include <tuple>
 
 #include "../backend/dtype.h"
@@ -23,6 +24,23 @@ constexpr DType signed_dtype(int64_t bytes) {
   if (bytes > 4) return DType::Int64;
   return bytes > 2 ? DType::Int32 : DType::Int16;
 }
+
+/// The binary digits of a value, or of each of its parts.
+constexpr int64_t digits_of(DType dtype) {
+  if (kind_of(dtype) == Kind::Integer) return 8 * size_of(dtype) - (is_signed_integer(dtype) ? 1 : 0);
+  if (is_short_real(dtype)) return dtype == DType::Float16 ? Half::digits : BFloat16::digits;
+  return dtype == DType::Bool ? 1 : (real_dtype(dtype) == DType::Float32 ? 24 : 53);
+}
+
+/// Whether converting the second type to the first changes no value.
+constexpr bool holds_all_of(DType wide, DType narrow) {
+  const bool loses_sign = is_signed_integer(narrow) && kind_of(wide) == Kind::Integer && !is_signed_integer(wide);
+  const bool loses_range = wide == DType::Float16 && narrow == DType::BFloat16;
+  return kind_of(wide) >= kind_of(narrow) && digits_of(wide) >= digits_of(narrow) && !loses_sign && !loses_range;
+}
+
+/// Whether it is one of the two integer types that a double does not hold.
+constexpr bool is_long_integer(DType dtype) { return kind_of(dtype) == Kind::Integer && size_of(dtype) == 8; }
 
 /// The bytes of the narrowest floating-point number that may stand for `dtype` beside another one.
 constexpr int64_t precision_needed(DType dtype) {
@@ -91,7 +109,7 @@ template <class T>
 concept Solvable = Element<T> && (dtype_of<T> >= DType::Float32);
 
 /// The type of arithmetic between tensors: PyTorch's table, and NumPy's for uint16, uint32 and uint64.
-constexpr DType promote(DType a, DType b) {
+[[nodiscard]] constexpr DType promote(DType a, DType b) {
   const DType low = a < b ? a : b;
   const DType high = a < b ? b : a;
   if (low == high || low == DType::Bool) return high;
@@ -106,3 +124,36 @@ constexpr DType promote(DType a, DType b) {
 }
 
 }  // namespace wick
+
+/// Those of Half and BFloat16.
+template <class Format>
+class std::numeric_limits<wick::ShortFloat<Format>> : public std::numeric_limits<float> {
+  using Type = wick::ShortFloat<Format>;
+  static constexpr bool is_half = std::is_same_v<Type, wick::Half>;
+  static constexpr int unit = 1 << (Format::digits - 1);  ///< of the exponent, in the bits
+  static constexpr int endless = 0x8000 - unit;
+
+  static constexpr Type with_bits(int bits) { return wick::detail::bit_cast<Type>(static_cast<uint16_t>(bits)); }
+
+ public:
+  static constexpr bool is_iec559 = is_half;
+  static constexpr int digits = Format::digits;
+  static constexpr int digits10 = is_half ? 3 : 2;
+  static constexpr int max_digits10 = is_half ? 5 : 4;
+  static constexpr int max_exponent = is_half ? 16 : 128;
+  static constexpr int max_exponent10 = is_half ? 4 : 38;
+  static constexpr int min_exponent = 3 - max_exponent;
+  static constexpr int min_exponent10 = is_half ? -4 : -37;
+
+  static constexpr Type min() noexcept { return with_bits(unit); }
+  static constexpr Type max() noexcept { return with_bits(endless - 1); }
+  static constexpr Type lowest() noexcept { return with_bits(0x8000 + endless - 1); }
+  static constexpr Type epsilon() noexcept { return with_bits((max_exponent - digits) * unit); }
+  static constexpr Type round_error() noexcept { return with_bits((max_exponent - 2) * unit); }
+  static constexpr Type infinity() noexcept { return with_bits(endless); }
+  static constexpr Type denorm_min() noexcept { return with_bits(1); }
+  // NOLINTBEGIN(readability-identifier-naming): the standard's names
+  static constexpr Type quiet_NaN() noexcept { return with_bits(endless + unit / 2); }
+  static constexpr Type signaling_NaN() noexcept { return with_bits(endless + unit / 4); }
+  // NOLINTEND(readability-identifier-naming)
+};

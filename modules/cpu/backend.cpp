@@ -26,7 +26,10 @@ class CpuBackend final : public Backend {
   void sort_segments(const SortJob& job, const Array& offsets) override { cpu::sort_segments(job, offsets); }
   void search(const Lookup& lookup) override { cpu::search(lookup); }
   bool move(const Move& move) override { return cpu::move(move) || !move.checks; }
-  void add_runs(const Runs& runs) override { cpu::add_runs(runs); }
+  bool add_runs(const Runs& runs) override {
+    cpu::add_runs(runs);
+    return false;
+  }
   void count(const Array& indices, const Array& counts) override { cpu::count(indices, counts); }
   bool join(std::span<const Array> /*parts*/, int64_t /*rows*/, const Array& /*output*/) override { return false; }
 

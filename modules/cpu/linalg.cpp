@@ -1,19 +1,14 @@
-// Linear algebra on CBLAS and LAPACKE.
-#include <complex>
+// Linear algebra on BLAS and LAPACK.
+#include <algorithm>
 #include <format>
+#include <limits>
 #include <numeric>
 #include <string>
 #include <vector>
 
+#include "blas/lapack.h"
 #include "parallel.h"
 #include "primitives.h"
-
-// NOLINTBEGIN(readability-identifier-naming): LAPACKE's own switches
-#define lapack_complex_float std::complex<float>
-#define lapack_complex_double std::complex<double>
-// NOLINTEND(readability-identifier-naming)
-#include <cblas.h>
-#include <lapacke.h>
 
 namespace wick::detail::cpu {
 namespace {
@@ -22,21 +17,7 @@ namespace {
 constexpr int largest_eigh_order = 32766;
 constexpr int largest_svd_order = 20000;
 
-/// From this many multiplications on, the BLAS uses its own threads on one matrix.
-constexpr double threaded_work = 64.0 * 64 * 64;
-
-template <class T>
-using Lapack = If<ComplexNumber<T>, std::complex<RealPart<T>>, T>;
-
-/// CBLAS takes real factors by value and complex ones by address.
-template <class T>
-auto factor(const Lapack<T>& value) {
-  if constexpr (ComplexNumber<T>) {
-    return &value;
-  } else {
-    return value;
-  }
-}
+constexpr int fewest_rows_for_gemv = 16;
 
 /// Passes on a positive status, which describes the matrix; a negative one is the call's own failure.
 int checked(lapack_int status, const char* routine) {
@@ -71,18 +52,43 @@ template <class Body>
 void for_each_matrix(const Array& array, int64_t columns, const Body& body) {
   const Matrices a(array);
   const double work = 1.0 * a.rows * a.columns * static_cast<double>(columns);
+  // Threads take whole matrices if there are enough, and otherwise share each.
+  const int available = work < least_vector_work ? 1 : thread_count();
+  const int threads = a.count >= 4 * available || a.count % available == 0 ? 1 : available;
   visit_dtype(BlasElements{}, array.dtype, [&](auto element) {
-    const auto run = [&](int64_t begin, int64_t end) {
+    constexpr double call_overhead = 256;
+    parallel_for(a.count, static_cast<int64_t>(std::min(work + call_overhead, 1e9)), [&](int64_t begin, int64_t end) {
+      const BlasCall call(threads);
       for (int64_t index = begin; index < end; ++index) body(element, index);
-    };
-    constexpr int64_t call_overhead = 256;
-    if (work < threaded_work) {
-      parallel_for(a.count, static_cast<int64_t>(work) + call_overhead, run);
-    } else {
-      run(0, a.count);
-    }
+    });
   });
 }
+
+template <class T>
+Blas<T>::Target target(const Matrices& matrices, int64_t index) {
+  return {matrices.at<Native<T>>(index), matrices.leading};
+}
+
+/// LAPACK counts a workspace's elements in an int.
+template <class S>
+class Workspace {
+ public:
+  Workspace(const char* routine, double elements) : memory_(allocate(counted(routine, elements) * sizeof(S))) {}
+
+  S* data() const { return reinterpret_cast<S*>(memory_->data()); }
+  int size() const { return static_cast<int>(memory_->size() / sizeof(S)); }
+
+ private:
+  static int64_t counted(const char* routine, double elements) {
+    if (elements <= std::numeric_limits<int>::max()) return std::max<int64_t>(static_cast<int64_t>(elements), 1);
+    throw ShapeError(std::string(routine) + ": the matrix needs a workspace above LAPACK's limit of 2^31 - 1 elements");
+  }
+
+  std::shared_ptr<Memory> memory_;
+};
+
+/// No blocked routine of LAPACK's takes more columns at once.
+constexpr double block_columns = 64;
 
 class CpuLinearAlgebra final : public LinearAlgebra {
  public:
@@ -94,25 +100,30 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     const Matrices b(right);
     const Matrices c(product);
     if (kind_of(product.dtype) == Kind::Integer) return multiply_integers(a, b, c, product.dtype);
-    const auto as_row_major = [](const Matrices& factor) { return factor.row_major ? CblasNoTrans : CblasTrans; };
     for_each_matrix(left, b.columns, [&]<class T>(Tag<T>, int64_t index) {
-      using S = Lapack<T>;
-      const S one = 1;
-      const S zero = 0;
-      routine_for<T>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
-          CblasRowMajor, as_row_major(a), as_row_major(b), c.rows, c.columns, a.columns, factor<T>(one), a.at<S>(index),
-          a.leading, b.at<S>(index), b.leading, factor<T>(zero), c.at<S>(index), c.columns);
+      // To column-major BLAS, the row-major product is its transpose, b^T a^T.
+      const auto transposed = [&](const Matrices& of) -> Blas<T>::Factor {
+        return {of.at<Native<T>>(index), of.leading, of.row_major ? CblasNoTrans : CblasTrans};
+      };
+      auto* const result = c.at<Native<T>>(index);
+      const auto times_vector = [&](Blas<T>::Factor matrix, int rows, const Matrices& vector, bool is_dense) {
+        std::fill_n(result, rows, 0);  // gemv may multiply what was there by 0
+        Blas<T>::gemv(rows, a.columns, 1, matrix, vector.at<Native<T>>(index), is_dense ? 1 : vector.leading, 1, result,
+                      1);
+      };
+      if (c.rows == 1 && c.columns >= fewest_rows_for_gemv)
+        return times_vector(transposed(b), c.columns, a, a.row_major);
+      if (c.columns == 1 && c.rows >= fewest_rows_for_gemv)
+        return times_vector({a.at<Native<T>>(index), a.leading, a.row_major ? CblasTrans : CblasNoTrans}, c.rows, b,
+                            !b.row_major);
+      Blas<T>::gemm(c.columns, c.rows, a.columns, 1, transposed(b), transposed(a), 0, {result, c.columns});
     });
   }
 
-  void lu(const Array& matrices, const Array& pivots, const Array& status) override {
+  void lu(const Array& matrices, const Array& pivots) override {
     const Matrices a(matrices);
     for_each_matrix(matrices, a.rows, [&]<class T>(Tag<T>, int64_t index) {
-      status.as<int32_t>()[index] =
-          checked(routine_for<T>(LAPACKE_sgetrf_work, LAPACKE_dgetrf_work, LAPACKE_cgetrf_work, LAPACKE_zgetrf_work)(
-                      LAPACK_COL_MAJOR, a.rows, a.columns, a.at<Lapack<T>>(index), a.leading,
-                      pivots.as<int32_t>() + index * pivots.shape[1]),
-                  "getrf");
+      Factorisations<T>::getrf(a.rows, a.columns, target<T>(a, index), pivots.as<int32_t>() + index * pivots.shape[1]);
     });
   }
 
@@ -133,15 +144,13 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     const auto transposing = stored.is_transposed ? CblasTrans : CblasNoTrans;
     const auto diagonal = stored.is_unit ? CblasUnit : CblasNonUnit;
     for_each_matrix(triangles, b.columns, [&]<class T>(Tag<T>, int64_t index) {
-      using S = Lapack<T>;
-      const S one = 1;
+      using S = Native<T>;
       if (b.columns == 1) {
         routine_for<T>(cblas_strsv, cblas_dtrsv, cblas_ctrsv, cblas_ztrsv)(
             CblasColMajor, side, transposing, diagonal, b.rows, t.at<S>(index), t.leading, b.at<S>(index), 1);
       } else {
-        routine_for<T>(cblas_strsm, cblas_dtrsm, cblas_ctrsm, cblas_ztrsm)(
-            CblasColMajor, CblasLeft, side, transposing, diagonal, b.rows, b.columns, factor<T>(one), t.at<S>(index),
-            t.leading, b.at<S>(index), b.leading);
+        Blas<T>::trsm({CblasLeft, side, diagonal, {t.at<S>(index), t.leading, transposing}}, b.rows, b.columns, 1,
+                      target<T>(b, index));
       }
     });
   }
@@ -149,10 +158,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
   void cholesky(const Array& matrices, const Array& status) override {
     const Matrices a(matrices);
     for_each_matrix(matrices, a.rows, [&]<class T>(Tag<T>, int64_t index) {
-      status.as<int32_t>()[index] =
-          checked(routine_for<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work, LAPACKE_cpotrf_work, LAPACKE_zpotrf_work)(
-                      LAPACK_COL_MAJOR, 'L', a.rows, a.at<Lapack<T>>(index), a.leading),
-                  "potrf");
+      status.as<int32_t>()[index] = Factorisations<T>::potrf(a.rows, target<T>(a, index));
     });
   }
 
@@ -162,7 +168,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     for_each_matrix(matrices, a.rows, [&]<class T>(Tag<T>, int64_t index) {
       status.as<int32_t>()[index] =
           checked(routine_for<T>(LAPACKE_ssyevd, LAPACKE_dsyevd, LAPACKE_cheevd, LAPACKE_zheevd)(
-                      LAPACK_COL_MAJOR, wants_vectors ? 'V' : 'N', 'L', a.rows, a.at<Lapack<T>>(index), a.leading,
+                      LAPACK_COL_MAJOR, wants_vectors ? 'V' : 'N', 'L', a.rows, a.at<Native<T>>(index), a.leading,
                       values.as<RealPart<T>>() + index * a.rows),
                   "syevd");
     });
@@ -172,7 +178,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
   void eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) override {
     const Matrices a(matrices);
     for_each_matrix(matrices, a.rows, [&]<class T>(Tag<T>, int64_t index) {
-      using S = Lapack<T>;
+      using S = Native<T>;
       const Optional<S> right(vectors, index);
       const auto run = [&](auto*... value_parts) {
         status.as<int32_t>()[index] =
@@ -195,35 +201,12 @@ class CpuLinearAlgebra final : public LinearAlgebra {
   void qr(const Array& matrices, const Array& tau) override {
     const Matrices a(matrices);
     for_each_matrix(matrices, a.columns, [&]<class T>(Tag<T>, int64_t index) {
-      using S = Lapack<T>;
-      checked(routine_for<T>(LAPACKE_sgeqrf, LAPACKE_dgeqrf, LAPACKE_cgeqrf, LAPACKE_zgeqrf)(
-                  LAPACK_COL_MAJOR, a.rows, a.columns, a.at<S>(index), a.leading, tau.as<S>() + index * tau.shape[1]),
+      using S = Native<T>;
+      const Workspace<S> work("qr", a.columns * block_columns);
+      checked(routine_for<T>(LAPACKE_sgeqrf_work, LAPACKE_dgeqrf_work, LAPACKE_cgeqrf_work, LAPACKE_zgeqrf_work)(
+                  LAPACK_COL_MAJOR, a.rows, a.columns, a.at<S>(index), a.leading, tau.as<S>() + index * tau.shape[1],
+                  work.data(), work.size()),
               "geqrf");
-    });
-  }
-
-  void apply_q(const Array& reflectors, const Array& tau, bool adjoint, const Array& right_sides) override {
-    const Matrices a(reflectors);
-    const Matrices b(right_sides);
-    for_each_matrix(reflectors, b.columns, [&]<class T>(Tag<T>, int64_t index) {
-      using S = Lapack<T>;
-      const char transposing = ComplexNumber<T> ? 'C' : 'T';
-      checked(routine_for<T>(LAPACKE_sormqr, LAPACKE_dormqr, LAPACKE_cunmqr, LAPACKE_zunmqr)(
-                  LAPACK_COL_MAJOR, 'L', adjoint ? transposing : 'N', b.rows, b.columns, a.columns, a.at<S>(index),
-                  a.leading, tau.as<S>() + index * a.columns, b.at<S>(index), b.leading),
-              "ormqr");
-    });
-  }
-
-  void form_q(const Array& basis, const Array& tau) override {
-    const Matrices q(basis);
-    const auto reflectors = static_cast<int>(tau.shape[1]);
-    for_each_matrix(basis, q.columns, [&]<class T>(Tag<T>, int64_t index) {
-      using S = Lapack<T>;
-      checked(routine_for<T>(LAPACKE_sorgqr, LAPACKE_dorgqr, LAPACKE_cungqr, LAPACKE_zungqr)(
-                  LAPACK_COL_MAJOR, q.rows, q.columns, reflectors, q.at<S>(index), q.leading,
-                  tau.as<S>() + index * reflectors),
-              "orgqr");
     });
   }
 
@@ -232,14 +215,29 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     const Matrices a(matrices);
     if (left != nullptr) check_order("singular vectors", a.columns, largest_svd_order);
     for_each_matrix(matrices, a.columns, [&]<class T>(Tag<T>, int64_t index) {
-      using S = Lapack<T>;
+      using S = Native<T>;
       const Optional<S> u(left, index);
       const Optional<S> vh(right, index);
-      status.as<int32_t>()[index] =
-          checked(routine_for<T>(LAPACKE_sgesdd, LAPACKE_dgesdd, LAPACKE_cgesdd, LAPACKE_zgesdd)(
-                      LAPACK_COL_MAJOR, svd_job(a, left), a.rows, a.columns, a.at<S>(index), a.leading,
-                      values.as<RealPart<T>>() + index * a.columns, u.data, u.leading, vh.data, vh.leading),
-                  "gesdd");
+      // The sizes are those of gesdd's manual, with room for its blocks. Its own query, and LAPACKE, count in an int.
+      const double m = a.rows;
+      const double n = a.columns;
+      const double squares = left == nullptr ? 0 : (ComplexNumber<T> ? 2 : 4) * n * n;
+      const Workspace<S> work("svd", squares + 7 * n + (m + n + 2 * block_columns) * block_columns);
+      const Workspace<int> integers("svd", 8 * n);
+      const auto run = [&](auto*... more_workspaces) {
+        status.as<int32_t>()[index] =
+            checked(routine_for<T>(LAPACKE_sgesdd_work, LAPACKE_dgesdd_work, LAPACKE_cgesdd_work, LAPACKE_zgesdd_work)(
+                        LAPACK_COL_MAJOR, svd_job(a, left), a.rows, a.columns, a.at<S>(index), a.leading,
+                        values.as<RealPart<T>>() + index * a.columns, u.data, u.leading, vh.data, vh.leading,
+                        work.data(), work.size(), more_workspaces...),
+                    "gesdd");
+      };
+      if constexpr (ComplexNumber<T>) {
+        const Workspace<RealPart<T>> reals("svd", 7 * n + (left == nullptr ? 0 : std::max(5 * n, 2 * (m + n)) * n));
+        run(reals.data(), integers.data());
+      } else {
+        run(integers.data());
+      }
     });
   }
 };

@@ -1,11 +1,15 @@
+#include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <mutex>
+
 #include <string>
 #include <utility>
 
+#include "backend/fork.h"
+#include "pages.h"
 #include "primitives.h"
 
 namespace wick::detail {
@@ -15,9 +19,18 @@ namespace {
 constexpr int64_t cache_line = 64;
 constexpr int64_t huge_page = int64_t{2} << 20;
 
-void* aligned(int64_t alignment, int64_t bytes) {
-  void* data = nullptr;
-  return posix_memalign(&data, alignment, bytes) == 0 ? data : nullptr;
+/// Aligned for huge pages, and null if there is no room.
+void* map_block(int64_t bytes) {
+  if (bytes > highest<int64_t> - 2 * huge_page) return nullptr;
+  const int64_t page = getpagesize();
+  const int64_t kept = ceil_div(bytes, page) * page;
+  auto* const start = static_cast<std::byte*>(map_pages(kept + huge_page));
+  if (start == nullptr) return nullptr;
+  const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(start) % huge_page);
+  if (skipped > 0) munmap(start, skipped);
+  munmap(start + skipped + kept, huge_page - skipped);
+  madvise(start + skipped, kept, MADV_HUGEPAGE);
+  return start + skipped;
 }
 
 /// Page faults cost more than most operations on a large result. So large blocks get huge pages, and the latest
@@ -27,15 +40,9 @@ class LargeBlocks {
  public:
   static constexpr int64_t smallest = 2 * huge_page;
 
-  /// Never destroyed, as static tensors may need it until the very end.
-  static LargeBlocks& shared() {
-    static auto* const blocks = new LargeBlocks;
-    return *blocks;
-  }
-
   /// Null if there is no room.
   void* take(int64_t bytes) {
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock<LargeBlocks> lock;
     const auto same = std::ranges::find(kept_, bytes, &Block::bytes);
     if (same != kept_.end()) {
       void* data = same->data;
@@ -45,21 +52,17 @@ class LargeBlocks {
       return data;
     }
     shrink_to(std::max<int64_t>(kept_bytes_ - bytes, 0));  // so that keeping blocks does not raise the peak
-    void* data = aligned(huge_page, bytes);
-    if (data == nullptr) {
-      shrink_to(0);
-      data = aligned(huge_page, bytes);
-    }
-    if (data != nullptr) madvise(data, bytes, MADV_HUGEPAGE);
-    return data;
+    if (void* data = map_block(bytes)) return data;
+    shrink_to(0);
+    return map_block(bytes);
   }
 
   void give_back(void* data, int64_t bytes) noexcept {
     if (bytes > most_kept) {
-      std::free(data);
+      munmap(data, bytes);
       return;
     }
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock<LargeBlocks> lock;
     shrink_to(std::min(most_kept - bytes, kept_bytes_ - kept_.back().bytes));
     if (kept_bytes_ > 0) madvise(kept_.front().data, kept_.front().bytes / huge_page * huge_page, MADV_FREE);
     std::shift_right(kept_.begin(), kept_.end(), 1);
@@ -68,7 +71,7 @@ class LargeBlocks {
   }
 
   void release() {
-    const std::scoped_lock lock(mutex_);
+    const ForkSafeLock<LargeBlocks> lock;
     shrink_to(0);
   }
 
@@ -82,30 +85,41 @@ class LargeBlocks {
 
   void shrink_to(int64_t bytes) noexcept {
     for (auto oldest = kept_.rbegin(); kept_bytes_ > bytes; ++oldest) {
-      std::free(oldest->data);
+      munmap(oldest->data, oldest->bytes);
       kept_bytes_ -= std::exchange(*oldest, {}).bytes;
     }
   }
 
-  std::mutex mutex_;
   std::array<Block, 8> kept_{};  ///< the newest first
   int64_t kept_bytes_ = 0;
 };
 
-class OwnedMemory final : public Memory {
- public:
-  explicit OwnedMemory(int64_t bytes)
-      : Memory(bytes >= LargeBlocks::smallest ? LargeBlocks::shared().take(bytes) : aligned(cache_line, bytes), bytes) {
-    if (data() == nullptr) throw OutOfMemory(std::to_string(bytes) + " bytes do not fit in the CPU's memory");
-  }
+constinit LargeBlocks large_blocks;
 
-  ~OwnedMemory() override {
-    if (size() >= LargeBlocks::smallest) {
-      LargeBlocks::shared().give_back(data(), size());
-    } else {
-      std::free(data());
-    }
-  }
+void* require_room(void* data, int64_t bytes) {
+  if (data == nullptr) throw OutOfMemory(std::to_string(bytes) + " bytes do not fit in the CPU's memory");
+  return data;
+}
+
+class LargeMemory final : public Memory {
+ public:
+  explicit LargeMemory(int64_t bytes) : Memory(require_room(large_blocks.take(bytes), bytes), bytes) {}
+  ~LargeMemory() override { large_blocks.give_back(data(), size()); }
+};
+
+/// It aligns a plain block itself. glibc cuts aligned ones from larger blocks, and cannot use them again for the same
+/// request.
+class SmallMemory final : public Memory {
+ public:
+  explicit SmallMemory(int64_t bytes) : SmallMemory(require_room(std::malloc(bytes + cache_line), bytes), bytes) {}
+  ~SmallMemory() override { std::free(block_); }
+
+ private:
+  SmallMemory(void* block, int64_t bytes)
+      : Memory(static_cast<std::byte*>(block) + cache_line - reinterpret_cast<uintptr_t>(block) % cache_line, bytes),
+        block_(block) {}
+
+  void* block_;
 };
 
 class AdoptedMemory final : public Memory {
@@ -122,7 +136,10 @@ class AdoptedMemory final : public Memory {
 
 }  // namespace
 
-std::shared_ptr<Memory> allocate(int64_t bytes) { return std::make_shared<OwnedMemory>(bytes); }
+std::shared_ptr<Memory> allocate(int64_t bytes) {
+  if (bytes >= LargeBlocks::smallest) return std::make_shared<LargeMemory>(bytes);
+  return std::make_shared<SmallMemory>(bytes);
+}
 
 std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> on_release) {
   return std::make_shared<AdoptedMemory>(data, bytes, std::move(on_release));
@@ -130,6 +147,9 @@ std::shared_ptr<Memory> adopt(void* data, int64_t bytes, std::function<void()> o
 
 }  // namespace cpu
 
-void release_cpu_memory() { cpu::LargeBlocks::shared().release(); }
+void release_cpu_memory() {
+  cpu::large_blocks.release();
+  malloc_trim(0);
+}
 
 }  // namespace wick::detail

@@ -104,15 +104,6 @@ bool move(const Move& move) {
   return is_valid;
 }
 
-void add_runs(const Runs& runs) {
-  visit_added(runs.rows.dtype, [&]<class T>(Tag<T>) {
-    const PieceAdder<T> add_piece(runs);
-    parallel_for(runs.within.numel(), Runs::piece_length, [&](int64_t begin, int64_t end) {
-      for (int64_t piece = begin; piece < end; ++piece) add_piece(piece);
-    });
-  });
-}
-
 void count(const Array& indices, const Array& counts) {
   const auto bins = static_cast<uint64_t>(counts.numel());
   for (const uint64_t index : std::span(indices.as<uint64_t>(), indices.numel())) {

@@ -1,20 +1,52 @@
 #include "parallel.h"
 
-#include <cblas.h>
+#include <pthread.h>
 #include <tbb/blocked_range.h>
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <algorithm>
 #include <atomic>
 #include <memory>
 
 #include "backend/backend.h"
+#include "pages.h"
 
 namespace wick::detail {
 namespace cpu {
 namespace {
+
+enum class Pool : uint8_t {
+  Unused,
+  Used,
+  Lost,  ///< in a child process, which has oneTBB's locks as they were, and none of its threads
+};
+
+constinit std::atomic<Pool> pool = Pool::Unused;
+
+[[gnu::constructor]] void watch_for_forks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (pool == Pool::Used) pool = Pool::Lost;
+  });
+}
+
+/// Comes before any call of oneTBB.
+bool claim_pool() {
+  if (pool == Pool::Unused) pool = Pool::Used;
+  return pool == Pool::Used;
+}
+
+/// oneTBB ends the process if it cannot start a thread.
+bool have_threads_room(int threads) {
+  constexpr int64_t stack_and_heap = int64_t{80} << 20;
+  static constinit std::atomic<int> started = 1;
+  if (threads <= started) return true;
+  if (!can_map(threads * stack_and_heap)) return false;
+  started = threads;
+  return true;
+}
 
 /// Null until the user sets a count, and work then runs in the caller's arena. It is never destroyed, as static
 /// objects may compute until the very end.
@@ -26,17 +58,24 @@ std::atomic<std::shared_ptr<tbb::task_arena>>& own_arena() {
 }  // namespace
 
 int thread_count() {
+  if (!claim_pool()) return 1;
   const auto arena = own_arena().load();
   return arena ? arena->max_concurrency() : tbb::this_task_arena::max_concurrency();
 }
 
 void run_in_parallel(int64_t count, int64_t grain, const std::function<void(int64_t, int64_t)>& body) {
   const int threads = thread_count();
-  if (threads == 1) return body(0, count);
+  if (threads == 1 || !have_threads_room(threads)) return body(0, count);
   const auto run = [&] {
-    // A few long ranges for each thread: short ones would have threads fault on the same huge page.
-    tbb::parallel_for(tbb::blocked_range<int64_t>(0, count, std::max(grain, count / (int64_t{8} * threads))),
-                      [&](const tbb::blocked_range<int64_t>& range) { body(range.begin(), range.end()); });
+    // The caller may be one of the application's tasks. Cancelling those must not skip this loop, and this thread
+    // must not start another of them while it waits. All threads round as the caller does.
+    tbb::task_group_context own_group(tbb::task_group_context::isolated, tbb::task_group_context::fp_settings);
+    tbb::this_task_arena::isolate([&] {
+      // A few long ranges for each thread: short ones would have threads fault on the same huge page.
+      tbb::parallel_for(
+          tbb::blocked_range<int64_t>(0, count, std::max(grain, count / (int64_t{8} * threads))),
+          [&](const tbb::blocked_range<int64_t>& range) { body(range.begin(), range.end()); }, own_group);
+    });
   };
   const auto arena = own_arena().load();
   arena ? arena->execute(run) : run();
@@ -47,9 +86,8 @@ void run_in_parallel(int64_t count, int64_t grain, const std::function<void(int6
 int cpu_thread_count() { return cpu::thread_count(); }
 
 void set_cpu_thread_count(int count) {
-  count = std::min(count, tbb::info::default_concurrency());
-  cpu::own_arena() = std::make_shared<tbb::task_arena>(count);
-  openblas_set_num_threads(count);
+  if (cpu::claim_pool())
+    cpu::own_arena() = std::make_shared<tbb::task_arena>(std::min(count, tbb::info::default_concurrency()));
 }
 
 }  // namespace wick::detail

@@ -10,8 +10,6 @@
 namespace wick::detail::cpu {
 namespace {
 
-/// Above this order, LAPACK's vector code repays its overhead.
-constexpr int largest_order = 12;
 constexpr int largest_room = 16 << 10;
 
 int64_t bytes_of(const small::Place& place) { return place.rows * place.columns * place.element_size; }
@@ -37,13 +35,21 @@ template <class Work, int order, bool solves_one_column = false>
   alignas(64) std::byte room[largest_room];
   bool all_are_fine = true;
   for (int64_t index = begin; index < end; ++index) {
+    const auto source = [&](size_t port) {
+      const Array& input = arrays.inputs[port];
+      return input.data + index * *input.strides.begin() * plan.inputs()[port].place.element_size;
+    };
     for (size_t port = 0; port < plan.inputs().size(); ++port) {
       const small::Place& place = plan.inputs()[port].place;
-      const Array& input = arrays.inputs[port];
-      copy_words(room + place.offset, input.data + index * *input.strides.begin() * place.element_size,
-                 bytes_of(place));
+      copy_words(room + place.offset, source(port), bytes_of(place));
     }
-    const Verdict verdict = work(small::Alone{}, room);
+    Verdict verdict = work(small::Alone{}, room);
+    if constexpr (requires { typename Work::Factored; }) {
+      if (small::needs_recovery(job.routine, verdict)) [[unlikely]] {
+        verdict = small::recover_lu<typename Work::Factored, small::Alone>(
+            verdict, job.routine, job.rows, job.right_columns, room, source(0), source(plan.inputs().size() - 1));
+      }
+    }
     for (size_t port = 0; port < plan.outputs().size(); ++port) {
       const auto& [place, is_integer] = plan.outputs()[port];
       std::byte* output = arrays.outputs[port].data + index * bytes_of(place);
@@ -77,7 +83,8 @@ auto runner_for(const SmallJob& job) {
 }  // namespace
 
 bool is_small(const SmallJob& job) {
-  return std::max(job.columns, job.basis_columns) <= largest_order && small::room_bytes(job, false) <= largest_room;
+  return std::max(job.columns, job.basis_columns) <= small::largest_lone_order &&
+         small::room_bytes(job, false) <= largest_room;
 }
 
 bool run_small(const SmallJob& job, const SmallArrays& arrays) {

@@ -33,7 +33,7 @@ template <TensorLike X>
 /// Takes the tensor over, also if this throws: its deleter runs after the last view has gone and the device has
 /// finished with it. On a GPU the elements must be ready for the current stream.
 template <Device D = Cpu>
-AnyTensor<D> from_dlpack(DLManagedTensorVersioned* managed) {
+[[nodiscard]] AnyTensor<D> from_dlpack(DLManagedTensorVersioned* managed) {
   return AnyTensor<D>(detail::from_dlpack(managed, std::same_as<D, Cpu>));
 }
 

@@ -1,36 +1,18 @@
 #include "file.h"
 
-#include <unistd.h>
+#include <fcntl.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <random>
-#include <system_error>
+#include <chrono>
+#include <thread>
 
-#include "backend/error.h"
+#include "posix.h"
 
 namespace wick::detail {
 namespace {
 
-namespace fs = std::filesystem;
-
-void check(bool succeeded) {
-  if (!succeeded) throw IoError(std::generic_category().message(errno));
-}
-
-void check(const std::error_code& error) {
-  if (error) throw IoError(error.message());
-}
-
-/// The status of what `path` leads to, which is a regular file or nothing.
-fs::file_status regular_status(const std::string& path) {
-  if (path.find('\0') != std::string::npos) throw IoError("the name contains a NUL character");
-  std::error_code ignored;  // opening the file gives the reason
-  const fs::file_status status = fs::status(path, ignored);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
-    throw IoError(fs::is_directory(status) ? "it is a directory" : "it is not a regular file");
-  }
-  return status;
+std::chrono::nanoseconds as_duration(timespec time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 }  // namespace
@@ -60,56 +42,46 @@ std::string ByteSource::read_text(int64_t bytes, std::string_view what) {
   return text;
 }
 
+struct InputFile::Opened {
+  Descriptor descriptor;
+  FileStatus status{};
+};
+
 InputFile::InputFile(const std::string& path) {
   regular_status(path);
-  file_.reset(std::fopen(path.c_str(), "rbe"));
-  check(file_ != nullptr && std::fseek(file_.get(), 0, SEEK_END) == 0);
-  size_ = std::ftell(file_.get());
-  check(size_ >= 0);
-  if (size_ == 0) throw IoError("the file is empty");
-  seek(0);
+  auto opened = std::make_shared<Opened>(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)));
+  check_call(opened->descriptor.is_open() && fstat(opened->descriptor.get(), &opened->status) == 0);
+  remaining_ = opened->status.st_size;
+  if (remaining_ == 0) throw IoError("the file is empty");
+  file_ = std::move(opened);
 }
 
-void InputFile::seek(int64_t offset) {
-  check(std::fseek(file_.get(), offset, SEEK_SET) == 0);
-  remaining_ = size_ - offset;
+int64_t InputFile::stored_size() const { return file_->status.st_size; }
+
+void InputFile::wait_until_writes_show() const {
+  constexpr std::chrono::milliseconds longest_tick(10);
+  while (true) {
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    const auto ahead = as_duration(file_->status.st_mtim) - as_duration(now);
+    if (ahead.count() < 0 || ahead > longest_tick) return;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
 }
 
 void InputFile::fill(void* buffer, int64_t bytes) {
-  if (std::fread(buffer, bytes, 1, file_.get()) == 1) return;
-  check(std::ferror(file_.get()) == 0);
-  throw IoError("the file was truncated while it was open");
-}
-
-ReplacingFile::ReplacingFile(const std::string& path) {
-  const fs::file_status old = regular_status(path);
-  if (fs::exists(old)) check(access(path.c_str(), W_OK) == 0);
-  std::error_code error;
-  destination_ = fs::weakly_canonical(path, error);  // writes through a link, rather than over it
-  check(error);
-  std::random_device entropy;
-  draft_ = destination_.parent_path() / (".wick-" + std::to_string(entropy()) + std::to_string(entropy()));
-  file_.reset(std::fopen(draft_.c_str(), "wbxe"));
-  check(file_ != nullptr);
-  if (fs::exists(old)) fs::permissions(draft_, old.permissions(), error);  // some file systems have none
-}
-
-ReplacingFile::~ReplacingFile() {
-  std::error_code ignored;  // after a commit there is no draft
-  fs::remove(draft_, ignored);
-}
-
-void ReplacingFile::write(std::string_view bytes) {
-  check(bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) == 1);
-}
-
-void ReplacingFile::commit() {
-  check(std::fclose(file_.release()) == 0);
-  const FileHandle written(std::fopen(draft_.c_str(), "abe"));  // a library may have put its own file there
-  check(written != nullptr && fsync(fileno(written.get())) == 0);
-  std::error_code error;
-  fs::rename(draft_, destination_, error);
-  check(error);
+  int64_t done = 0;
+  while (done < bytes) {
+    const int64_t count =
+        pread(file_->descriptor.get(), static_cast<char*>(buffer) + done, bytes - done, position() + done);
+    if (count == 0) throw IoError("the file was truncated while it was open");
+    check_call(count > 0 || errno == EINTR);
+    done += std::max<int64_t>(count, 0);
+  }
+  FileStatus now{};
+  check_call(fstat(file_->descriptor.get(), &now) == 0);
+  if (now.st_size != stored_size() || as_duration(now.st_mtim) != as_duration(file_->status.st_mtim))
+    throw IoError("the file was changed while it was open; open it again");
 }
 
 }  // namespace wick::detail

@@ -1,9 +1,8 @@
-// Reading and replacing files. Failures are IoErrors that give the cause; the caller adds the file's name.
+// Reading files. Failures are IoErrors that give the cause; the caller adds the file's name.
 #pragma once
 
 #include <cstdint>
-#include <cstdio>
-#include <filesystem>
+
 #include <memory>
 #include <string>
 
@@ -36,44 +35,25 @@ class ByteSource {
   virtual void fill(void* buffer, int64_t bytes) = 0;
 };
 
-struct FileCloser {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using FileHandle = std::unique_ptr<std::FILE, FileCloser>;
-
-/// A regular file that is not empty, so that its size is known before anything is allocated for it.
+/// A regular file that is not empty, so that its size is known before anything is allocated for it. A read fails if
+/// the file has been written since it was opened. A copy has a position of its own, as has that of a child process.
 class InputFile final : public ByteSource {
  public:
   explicit InputFile(const std::string& path);
 
-  int64_t stored_size() const override { return size_; }
-  void seek(int64_t offset);
+  int64_t stored_size() const override;
+  int64_t position() const { return stored_size() - remaining_; }
+  void seek(int64_t offset) { remaining_ = stored_size() - offset; }
+
+  /// For a file that stays open. A write shows in its time stamp only once the clock has moved on from the last one.
+  void wait_until_writes_show() const;
 
  private:
+  struct Opened;
+
   void fill(void* buffer, int64_t bytes) override;
 
-  FileHandle file_;
-  int64_t size_;
-};
-
-/// Writes beside the destination, and takes its place only on `commit`.
-class ReplacingFile {
- public:
-  explicit ReplacingFile(const std::string& path);
-  ReplacingFile(const ReplacingFile&) = delete;
-  ReplacingFile& operator=(const ReplacingFile&) = delete;
-  ~ReplacingFile();
-
-  /// For a library that writes by name.
-  const std::filesystem::path& draft() const { return draft_; }
-
-  void write(std::string_view bytes);
-  void commit();
-
- private:
-  std::filesystem::path destination_;
-  std::filesystem::path draft_;
-  FileHandle file_;
+  std::shared_ptr<const Opened> file_;
 };
 
 }  // namespace wick::detail

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <initializer_list>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -29,12 +31,21 @@ std::optional<Number> whole_word_as(std::string_view word) {
   return error == std::errc{} && end == word.data() + word.size() ? std::optional(number) : std::nullopt;
 }
 
-/// The rarer spellings: Fortran's "1D3", and numbers that round to zero or infinity.
-std::optional<double> unusual_real(std::string_view word) {
+/// Also the rarer spellings: Fortran's "1D3", an integer's "1e+16", and numbers that round to zero.
+/// A long double has the digits of any integer.
+template <class Number>
+std::optional<Number> unusual_number(std::string_view word) {
   std::string spelling = lower_case(word);
   std::ranges::replace(spelling, 'd', 'e');
-  if (const auto number = whole_word_as<double>(spelling)) return number;
-  return whole_word_as<long double>(spelling);
+  const std::optional<long double> exact = whole_word_as<long double>(spelling);
+  if constexpr (std::floating_point<Number>) {
+    if (const auto number = whole_word_as<Number>(spelling)) return number;
+    return exact && std::abs(*exact) < 1 ? exact : std::nullopt;
+  } else {
+    using Limits = std::numeric_limits<Number>;
+    const bool fits = exact && *exact == std::trunc(*exact) && *exact >= Limits::min() && *exact <= Limits::max();
+    return fits ? std::optional(static_cast<Number>(*exact)) : std::nullopt;
+  }
 }
 
 /// The words of a text, line by line. Lines end in LF, CRLF or CR.
@@ -72,7 +83,9 @@ class Words {
     const std::string_view found = word(expected);
     const std::string_view digits = found.substr(found.starts_with('+') && !found.starts_with("+-") ? 1 : 0);
     std::optional<Number> parsed = whole_word_as<Number>(digits);
-    if constexpr (std::floating_point<Number>) parsed = parsed ? parsed : unusual_real(digits);
+    if (!parsed) parsed = unusual_number<Number>(digits);
+    if (!parsed && std::floating_point<Number> && unusual_number<long double>(digits))
+      fail("the value " + excerpt(found) + " overflows a double");
     if (!parsed) fail("expected " + std::string(expected) + ", got " + excerpt(found));
     return *parsed;
   }
@@ -86,8 +99,11 @@ class Words {
     return static_cast<Choice>(chosen - choices.begin());
   }
 
+  bool has_word() const { return !line_.empty() && !line_.starts_with('%'); }
+  int64_t line_number() const { return line_number_; }
+
   void end_line() const {
-    if (!line_.empty() && !line_.starts_with('%')) fail("expected the line to end, got " + excerpt(line_));
+    if (has_word()) fail("expected the line to end, got " + excerpt(line_));
   }
 
   [[noreturn]] void fail(const std::string& cause) const {
@@ -115,16 +131,20 @@ class Words {
 
 class MarketParser {
  public:
-  explicit MarketParser(std::string_view text) : words_(text) {}
+  /// With a position to seek, it stops at the first line that adds to that element.
+  explicit MarketParser(std::string_view text, int64_t sought = -1) : words_(text), sought_(sought) {}
 
-  MarketMatrix parse() {
+  int64_t line_number() const { return words_.line_number(); }
+
+  MarketMatrix parse(MarketValues wanted) {
     parse_banner();
     parse_sizes();
+    const bool is_real = field_ == Field::Real || field_ == Field::Double;
     if (field_ == Field::Complex) {
       parse_entries<std::complex<double>>();
-    } else if (field_ == Field::Unsigned) {
+    } else if (field_ == Field::Unsigned || (is_real && wanted == MarketValues::Unsigned)) {
       parse_entries<uint64_t>();
-    } else if (field_ == Field::Integer || field_ == Field::Pattern) {
+    } else if (!is_real || wanted == MarketValues::Signed) {
       parse_entries<int64_t>();
     } else {
       parse_entries<double>();
@@ -177,7 +197,10 @@ class MarketParser {
   template <class Value>
   Value parse_value() {
     if constexpr (std::integral<Value>) {
-      return field_ == Field::Pattern ? 1 : words_.number<Value>("an integer of 64 bits");
+      if (field_ != Field::Pattern) return words_.number<Value>("an integer of 64 bits");
+      // Some collections list values under this banner, which other readers pass over.
+      while (words_.has_word()) words_.number<double>("a number");
+      return 1;
     } else if constexpr (std::floating_point<Value>) {
       return words_.number<double>("a real number");
     } else {
@@ -232,9 +255,9 @@ class MarketParser {
       const auto value = parse_value<Value>();
       words_.end_line();
       add(row, column, value);
-      if (row == column && symmetry_ == Symmetry::Skew && value != Value{})
-        words_.fail("a skew-symmetric matrix has only zeros on its diagonal");
-      if (row == column || symmetry_ == Symmetry::General) continue;
+      const bool is_mirrored = symmetry_ != Symmetry::General;
+      if (matrix_.positions.back() == sought_ || (is_mirrored && column * matrix_.columns + row == sought_)) return;
+      if (row == column || !is_mirrored) continue;
       check_one_triangle(row > column);
       add(column, row, mirror_image(value));
     }
@@ -243,6 +266,7 @@ class MarketParser {
   }
 
   Words words_;
+  int64_t sought_;
   Format format_{};
   Field field_{};
   Symmetry symmetry_{};
@@ -251,13 +275,23 @@ class MarketParser {
   MarketMatrix matrix_;
 };
 
-}  // namespace
-
-MarketMatrix parse_matrix_market(std::string_view text) {
+std::string_view plain_text(std::string_view text) {
   if (text.starts_with("\x1f\x8b")) throw IoError("it is compressed with gzip; unpack it first");
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw IoError("it is in UTF-16; save it as UTF-8");
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  return MarketParser(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0)).parse();
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
+}  // namespace
+
+MarketMatrix parse_matrix_market(std::string_view text, MarketValues wanted) {
+  return MarketParser(plain_text(text)).parse(wanted);
+}
+
+int64_t line_of_position(std::string_view text, int64_t position) {
+  MarketParser parser(plain_text(text), position);
+  parser.parse(MarketValues::AsListed);
+  return parser.line_number();
 }
 
 }  // namespace wick::detail

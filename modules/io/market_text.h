@@ -18,6 +18,12 @@ struct MarketMatrix {
       values;
 };
 
-MarketMatrix parse_matrix_market(std::string_view text);
+/// What the values are wanted as. The real ones of a file keep all their digits if they are to be integers.
+enum class MarketValues : uint8_t { AsListed, Signed, Unsigned };
+
+MarketMatrix parse_matrix_market(std::string_view text, MarketValues wanted = MarketValues::AsListed);
+
+/// The first line of a well-formed text that adds to the element at this position.
+int64_t line_of_position(std::string_view text, int64_t position);
 
 }  // namespace wick::detail

@@ -11,6 +11,7 @@ module;
 #include "backend/sparse.h"
 #include "io/file.h"
 #include "io/market_text.h"
+#include "io/replacing_file.h"
 
 module wick;
 
@@ -26,9 +27,9 @@ Array as_array(const std::vector<T>& elements) {
   return from_elements(elements.data(), std::ssize(elements), dtype_of<T>, DeviceId::Cpu);
 }
 
-SparseArray read_matrix(const Path& path) {
-  InputFile file(path.string());
-  const MarketMatrix matrix = parse_matrix_market(file.read_text(file.remaining(), "the text"));
+SparseArray parse_matrix(std::string_view text, DType dtype) {
+  const MarketValues whole = dtype == DType::UInt64 ? MarketValues::Unsigned : MarketValues::Signed;
+  const MarketMatrix matrix = parse_matrix_market(text, kind_of(dtype) < Kind::Real ? whole : MarketValues::AsListed);
   return {{matrix.rows, matrix.columns},
           as_array(matrix.positions),
           std::visit([](const auto& values) { return as_array(values); }, matrix.values),
@@ -86,24 +87,27 @@ void write_lines(ReplacingFile& file, const Array& values, const int64_t* positi
   });
 }
 
-/// A double just above a 64-bit type's range saturates to an integer that rounds back to it.
-bool are_same_numbers(const Array& whole, const Array& listed) {
-  const double above_range = whole.dtype == DType::Int64 ? 0x1p63 : 0x1p64;
-  const bool saturates =
-      kind_of(listed.dtype) == Kind::Real && item_of<bool>(any(deferred<fn::Equal>(listed, above_range), {}));
-  return !saturates && equal(whole, listed);
+/// Integers must keep their values, and other numbers must not overflow.
+Expression is_lost(const Array& converted, const Array& listed) {
+  if (kind_of(converted.dtype) < Kind::Real) return deferred<fn::NotEqual>(converted, listed);
+  return deferred<fn::Less>(deferred<fn::Isfinite>(converted), deferred<fn::Isfinite>(listed));
 }
 
 }  // namespace
 
 SparseArray load_matrix_market(const Path& path, DType dtype) {
   return reading("load_matrix_market", path, [&] {
-    const SparseArray listed = add_repeats(read_matrix(path));
+    InputFile file(path.string());
+    const std::string text = file.read_text(file.remaining(), "the text");
+    const SparseArray listed = add_repeats(parse_matrix(text, dtype));
     SparseArray converted = cast(listed, dtype);
     const bool drops_parts = kind_of(listed.values.dtype) == Kind::Complex && kind_of(dtype) != Kind::Complex;
     if (drops_parts) throw IoError(std::format("its values are complex, and {} was asked for", dtype));
-    if (kind_of(dtype) < Kind::Real && !are_same_numbers(converted.values, listed.values))
-      throw IoError(std::format("it has values that {} does not hold", dtype));
+    if (const Expression lost = is_lost(converted.values, listed.values); item_of<bool>(any(lost, {}))) {
+      const auto first = item_of<int64_t>(place_of_extreme("load_matrix_market", End::Largest, lost, {}));
+      throw IoError(std::format("line {}: it has a value that {} does not hold",
+                                line_of_position(text, listed.positions.as<int64_t>()[first]), dtype));
+    }
     return converted;
   });
 }

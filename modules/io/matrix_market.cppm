@@ -25,7 +25,7 @@ export namespace wick {
 /// The whole matrix, coalesced, from a file in either format and with any symmetry. A pattern's entries are 1.
 /// Throws IoError, naming the line, for a malformed file, and for values that T would change by more than rounding.
 template <Element T = double>
-SparseTensor<T> load_matrix_market(const Path& path) {
+[[nodiscard]] SparseTensor<T> load_matrix_market(const Path& path) {
   return SparseTensor<T>(detail::load_matrix_market(path, dtype_of<T>));
 }
 

@@ -6,6 +6,7 @@ module;
 #include "backend/array.h"
 #include "io/file.h"
 #include "io/npy_header.h"
+#include "io/replacing_file.h"
 
 module wick;
 

@@ -27,7 +27,7 @@ class Path {
     }
   Path(const FilesystemPath& path) : name_(path.native()) {}
 
-  const std::string& string() const { return name_; }
+  [[nodiscard]] const std::string& string() const { return name_; }
 
  private:
   std::string name_;
@@ -35,7 +35,7 @@ class Path {
 
 /// Reads any numeric .npy file. One in Fortran order gives a tensor with column-major strides.
 /// Throws IoError for any other file, before allocating more than the file holds.
-AnyTensor<Cpu> load_npy(const Path& path);
+[[nodiscard]] AnyTensor<Cpu> load_npy(const Path& path);
 
 }  // namespace wick
 

@@ -12,6 +12,7 @@ module;
 
 #include "backend/array.h"
 #include "io/npy_header.h"
+#include "io/replacing_file.h"
 #include "io/zip_archive.h"
 
 module wick;
@@ -28,8 +29,8 @@ constexpr std::string_view finder_folder = "__MACOSX/";
 class NpzMembers final : public Members {
  public:
   explicit NpzMembers(const Path& path) : Members("load_npz", path), archive_(path.string()) {
-    for (size_t entry = 0; entry < archive_.size(); ++entry) {
-      std::string name = archive_.name(entry);
+    for (size_t entry = 0; entry < archive_.names().size(); ++entry) {
+      std::string name = archive_.names()[entry];
       if (name.ends_with('/') || name.starts_with(finder_folder)) continue;  // what archivers add
       if (name.ends_with(suffix)) name.resize(name.size() - suffix.size());
       add(name, entry);
@@ -37,7 +38,7 @@ class NpzMembers final : public Members {
   }
 
  private:
-  Array read(size_t number) override {
+  Array read(size_t number) const override {
     Array array;
     archive_.read(number, [&](ByteSource& input) { array = read_npy("load_npz", input); });
     return array;
@@ -100,7 +101,7 @@ void save_npz(const Path& path, const NamedTensors& tensors, const NpzOptions& o
     std::vector<detail::ZipEntry> entries;
     for (const std::string& name : tensors.names())
       entries.push_back(detail::npy_entry(name, tensors.arrays().at(entries.size())));
-    detail::write_zip(file.draft(), entries, options.compress);
+    detail::write_zip(file.stream(), entries, options.compress);
   });
 }
 

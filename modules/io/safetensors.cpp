@@ -9,6 +9,7 @@ module;
 #include <vector>
 
 #include "backend/array.h"
+#include "io/replacing_file.h"
 #include "io/safetensors_header.h"
 
 module wick;
@@ -22,23 +23,23 @@ namespace {
 class SafetensorsMembers final : public Members {
  public:
   explicit SafetensorsMembers(const Path& path) : Members("load_safetensors", path), file_(path.string()) {
+    file_.wait_until_writes_show();
     SafetensorsHeader header = read_safetensors_header(file_);
-    data_start_ = file_.stored_size() - file_.remaining();
     metadata = std::move(header.metadata);
     tensors_ = std::move(header.tensors);
     for (size_t number = 0; number < tensors_.size(); ++number) add(tensors_[number].name, number);
   }
 
  private:
-  Array read(size_t number) override {
+  Array read(size_t number) const override {
     const StoredTensor& tensor = tensors_[number];
     if (!tensor.refusal.empty()) throw IoError(tensor.refusal);
-    file_.seek(data_start_ + tensor.begin);
-    return read_elements("load_safetensors", file_, tensor.shape, tensor.dtype);
+    InputFile input = file_;
+    input.seek(file_.position() + tensor.begin);
+    return read_elements("load_safetensors", input, tensor.shape, tensor.dtype);
   }
 
-  InputFile file_;
-  int64_t data_start_;
+  InputFile file_;  ///< at the start of the data
   std::vector<StoredTensor> tensors_;
 };
 

@@ -9,6 +9,7 @@ module;
 
 #include "backend/array.h"
 #include "io/file.h"
+#include "io/replacing_file.h"
 
 module wick;
 

@@ -2,7 +2,7 @@
 module;
 
 #include <map>
-#include <mutex>
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +12,7 @@ module;
 #include "backend/error.h"
 #include "backend/trace.h"
 #include "io/file.h"
+#include "io/replacing_file.h"
 
 module wick:stored;
 
@@ -77,7 +78,7 @@ class Members {
 
   const std::vector<std::string>& names() const { return names_; }
   bool contains(std::string_view name) const { return numbers_.contains(name); }
-  Array at(std::string_view name);
+  Array at(std::string_view name) const;
 
   Metadata metadata;
 
@@ -85,14 +86,13 @@ class Members {
   void add(const std::string& name, size_t number);
 
  private:
-  /// One call at a time.
-  virtual Array read(size_t number) = 0;
+  /// Threads may call it at once.
+  virtual Array read(size_t number) const = 0;
 
   std::string_view operation_;
   Path path_;
   std::vector<std::string> names_;
   std::map<std::string, std::optional<size_t>, std::less<>> numbers_;  ///< none for a name that repeats
-  std::mutex mutex_;
 };
 
 /// Throws IoError if a name repeats.

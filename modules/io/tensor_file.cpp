@@ -1,7 +1,7 @@
 module;
 
 #include <map>
-#include <mutex>
+
 #include <optional>
 #include <set>
 #include <string>
@@ -26,13 +26,13 @@ void Members::add(const std::string& name, size_t number) {
   }
 }
 
-Array Members::at(std::string_view name) {
+Array Members::at(std::string_view name) const {
   return on_file(operation_, "cannot read " + excerpt(name) + " from", path_, [&] {
     const auto found = numbers_.find(name);
     if (found == numbers_.end()) throw IoError("it has no tensor of that name");
     const std::optional<size_t> number = found->second;
     if (!number) throw IoError("it has several tensors of that name");
-    const std::scoped_lock lock(mutex_);
+
     return read(*number);
   });
 }

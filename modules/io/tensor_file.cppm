@@ -32,14 +32,14 @@ using Metadata = std::map<std::string, std::string>;
 class TensorFile {
  public:
   /// In the file's order, with those that cannot be read.
-  std::vector<std::string> names() const;
-  bool contains(std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] bool contains(std::string_view name) const;
 
   /// Reads a new tensor. Throws IoError if there is none of that name, or it is damaged or of an unsupported type.
-  AnyTensor<Cpu> at(std::string_view name) const;
+  [[nodiscard]] AnyTensor<Cpu> at(std::string_view name) const;
 
   /// Empty for a .npz file.
-  Metadata metadata() const;
+  [[nodiscard]] Metadata metadata() const;
 
   // Copying stands in for moving, so that no file is ever empty.
   TensorFile(const TensorFile&) = default;
@@ -79,8 +79,8 @@ class NamedTensors {
   }
 
   /// For wick's own use.
-  const std::vector<std::string>& names() const { return names_; }
-  const detail::Arrays& arrays() const { return arrays_; }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  [[nodiscard]] const detail::Arrays& arrays() const { return arrays_; }
 
  private:
   void add(const Entry& entry);
@@ -98,8 +98,8 @@ struct SafetensorsOptions {
 };
 
 /// These read only the list of tensors, and throw IoError if that is damaged.
-TensorFile load_npz(const Path& path);
-TensorFile load_safetensors(const Path& path);
+[[nodiscard]] TensorFile load_npz(const Path& path);
+[[nodiscard]] TensorFile load_safetensors(const Path& path);
 
 /// These replace the file whole, or throw IoError and leave it as it was.
 /// The first format has no BFloat16, and the second no std::complex<double>.

@@ -7,25 +7,112 @@
 #include <vector>
 
 #include "backend/error.h"
+#include "backend/fork.h"
+#include "posix.h"
 
 namespace wick::detail {
 namespace {
 
-using Archive = std::unique_ptr<zip, ZipDiscarder>;
+struct Discarder {
+  void operator()(zip_t* archive) const { zip_discard(archive); }
+};
+using Archive = std::unique_ptr<zip_t, Discarder>;
 
-Archive open_archive(const char* path, int flags) {
-  int code = 0;
-  Archive archive(zip_open(path, flags, &code));
-  if (archive) return archive;
+/// Lets libzip call `Source::answer`, and keeps what that throws.
+template <class Source>
+zip_int64_t answer_libzip(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
+  auto* source = static_cast<Source*>(self);
+  const zip_error_t error{ZIP_ER_READ, 0, nullptr};
+  try {
+    return command == ZIP_SOURCE_ERROR ? zip_error_to_data(&error, data, length)
+                                       : source->answer(data, length, command);
+  } catch (...) {
+    source->failure = std::current_exception();
+    return -1;
+  }
+}
+
+int64_t describe_size(void* data, int64_t size) {
+  auto* status = static_cast<zip_stat_t*>(data);
+  zip_stat_init(status);
+  status->valid = ZIP_STAT_SIZE;
+  status->size = size;
+  return sizeof(zip_stat_t);
+}
+
+template <class Source>
+Archive open_archive(Source& source, int flags) {
   zip_error_t error;
-  zip_error_init_with_code(&error, code);
+  zip_error_init(&error);
   const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> owner(&error, zip_error_fini);
+  zip_source_t* bytes = zip_source_function_create(answer_libzip<Source>, &source, &error);
+  Archive archive(bytes != nullptr ? zip_open_from_source(bytes, flags, &error) : nullptr);
+  if (archive) return archive;
+  zip_source_free(bytes);
+  if (source.failure) std::rethrow_exception(source.failure);
   throw IoError(zip_error_strerror(&error));
 }
 
 void check(bool succeeded, const Archive& archive) {
   if (!succeeded) throw IoError(zip_strerror(archive.get()));
 }
+
+/// An archive to read.
+struct FileSource {
+  InputFile file;
+  std::exception_ptr failure{};
+
+  int64_t answer(void* data, uint64_t length, zip_source_cmd_t command) {
+    switch (command) {
+      case ZIP_SOURCE_READ: {
+        const auto bytes = static_cast<int64_t>(std::min<uint64_t>(length, file.remaining()));
+        file.read(data, bytes, "the archive");
+        return bytes;
+      }
+      case ZIP_SOURCE_SEEK: {
+        const int64_t target =
+            zip_source_seek_compute_offset(file.position(), file.stored_size(), data, length, nullptr);
+        if (target >= 0) file.seek(target);
+        return std::min<int64_t>(target, 0);
+      }
+      case ZIP_SOURCE_TELL:
+        return file.position();
+      case ZIP_SOURCE_STAT:
+        return describe_size(data, file.stored_size());
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+      default:
+        return 0;
+    }
+  }
+};
+
+/// A new archive.
+struct FileSink {
+  std::FILE* file;
+  std::exception_ptr failure{};
+
+  int64_t answer(void* data, uint64_t length, zip_source_cmd_t command) const {
+    switch (command) {
+      case ZIP_SOURCE_WRITE:
+        check_call(std::fwrite(data, 1, length, file) == length);
+        return static_cast<int64_t>(length);
+      case ZIP_SOURCE_SEEK_WRITE: {
+        const auto* target = static_cast<const zip_source_args_seek_t*>(data);
+        check_call(fseeko(file, target->offset, target->whence) == 0);
+        return 0;
+      }
+      case ZIP_SOURCE_TELL_WRITE:
+        return ftello(file);
+      case ZIP_SOURCE_STAT:
+        return describe_size(data, 0);
+      case ZIP_SOURCE_SUPPORTS:
+        return ZIP_SOURCE_SUPPORTS_WRITABLE;
+      default:
+        return 0;
+    }
+  }
+};
 
 class EntryInput final : public ByteSource {
  public:
@@ -74,31 +161,12 @@ struct EntrySource {
         unread.remove_prefix(count);
         return static_cast<int64_t>(count);
       }
-      case ZIP_SOURCE_STAT: {
-        auto* status = static_cast<zip_stat_t*>(data);
-        zip_stat_init(status);
-        status->valid = ZIP_STAT_SIZE;
-        status->size = entry.size;
-        return sizeof(zip_stat_t);
-      }
-      case ZIP_SOURCE_ERROR: {
-        const zip_error_t error{ZIP_ER_READ, 0, nullptr};
-        return zip_error_to_data(&error, data, length);
-      }
+      case ZIP_SOURCE_STAT:
+        return describe_size(data, entry.size);
       case ZIP_SOURCE_SUPPORTS:
         return ZIP_SOURCE_SUPPORTS_READABLE;
       default:
         return 0;
-    }
-  }
-
-  static zip_int64_t call(void* self, void* data, zip_uint64_t length, zip_source_cmd_t command) {
-    auto* source = static_cast<EntrySource*>(self);
-    try {
-      return source->answer(data, length, command);
-    } catch (...) {
-      source->failure = std::current_exception();
-      return -1;
     }
   }
 };
@@ -106,7 +174,7 @@ struct EntrySource {
 void add_entry(const Archive& archive, EntrySource& source, bool compresses) {
   constexpr uint16_t first_day_of_1980 = 0x21;
   constexpr uint32_t level = 6;  // zlib's default; libzip's is 9, and several times slower
-  zip_source_t* bytes = zip_source_function(archive.get(), EntrySource::call, &source);
+  zip_source_t* bytes = zip_source_function(archive.get(), answer_libzip<EntrySource>, &source);
   const int64_t index = zip_file_add(archive.get(), source.entry.name.c_str(), bytes, ZIP_FL_ENC_UTF_8);
   if (index < 0) {
     zip_source_free(bytes);
@@ -119,31 +187,48 @@ void add_entry(const Archive& archive, EntrySource& source, bool compresses) {
 
 }  // namespace
 
-void ZipDiscarder::operator()(zip* archive) const { zip_discard(archive); }
+class ZipReader::Opened {
+ public:
+  explicit Opened(const InputFile& file) : source{file}, archive(open_archive(source, ZIP_RDONLY)) {}
 
-ZipReader::ZipReader(const std::string& path) : file_size_(InputFile(path).stored_size()) {
-  archive_ = open_archive(path.c_str(), ZIP_RDONLY);
+  FileSource source;
+  Archive archive;
+};
+
+ZipReader::ZipReader(const std::string& path) : file_(path) {
+  file_.wait_until_writes_show();
+  const Archive& archive = idle_.emplace_back(file_).archive;
+  for (int64_t entry = 0; entry < zip_get_num_entries(archive.get(), 0); ++entry) {
+    const char* name = zip_get_name(archive.get(), entry, ZIP_FL_ENC_GUESS);
+    check(name != nullptr, archive);
+    names_.emplace_back(name);
+  }
 }
 
-size_t ZipReader::size() const { return zip_get_num_entries(archive_.get(), 0); }
+ZipReader::~ZipReader() = default;
 
-std::string ZipReader::name(size_t entry) const {
-  const char* found = zip_get_name(archive_.get(), entry, ZIP_FL_ENC_GUESS);
-  check(found != nullptr, archive_);
-  return found;
+void ZipReader::read(size_t entry, const std::function<void(ByteSource&)>& consume) const {
+  std::list<Opened> own;
+  if (const ForkSafeLock<ZipReader> lock; !idle_.empty()) own.splice(own.end(), idle_, idle_.begin());
+  Opened& opened = own.empty() ? own.emplace_back(file_) : own.front();
+  try {
+    EntryInput input(opened.archive, entry, file_.stored_size());
+    consume(input);
+    input.finish();
+  } catch (const IoError&) {
+    if (opened.source.failure) std::rethrow_exception(opened.source.failure);
+    throw;
+  }
+  const ForkSafeLock<ZipReader> lock;
+  idle_.splice(idle_.end(), own);
 }
 
-void ZipReader::read(size_t entry, const std::function<void(ByteSource&)>& consume) {
-  EntryInput input(archive_, entry, file_size_);
-  consume(input);
-  input.finish();
-}
-
-void write_zip(const std::filesystem::path& path, std::span<const ZipEntry> entries, bool compresses) {
-  std::exception_ptr failure;
+void write_zip(std::FILE* file, std::span<const ZipEntry> entries, bool compresses) {
+  FileSink sink{file};
+  std::exception_ptr& failure = sink.failure;
   std::vector<EntrySource> sources;
   sources.reserve(entries.size());
-  Archive archive = open_archive(path.c_str(), ZIP_TRUNCATE);
+  Archive archive = open_archive(sink, ZIP_TRUNCATE);
   check(zip_set_archive_flag(archive.get(), ZIP_AFL_CREATE_OR_KEEP_FILE_FOR_EMPTY_ARCHIVE, 1) == 0, archive);
   for (const ZipEntry& entry : entries) add_entry(archive, sources.emplace_back(entry, failure), compresses);
   const bool is_closed = zip_close(archive.get()) == 0;

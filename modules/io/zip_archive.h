@@ -1,34 +1,35 @@
 // Zip archives, by libzip. Failures are IoErrors that give the cause; the caller adds the file's name.
 #pragma once
 
+#include <cstdio>
 #include <functional>
+#include <list>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "file.h"
 
-struct zip;
-
 namespace wick::detail {
 
-struct ZipDiscarder {
-  void operator()(zip* archive) const;
-};
-
+/// Threads may share one.
 class ZipReader {
  public:
   explicit ZipReader(const std::string& path);
+  ~ZipReader();
 
-  size_t size() const;
-  std::string name(size_t entry) const;
+  const std::vector<std::string>& names() const { return names_; }
 
   /// `consume` must read the entry to its end. Its checksum is then verified.
-  void read(size_t entry, const std::function<void(ByteSource&)>& consume);
+  void read(size_t entry, const std::function<void(ByteSource&)>& consume) const;
 
  private:
-  std::unique_ptr<zip, ZipDiscarder> archive_;
-  int64_t file_size_;
+  class Opened;
+
+  InputFile file_;
+  std::vector<std::string> names_;
+  mutable std::list<Opened> idle_;  ///< each serves one thread at a time
 };
 
 struct ZipEntry {
@@ -40,6 +41,6 @@ struct ZipEntry {
 };
 
 /// The same entries always give the same file.
-void write_zip(const std::filesystem::path& path, std::span<const ZipEntry> entries, bool compresses);
+void write_zip(std::FILE* file, std::span<const ZipEntry> entries, bool compresses);
 
 }  // namespace wick::detail

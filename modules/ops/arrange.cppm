@@ -91,86 +91,86 @@ concept TensorRange = std::ranges::input_range<R> && TensorLike<std::ranges::ran
 
 /// Joins along a dimension that the tensors have. AnyTensors are promoted to one type.
 template <TensorRange R>
-auto cat(R&& tensors, const JoinOptions& options = {}) {
+[[nodiscard]] auto cat(R&& tensors, const JoinOptions& options = {}) {
   return std::ranges::range_value_t<R>(detail::cat(detail::Arrays::of(tensors), options));
 }
 
 template <TensorLike X>
-X cat(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
+[[nodiscard]] X cat(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
   return X(detail::cat(detail::Arrays::of(tensors), options));
 }
 
 /// Joins tensors of one shape along a new dimension.
 template <TensorRange R>
-auto stack(R&& tensors, const JoinOptions& options = {}) {
+[[nodiscard]] auto stack(R&& tensors, const JoinOptions& options = {}) {
   return std::ranges::range_value_t<R>(detail::stack(detail::Arrays::of(tensors), options));
 }
 
 template <TensorLike X>
-X stack(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
+[[nodiscard]] X stack(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
   return X(detail::stack(detail::Arrays::of(tensors), options));
 }
 
 /// Parts of one size, of which the last may be smaller.
 template <TensorLike X>
-std::vector<X> split(const X& x, int64_t size, const JoinOptions& options = {}) {
+[[nodiscard]] std::vector<X> split(const X& x, int64_t size, const JoinOptions& options = {}) {
   return detail::split(x.erased(), size, options).template as<X>();
 }
 
 /// Parts of these sizes, which add up to the whole.
 template <TensorLike X>
-std::vector<X> split(const X& x, std::initializer_list<int64_t> sizes, const JoinOptions& options = {}) {
+[[nodiscard]] std::vector<X> split(const X& x, std::initializer_list<int64_t> sizes, const JoinOptions& options = {}) {
   return detail::split(x.erased(), sizes.begin(), sizes.size(), options).template as<X>();
 }
 
 template <TensorLike X>
-std::vector<X> split(const X& x, const std::vector<int64_t>& sizes, const JoinOptions& options = {}) {
+[[nodiscard]] std::vector<X> split(const X& x, const std::vector<int64_t>& sizes, const JoinOptions& options = {}) {
   return detail::split(x.erased(), sizes.data(), sizes.size(), options).template as<X>();
 }
 
 /// `split` by the least size that gives at most so many parts.
 template <TensorLike X>
-std::vector<X> chunk(const X& x, int64_t chunks, const JoinOptions& options = {}) {
+[[nodiscard]] std::vector<X> chunk(const X& x, int64_t chunks, const JoinOptions& options = {}) {
   return detail::chunk(x.erased(), chunks, options).template as<X>();
 }
 
 /// Tiles each dimension so many times. Further counts in front add dimensions.
 template <TensorLike X>
-X repeat(const X& x, const Shape& counts) {
+[[nodiscard]] X repeat(const X& x, const Shape& counts) {
   return X(detail::repeat(x.erased(), counts));
 }
 
 /// Moves the elements on, and those that pass the end round to the start.
 template <TensorLike X>
-X roll(const X& x, const Shape& shifts, const RollOptions& options = {}) {
+[[nodiscard]] X roll(const X& x, const Shape& shifts, const RollOptions& options = {}) {
   return X(detail::roll(x.erased(), shifts, options));
 }
 
 template <TensorLike X>
-X flatten(const X& x, const FlattenOptions& options = {}) {
+[[nodiscard]] X flatten(const X& x, const FlattenOptions& options = {}) {
   return X(detail::flatten(x.erased(), options));
 }
 
 /// A matrix's diagonal, or the square matrix that has a vector there and zeros elsewhere.
 template <TensorLike X>
-X diag(const X& x, const DiagonalOptions& options = {}) {
+[[nodiscard]] X diag(const X& x, const DiagonalOptions& options = {}) {
   return X(detail::diag(x.erased(), options));
 }
 
 /// With zeros above the diagonal of each matrix.
 template <TensorLike X>
-X tril(const X& x, const DiagonalOptions& options = {}) {
+[[nodiscard]] X tril(const X& x, const DiagonalOptions& options = {}) {
   return X(detail::triangle(x.erased(), false, options));
 }
 
 template <TensorLike X>
-X triu(const X& x, const DiagonalOptions& options = {}) {
+[[nodiscard]] X triu(const X& x, const DiagonalOptions& options = {}) {
   return X(detail::triangle(x.erased(), true, options));
 }
 
 /// A std::tuple of the tensors, expanded to the shape that they all broadcast to.
 template <TensorLike... Xs>
-std::tuple<Xs...> broadcast_tensors(const Xs&... tensors) {
+[[nodiscard]] std::tuple<Xs...> broadcast_tensors(const Xs&... tensors) {
   Shape shape;
   ((shape = detail::broadcast("broadcast_tensors", shape, tensors.shape())), ...);
   return {tensors.expand(shape)...};

@@ -1,6 +1,5 @@
 module;
 
-#include <cmath>
 #include <cstring>
 #include <format>
 #include <functional>
@@ -14,48 +13,6 @@ module wick;
 
 namespace wick::detail {
 namespace {
-
-__extension__ using WideInteger = __int128;
-
-Array generated(std::string_view operation, int64_t count, const Sequence& sequence, DType dtype, DeviceId device) {
-  Array result = allocate(operation, {count}, dtype, device);
-  if (count > 0) backend_of(device).generate(sequence, result);
-  return result;
-}
-
-/// The scalar's value if it is a whole number that a 64-bit integer holds.
-std::optional<WideInteger> as_integer(const Scalar& scalar) {
-  if (const auto* value = std::get_if<int64_t>(&scalar.value())) return *value;
-  if (const auto* value = std::get_if<uint64_t>(&scalar.value())) return *value;
-  const double value = to_double(scalar);
-  if (value != std::trunc(value) || std::abs(value) >= 0x1p63) return std::nullopt;
-  return static_cast<int64_t>(value);
-}
-
-int64_t arange_length(double length) {
-  if (length < 0x1p63) return static_cast<int64_t>(std::max(length, 0.0));
-  throw ShapeError(std::format("arange: {} elements overflow a size", length));
-}
-
-Array integer_arange(WideInteger start, WideInteger stop, WideInteger step, DType dtype, DeviceId device) {
-  const WideInteger length = std::max<WideInteger>((stop - start + step + (step > 0 ? -1 : 1)) / step, 0);
-  arange_length(static_cast<double>(length));
-  if (length > 0) {
-    for (const WideInteger end : {start, start + (length - 1) * step}) {
-      to_constant("arange", end < 0 ? Scalar(static_cast<int64_t>(end)) : Scalar(static_cast<uint64_t>(end)), dtype);
-    }
-  }
-  return generated("arange", static_cast<int64_t>(length),
-                   IntegerRamp{static_cast<uint64_t>(start), static_cast<uint64_t>(step)}, dtype, device);
-}
-
-RealRamp ramp_between(std::string_view operation, double start, double stop, int64_t steps) {
-  if (steps < 0) throw ValueError(std::format("{}: the number of steps cannot be negative, got {}", operation, steps));
-  const auto intervals = static_cast<double>(steps - 1);
-  const double step = std::isfinite(stop - start) ? (stop - start) / intervals : stop / intervals - start / intervals;
-  return {
-      .start = start, .step = steps > 1 ? step : 0, .turn = steps - steps / 2, .last = stop, .last_index = steps - 1};
-}
 
 // NOLINTNEXTLINE(misc-no-recursion): one level for each dimension
 std::byte* write_literal(const Literal& literal, const Array& array, int dim, std::byte* next) {
@@ -88,40 +45,6 @@ Array eye(int64_t rows, int64_t columns, DType dtype, DeviceId device) {
   Array result = full("eye", {rows, columns}, 0, dtype, device);
   assign(diagonal(result, 0, 0, 1), 1);
   return result;
-}
-
-Array arange(const Scalar& start, const Scalar& stop, const Scalar& step, DType dtype, DeviceId device) {
-  const Traced traced("arange");
-  const double first = to_constant("arange", start, DType::Float64).as<double>();
-  const double limit = to_constant("arange", stop, DType::Float64).as<double>();
-  const double stride = to_constant("arange", step, DType::Float64).as<double>();
-  const auto refuse = [&](std::string_view rule) {
-    return ValueError(std::format("arange: {}, got start {}, stop {} and step {}", rule, first, limit, stride));
-  };
-  if (stride == 0) throw refuse("the step cannot be 0");
-  if (!std::isfinite(first) || !std::isfinite(limit) || !std::isfinite(stride)) throw refuse("all must be finite");
-  if (kind_of(dtype) == Kind::Real) {
-    const int64_t length = arange_length(std::ceil((limit - first) / stride));
-    return generated("arange", length, RealRamp{.start = first, .step = stride, .turn = length}, dtype, device);
-  }
-  const auto whole = [&](const Scalar& scalar) {
-    if (const std::optional<WideInteger> value = as_integer(scalar)) return *value;
-    throw refuse(std::format("{} needs whole numbers of up to 64 bits", dtype));
-  };
-  return integer_arange(whole(start), whole(stop), whole(step), dtype, device);
-}
-
-Array linspace(double start, double stop, int64_t steps, DType dtype, DeviceId device) {
-  const Traced traced("linspace");
-  return generated("linspace", steps, ramp_between("linspace", start, stop, steps), dtype, device);
-}
-
-Array logspace(double start, double stop, int64_t steps, double base, DType dtype, DeviceId device) {
-  const Traced traced("logspace");
-  RealRamp exponents = ramp_between("logspace", start, stop, steps);
-  exponents.is_exponent = true;
-  exponents.base = base;
-  return generated("logspace", steps, exponents, dtype, device);
 }
 
 void write_element(void* element, const Scalar& number, DType dtype) {

@@ -37,9 +37,9 @@ class Literal {
   Literal(T number) : number_(number), is_list_(false) {}
   Literal(std::initializer_list<Literal> items) : items_(std::data(items)), count_(items.size()) {}
 
-  bool is_list() const { return is_list_; }
-  const Scalar& number() const { return number_; }
-  std::span<const Literal> items() const { return {items_, count_}; }
+  [[nodiscard]] bool is_list() const { return is_list_; }
+  [[nodiscard]] const Scalar& number() const { return number_; }
+  [[nodiscard]] std::span<const Literal> items() const { return {items_, count_}; }
 
  private:
   Scalar number_ = false;
@@ -87,7 +87,7 @@ namespace wick::detail {
 Array full(std::string_view operation, const Shape& shape, const Scalar& value, DType dtype, DeviceId device);
 Array eye(int64_t rows, int64_t columns, DType dtype, DeviceId device);
 Array arange(const Scalar& start, const Scalar& stop, const Scalar& step, DType dtype, DeviceId device);
-Array linspace(double start, double stop, int64_t steps, DType dtype, DeviceId device);
+Array linspace(const Scalar& start, const Scalar& stop, int64_t steps, DType dtype, DeviceId device);
 Array logspace(double start, double stop, int64_t steps, double base, DType dtype, DeviceId device);
 Array from_literal(const Literal& literal, DType dtype, DeviceId device);
 Array from_elements(const void* elements, int64_t count, DType dtype, DeviceId device);
@@ -103,101 +103,101 @@ export namespace wick {
 
 /// Uninitialised.
 template <Element T, Device D = Cpu>
-Tensor<T, D> empty(const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> empty(const Shape& shape, D device = {}) {
   return Tensor<T, D>(detail::allocate("empty", shape, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Element T, Device D = Cpu>
-Tensor<T, D> full(const Shape& shape, const Scalar& value, D device = {}) {
+[[nodiscard]] Tensor<T, D> full(const Shape& shape, const Scalar& value, D device = {}) {
   return Tensor<T, D>(detail::full("full", shape, value, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Element T, Device D = Cpu>
-Tensor<T, D> zeros(const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> zeros(const Shape& shape, D device = {}) {
   return Tensor<T, D>(detail::full("zeros", shape, 0, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Element T, Device D = Cpu>
-Tensor<T, D> ones(const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> ones(const Shape& shape, D device = {}) {
   return Tensor<T, D>(detail::full("ones", shape, 1, dtype_of<T>, detail::device_id(device)));
 }
 
 template <TensorLike X>
-X empty_like(const X& x) {
+[[nodiscard]] X empty_like(const X& x) {
   return X(detail::allocate("empty_like", x.shape(), x.dtype(), x.erased().device));
 }
 
 template <TensorLike X>
-X full_like(const X& x, const Scalar& value) {
+[[nodiscard]] X full_like(const X& x, const Scalar& value) {
   return X(detail::full("full_like", x.shape(), value, x.dtype(), x.erased().device));
 }
 
 template <TensorLike X>
-X zeros_like(const X& x) {
+[[nodiscard]] X zeros_like(const X& x) {
   return full_like(x, 0);
 }
 
 template <TensorLike X>
-X ones_like(const X& x) {
+[[nodiscard]] X ones_like(const X& x) {
   return full_like(x, 1);
 }
 
 template <Element T, Device D = Cpu>
-Tensor<T, D> eye(int64_t rows, int64_t columns, D device = {}) {
+[[nodiscard]] Tensor<T, D> eye(int64_t rows, int64_t columns, D device = {}) {
   return Tensor<T, D>(detail::eye(rows, columns, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Element T, Device D = Cpu>
-Tensor<T, D> eye(int64_t order, D device = {}) {
+[[nodiscard]] Tensor<T, D> eye(int64_t order, D device = {}) {
   return eye<T>(order, order, device);
 }
 
 /// start, start + step, ..., up to but without `stop`.
 template <class T, Device D = Cpu>
   requires Integral<T> || Floating<T>
-Tensor<T, D> arange(const Scalar& start, const Scalar& stop, const Scalar& step, D device = {}) {
+[[nodiscard]] Tensor<T, D> arange(const Scalar& start, const Scalar& stop, const Scalar& step, D device = {}) {
   return Tensor<T, D>(detail::arange(start, stop, step, dtype_of<T>, detail::device_id(device)));
 }
 
 template <class T, Device D = Cpu>
   requires Integral<T> || Floating<T>
-Tensor<T, D> arange(const Scalar& start, const Scalar& stop, D device = {}) {
+[[nodiscard]] Tensor<T, D> arange(const Scalar& start, const Scalar& stop, D device = {}) {
   return arange<T>(start, stop, 1, device);
 }
 
 template <class T, Device D = Cpu>
   requires Integral<T> || Floating<T>
-Tensor<T, D> arange(const Scalar& stop, D device = {}) {
+[[nodiscard]] Tensor<T, D> arange(const Scalar& stop, D device = {}) {
   return arange<T>(0, stop, 1, device);
 }
 
-/// `steps` evenly spaced values, with both ends among them.
+/// `steps` evenly spaced values, with both ends among them. Integers are rounded towards 0, and the ends must fit T.
 template <Element T, Device D = Cpu>
-Tensor<T, D> linspace(double start, double stop, int64_t steps, D device = {}) {
+[[nodiscard]] Tensor<T, D> linspace(const Scalar& start, const Scalar& stop, int64_t steps, D device = {}) {
   return Tensor<T, D>(detail::linspace(start, stop, steps, dtype_of<T>, detail::device_id(device)));
 }
 
 /// `base` to the powers `linspace(start, stop, steps)`.
 template <Element T, Device D = Cpu>
-Tensor<T, D> logspace(double start, double stop, int64_t steps, double base, D device = {}) {
+[[nodiscard]] Tensor<T, D> logspace(double start, double stop, int64_t steps, double base, D device = {}) {
   return Tensor<T, D>(detail::logspace(start, stop, steps, base, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Element T, Device D = Cpu>
-Tensor<T, D> logspace(double start, double stop, int64_t steps, D device = {}) {
+[[nodiscard]] Tensor<T, D> logspace(double start, double stop, int64_t steps, D device = {}) {
   return logspace<T>(start, stop, steps, 10, device);
 }
 
 /// From a number, or from lists in braces nested to any depth: `tensor<float>({{1, 2}, {3, 4}})`.
 template <Element T, Device D = Cpu>
-Tensor<T, D> tensor(const Literal& values, D device = {}) {
+[[nodiscard]] Tensor<T, D> tensor(const Literal& values, D device = {}) {
   return Tensor<T, D>(detail::from_literal(values, dtype_of<T>, detail::device_id(device)));
 }
 
 /// A 1-D copy of a range of numbers.
 template <Element T, std::ranges::input_range Range, Device D = Cpu>
   requires Number<std::ranges::range_value_t<Range>>
-Tensor<T, D> tensor(Range&& values, D device = {}) {
+[[nodiscard]] Tensor<T, D> tensor(Range&& values, D device = {}) {
   using Source = std::ranges::range_value_t<Range>;
   if constexpr (std::ranges::contiguous_range<Range> && std::same_as<Source, T>) {
     return Tensor<T, D>(detail::from_elements(std::ranges::data(values), std::ranges::ssize(values), dtype_of<T>,
@@ -212,15 +212,15 @@ Tensor<T, D> tensor(Range&& values, D device = {}) {
 
 /// Uninitialised, in pinned host memory.
 template <Element T>
-Tensor<T> empty_pinned(const Shape& shape) {
+[[nodiscard]] Tensor<T> empty_pinned(const Shape& shape) {
   return Tensor<T>(detail::allocate_pinned("empty_pinned", shape, dtype_of<T>));
 }
 
 /// A view of memory that the caller owns. `on_release` runs after the last view has gone and the device has
 /// finished with it. If this throws, `on_release` is not called.
 template <Element T, Device D = Cpu>
-Tensor<T, D> from_pointer(T* data, const Shape& shape, const Strides& strides, D device = {},
-                          const std::type_identity_t<OnRelease<T>>& on_release = {}) {
+[[nodiscard]] Tensor<T, D> from_pointer(T* data, const Shape& shape, const Strides& strides, D device = {},
+                                        const std::type_identity_t<OnRelease<T>>& on_release = {}) {
   return Tensor<T, D>(detail::from_pointer("from_pointer", data, shape, strides, dtype_of<T>, detail::device_id(device),
                                            on_release.erased()));
 }

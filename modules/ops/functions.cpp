@@ -14,12 +14,7 @@ namespace wick::detail {
 
 std::pair<Scalar, Scalar> finite_range(DType dtype) {
   return visit_dtype(dtype, []<class T>(Tag<T>) -> std::pair<Scalar, Scalar> {
-    if constexpr (ShortReal<T>) {
-      const float most = bit_cast<T>(static_cast<uint16_t>(T(infinity<float>()).bits - 1));
-      return {-most, most};
-    } else {
-      return {std::numeric_limits<RealPart<T>>::lowest(), std::numeric_limits<RealPart<T>>::max()};
-    }
+    return {std::numeric_limits<RealPart<T>>::lowest(), std::numeric_limits<RealPart<T>>::max()};
   });
 }
 

@@ -58,92 +58,92 @@ struct NanToNumOptions {
 /// Rounds the quotient down. For integers, a divisor of 0 gives 0, here and in the next two.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::FloorDivide, A, B>
-auto floor_divide(const A& a, const B& b) {
+[[nodiscard]] auto floor_divide(const A& a, const B& b) {
   return detail::call<detail::fn::FloorDivide>(a, b);
 }
 
 /// With the sign of b.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Remainder, A, B>
-auto remainder(const A& a, const B& b) {
+[[nodiscard]] auto remainder(const A& a, const B& b) {
   return detail::call<detail::fn::Remainder>(a, b);
 }
 
 /// With the sign of a.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Fmod, A, B>
-auto fmod(const A& a, const B& b) {
+[[nodiscard]] auto fmod(const A& a, const B& b) {
   return detail::call<detail::fn::Fmod>(a, b);
 }
 
 /// An integer to a negative power is 0, unless it is 1 or -1.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Pow, A, B>
-auto pow(const A& a, const B& b) {
+[[nodiscard]] auto pow(const A& a, const B& b) {
   return detail::call<detail::fn::Pow>(a, b);
 }
 
 /// NaN if either is.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Minimum, A, B>
-auto minimum(const A& a, const B& b) {
+[[nodiscard]] auto minimum(const A& a, const B& b) {
   return detail::call<detail::fn::Minimum>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Maximum, A, B>
-auto maximum(const A& a, const B& b) {
+[[nodiscard]] auto maximum(const A& a, const B& b) {
   return detail::call<detail::fn::Maximum>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalAnd, A, B>
-auto logical_and(const A& a, const B& b) {
+[[nodiscard]] auto logical_and(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalAnd>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalOr, A, B>
-auto logical_or(const A& a, const B& b) {
+[[nodiscard]] auto logical_or(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalOr>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalXor, A, B>
-auto logical_xor(const A& a, const B& b) {
+[[nodiscard]] auto logical_xor(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalXor>(a, b);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::LogicalNot, X>
-auto logical_not(const X& x) {
+[[nodiscard]] auto logical_not(const X& x) {
   return detail::call<detail::fn::LogicalNot>(x);
 }
 
 template <Mask A, Operand B, Operand C>
   requires SameDevice<A, B, C> && OperandsOf<detail::fn::Where, A, B, C>
-auto where(const A& condition, const B& a, const C& b) {
+[[nodiscard]] auto where(const A& condition, const B& a, const C& b) {
   return detail::call<detail::fn::Where>(condition, a, b);
 }
 
 /// `high` wins where it is below `low`.
 template <Operand A, Operand B, Operand C>
   requires SameDevice<A, B, C> && OperandsOf<detail::fn::Clamp, A, B, C>
-auto clamp(const A& x, const B& low, const C& high) {
+[[nodiscard]] auto clamp(const A& x, const B& low, const C& high) {
   return detail::call<detail::fn::Clamp>(x, low, high);
 }
 
 /// start + weight (end - start).
 template <Operand A, Operand B, Operand C>
   requires SameDevice<A, B, C> && OperandsOf<detail::fn::Lerp, A, B, C>
-auto lerp(const A& start, const B& end, const C& weight) {
+[[nodiscard]] auto lerp(const A& start, const B& end, const C& weight) {
   return detail::call<detail::fn::Lerp>(start, end, weight);
 }
 
 /// Keeps the dtype of x, which the bounds must fit.
 template <Operand X>
   requires OperandsOf<detail::fn::Clamp, X>
-auto clamp(const X& x, const ClampOptions& options) {
+[[nodiscard]] auto clamp(const X& x, const ClampOptions& options) {
   const auto [low, high] = detail::clamp_bounds(x.dtype(), options.min, options.max);
   return detail::call_on<detail::fn::Clamp, X>({x, low, high});
 }
@@ -151,27 +151,27 @@ auto clamp(const X& x, const ClampOptions& options) {
 /// x + value a b.
 template <Operand A, Operand B, Operand C>
   requires SameDevice<A, B, C> && OperandsOf<detail::fn::Addcmul, A, B, C>
-auto addcmul(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
+[[nodiscard]] auto addcmul(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
   return detail::call_on<detail::fn::Addcmul, A, B, C>({x, a, b, options.value});
 }
 
 /// x + value a / b.
 template <Operand A, Operand B, Operand C>
   requires SameDevice<A, B, C> && OperandsOf<detail::fn::Addcdiv, A, B, C>
-auto addcdiv(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
+[[nodiscard]] auto addcdiv(const A& x, const B& a, const C& b, const ScaleOptions& options = {}) {
   return detail::call_on<detail::fn::Addcdiv, A, B, C>({x, a, b, options.value});
 }
 
 /// Whether |a - b| <= atol + rtol |b|. An infinity is close only to itself.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Isclose, A, B>
-auto isclose(const A& a, const B& b, const CloseOptions& options = {}) {
+[[nodiscard]] auto isclose(const A& a, const B& b, const CloseOptions& options = {}) {
   return detail::call_on<detail::fn::Isclose, A, B>({a, b, options.rtol, options.atol, options.equal_nan});
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::NanToNum, X>
-auto nan_to_num(const X& x, const NanToNumOptions& options = {}) {
+[[nodiscard]] auto nan_to_num(const X& x, const NanToNumOptions& options = {}) {
   const auto [least, most] = detail::finite_range(x.dtype());
   return detail::call_on<detail::fn::NanToNum, X>(
       {x, options.nan, options.posinf.value_or(most), options.neginf.value_or(least)});
@@ -179,77 +179,77 @@ auto nan_to_num(const X& x, const NanToNumOptions& options = {}) {
 
 template <Operand X>
   requires OperandsOf<detail::fn::Abs, X>
-auto abs(const X& x) {
+[[nodiscard]] auto abs(const X& x) {
   return detail::call<detail::fn::Abs>(x);
 }
 
 /// -1, 0 or 1, with 0 for NaN; x / |x| for complex numbers.
 template <Operand X>
   requires OperandsOf<detail::fn::Sign, X>
-auto sign(const X& x) {
+[[nodiscard]] auto sign(const X& x) {
   return detail::call<detail::fn::Sign>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::Reciprocal, X>
-auto reciprocal(const X& x) {
+[[nodiscard]] auto reciprocal(const X& x) {
   return detail::call<detail::fn::Reciprocal>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::Floor, X>
-auto floor(const X& x) {
+[[nodiscard]] auto floor(const X& x) {
   return detail::call<detail::fn::Floor>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::Ceil, X>
-auto ceil(const X& x) {
+[[nodiscard]] auto ceil(const X& x) {
   return detail::call<detail::fn::Ceil>(x);
 }
 
 /// Halves go to the even neighbour.
 template <Operand X>
   requires OperandsOf<detail::fn::Round, X>
-auto round(const X& x) {
+[[nodiscard]] auto round(const X& x) {
   return detail::call<detail::fn::Round>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::RoundDecimals, X>
-auto round(const X& x, const RoundOptions& options) {
+[[nodiscard]] auto round(const X& x, const RoundOptions& options) {
   return detail::call_on<detail::fn::RoundDecimals, X>(
       {x, detail::decimal_scale(x.dtype(), options.decimals), options.decimals < 0});
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::Trunc, X>
-auto trunc(const X& x) {
+[[nodiscard]] auto trunc(const X& x) {
   return detail::call<detail::fn::Trunc>(x);
 }
 
 /// x - trunc(x).
 template <Operand X>
   requires OperandsOf<detail::fn::Frac, X>
-auto frac(const X& x) {
+[[nodiscard]] auto frac(const X& x) {
   return detail::call<detail::fn::Frac>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::Isnan, X>
-auto isnan(const X& x) {
+[[nodiscard]] auto isnan(const X& x) {
   return detail::call<detail::fn::Isnan>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::Isinf, X>
-auto isinf(const X& x) {
+[[nodiscard]] auto isinf(const X& x) {
   return detail::call<detail::fn::Isinf>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::Isfinite, X>
-auto isfinite(const X& x) {
+[[nodiscard]] auto isfinite(const X& x) {
   return detail::call<detail::fn::Isfinite>(x);
 }
 

@@ -55,8 +55,30 @@ Array tally(std::string_view operation, const Array& indices, int64_t bins, cons
   return sums;
 }
 
+/// Rounded outwards, so that a range between two of these holds all elements.
 double real_extreme(std::string_view operation, End end, const Expression& x) {
-  return item_of<double>(cast(extreme(operation, end, x, {}), DType::Float64));
+  const Array found = extreme(operation, end, x, {});
+  const auto rounded = item_of<double>(cast(found, DType::Float64));
+  if (!is_long_integer(found.dtype) || std::abs(rounded) < 0x1p53) return rounded;
+  const bool is_inside =
+      item_of<bool>(end == End::Largest ? compute<fn::Greater>(found, rounded) : compute<fn::Less>(found, rounded));
+  return is_inside ? std::nextafter(rounded, (end == End::Largest ? 1 : -1) * std::numeric_limits<double>::infinity())
+                   : rounded;
+}
+
+/// A density divides by the widths of the bins, so their edges must not round to the same number.
+void check_widths(Interval range, int64_t bins, DType dtype) {
+  const auto rounded = [&](double end) { return dtype == DType::Float32 ? static_cast<float>(end) : end; };
+  const double largest = std::max(std::abs(range.low), std::abs(range.high));
+  const int least_exponent =
+      (dtype == DType::Float32 ? std::numeric_limits<float>::min_exponent : std::numeric_limits<double>::min_exponent) -
+      1;
+  const double spacing =
+      std::ldexp(1.0, std::max(std::ilogb(largest), least_exponent) + 1 - static_cast<int>(digits_of(dtype)));
+  if (rounded(range.high) - rounded(range.low) >= spacing * static_cast<double>(bins)) return;
+  throw ValueError(std::format(
+      "histogram: {} bins from {} to {} are too narrow for {} edges, so they have no density; give a wider range", bins,
+      range.low, range.high, dtype));
 }
 
 }  // namespace
@@ -130,7 +152,12 @@ Array histogram_edges(const Expression& x, int64_t bins, const HistogramOptions&
         std::format("histogram: the range must be finite and ascend, but is from {} to {}", range.low, range.high));
   }
   if (range.low == range.high) range = {range.low - 0.5, range.high + 0.5};
-  return linspace(range.low, range.high, bins + 1, histogram_dtype(x.dtype()), x.description().device);
+  const DType dtype = histogram_dtype(x.dtype());
+  if (dtype == DType::Float32 && !std::isfinite(static_cast<float>(std::max(-range.low, range.high))))
+    throw ValueError(
+        std::format("histogram: the range from {} to {} does not fit in {}", range.low, range.high, dtype));
+  if (options.density) check_widths(range, bins, dtype);
+  return linspace(range.low, range.high, bins + 1, dtype, x.description().device);
 }
 
 Array histogram_edges(const Expression& x, const Array& edges, const HistogramOptions& options) {
@@ -145,7 +172,10 @@ Array histogram_edges(const Expression& x, const Array& edges, const HistogramOp
   const int64_t bins = edges.numel() - 1;
   if (!item_of<bool>(all(deferred<fn::LessEqual>(narrow(edges, 0, 0, bins), narrow(edges, 0, 1, bins)), {})))
     throw ValueError("histogram: the edges must ascend, and be no NaN");
-  return clone(cast(edges, histogram_dtype(x.dtype())));
+  if (options.density &&
+      item_of<bool>(any(deferred<fn::Equal>(narrow(edges, 0, 0, bins), narrow(edges, 0, 1, bins)), {})))
+    throw ValueError("histogram: a bin between equal edges has no density");
+  return clone(edges);
 }
 
 Array histogram(const Expression& x, const Array& edges, const Array* weights, const HistogramOptions& options) {
@@ -153,14 +183,15 @@ Array histogram(const Expression& x, const Array& edges, const Array* weights, c
   if (weights != nullptr) check_ordered("histogram", weights->dtype);
   const int64_t bins = edges.numel() - 1;
   const Array lower = narrow(edges, 0, 0, bins);
-  const Array values = materialise(cast(x, edges.dtype));
+  const Array values = materialise(x);
   const Array indices = searchsorted(lower, values, {.right = true});
   compute_into<fn::Where>(indices, deferred<fn::LessEqual>(values, select(edges, 0, bins)),
                           deferred<fn::Subtract>(indices, 1), -1);
-  Array hist = tally("histogram", indices, bins, weights, edges.dtype);
+  Array hist = tally("histogram", indices, bins, weights, histogram_dtype(x.dtype()));
   if (options.density) {
-    compute_into<fn::Divide>(hist, deferred<fn::Divide>(hist, sum(hist, {})),
-                             deferred<fn::Subtract>(narrow(edges, 0, 1, bins), lower));
+    const Expression widths = deferred<fn::Difference>(
+        narrow(edges, 0, 1, bins), kind_of(edges.dtype) == Kind::Real ? cast(lower, DType::Float64) : lower);
+    compute_into<fn::Divide>(hist, deferred<fn::Divide>(hist, sum(hist, {})), widths);
   }
   return hist;
 }

@@ -66,7 +66,8 @@ auto typed_histogram(const X& x, const Bins& bins, const Array* weights, const H
   } else {
     edges = histogram_edges(x.erased(), static_cast<int64_t>(bins), options);
   }
-  return Histogram<Reals>{Reals(histogram(x.erased(), edges, weights, options)), Reals(edges)};
+  return Histogram<Reals>{Reals(histogram(x.erased(), edges, weights, options)),
+                          Reals(cast(edges, histogram_dtype(x.dtype())))};
 }
 
 }  // namespace wick::detail
@@ -81,20 +82,20 @@ concept Bins = std::integral<B> || OrderedTensor<B>;
 /// needs Inexact elements. This waits for the GPU, to check the offsets.
 template <TensorOrExpr X, IntegralTensor O>
   requires SameDevice<X, O>
-detail::Sums<X> segment_reduce(const X& x, const O& offsets, const SegmentOptions& options = {}) {
+[[nodiscard]] detail::Sums<X> segment_reduce(const X& x, const O& offsets, const SegmentOptions& options = {}) {
   return detail::Sums<X>(detail::segment_reduce(x.erased(), offsets.erased(), options));
 }
 
 /// How often each integer from 0 to the largest occurs. This waits for the GPU.
 template <IntegralValues X>
-detail::Indices<X> bincount(const X& x, const BincountOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> bincount(const X& x, const BincountOptions& options = {}) {
   return detail::Indices<X>(detail::bincount(x.erased(), nullptr, options));
 }
 
 /// The sums of their weights instead. Whole weights give double.
 template <IntegralValues X, TensorLike W>
   requires SameDevice<X, W>
-detail::Means<W> bincount(const X& x, const W& weights, const BincountOptions& options = {}) {
+[[nodiscard]] detail::Means<W> bincount(const X& x, const W& weights, const BincountOptions& options = {}) {
   return detail::Means<W>(detail::bincount(x.erased(), &weights.erased(), options));
 }
 
@@ -102,14 +103,14 @@ detail::Means<W> bincount(const X& x, const W& weights, const BincountOptions& o
 /// Both results are float for floats and half types, and otherwise double.
 template <OrderedValues X, Bins B>
   requires SameDevice<X, B>
-auto histogram(const X& x, const B& bins, const HistogramOptions& options = {}) {
+[[nodiscard]] auto histogram(const X& x, const B& bins, const HistogramOptions& options = {}) {
   return detail::typed_histogram(x, bins, nullptr, options);
 }
 
 /// The sums of their weights instead, which have x's shape.
 template <OrderedValues X, Bins B, OrderedTensor W>
   requires SameDevice<X, B, W>
-auto histogram(const X& x, const B& bins, const W& weights, const HistogramOptions& options = {}) {
+[[nodiscard]] auto histogram(const X& x, const B& bins, const W& weights, const HistogramOptions& options = {}) {
   return detail::typed_histogram(x, bins, &weights.erased(), options);
 }
 

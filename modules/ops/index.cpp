@@ -28,13 +28,6 @@ Array last_of_runs(const Array& ascending, int dim) {
   return last;
 }
 
-/// Whether no index occurs so often that adding its elements in turn loses much.
-bool has_only_short_runs(const Array& ascending, int dim) {
-  constexpr int64_t longest = 32;
-  return !item_of<bool>(any(
-      deferred<fn::Equal>(slice(ascending, dim, {.stop = -longest}), slice(ascending, dim, {.start = longest})), {}));
-}
-
 /// A dimension of an array, and indices into it that have the shape of the elements to move.
 class Indexing {
  public:
@@ -97,49 +90,50 @@ class Indexing {
     Array elements = take_source(source);
     check_option(operation_, options.alpha, rows_.dtype);
     to_constant(operation_, options.alpha, computed);
+    // The elements keep their digits until they have been summed.
+    const bool is_finer = kind_of(computed) >= Kind::Real && !holds_all_of(computed, elements.dtype);
+    const DType summed = is_finer ? promote(computed, DType::Float64) : dtype_for_scalar(options.alpha, computed);
     if (kind_of(options.alpha) == Kind::Complex || to_double(options.alpha) != 1) {
       elements =
-          compute<fn::Multiply>(cast(elements, computed), full(operation_, {}, options.alpha, computed, rows_.device));
+          compute<fn::Multiply>(cast(elements, summed), full(operation_, {}, options.alpha, summed, rows_.device));
     }
     prepare_to_write(options.check);
+    if (indices_.numel() == 0) return;
     const bool takes_any_order = !options.deterministic || kind_of(rows_.dtype) == Kind::Integer;
-    if (!may_repeat() || (takes_any_order && rows_.element_size() >= 4)) {
+    if (summed == computed && (!may_repeat() || (takes_any_order && rows_.element_size() >= 4))) {
       move(may_repeat() ? Move::Kind::AddInAnyOrder : Move::Kind::Add, rows_, dim_, indices_, cast(elements, computed));
-      return;
-    }
-    // The elements with one index are brought together and summed, and only their total is added.
-    const auto [ascending, order] = sort(compact_indices(), {.dim = dim_});
-    if (rows_.device == DeviceId::Cpu && rows_.element_size() >= 4 && has_only_short_runs(ascending, dim_)) {
-      move(Move::Kind::AddInAnyOrder, rows_, dim_, indices_, cast(elements, computed));
-      return;
-    }
-    if (contiguous_strides(indices_.shape)[dim_] > 1) {
-      add_runs(ascending, order, cast(elements, computed));
     } else {
-      // Along the last dimension, threads that each took a piece would read far apart.
-      const Array together = gather_along(operation_, elements, dim_, expand(order, indices_.shape));
-      add_totals(ascending, cast(Expression(together), computed));
+      add_runs(cast(elements, summed));
     }
   }
 
  private:
-  void add_runs(const Array& ascending, const Array& order, const Array& elements) const {
-    const Array first_indices = slice(ascending, dim_, {.step = Runs::piece_length});
-    Shape pieces = indices_.shape;
-    pieces[dim_] = first_indices.shape[dim_];
-    const Array before = allocate(operation_, pieces, Runs::part_dtype(elements.dtype), rows_.device);
-    const Array within = allocate(operation_, pieces, before.dtype, rows_.device);
-    backend_of(rows_.device)
-        .add_runs(
-            {rows_, dim_, expand(ascending, indices_.shape), expand(order, indices_.shape), elements, before, within});
-    add_totals(first_indices, deferred<fn::Add>(before, within));
-  }
+  /// Brings the elements with one index together, and sums them.
+  void add_runs(const Array& elements) const {
+    const auto [ascending, order] = sort(compact_indices(), {.dim = dim_});
+    Array keys = slice(ascending, dim_, {.step = Runs::piece_length});
+    const int64_t terms_in_piece = 2 * Runs::terms_in_part(elements.dtype);
+    Shape shape = indices_.shape;
+    shape[dim_] = keys.shape[dim_] * terms_in_piece;
+    const Array parts = allocate(operation_, shape, Runs::part_dtype(elements.dtype), rows_.device);
+    if (!backend_of(rows_.device)
+             .add_runs(
+                 {rows_, dim_, expand(ascending, indices_.shape), expand(order, indices_.shape), elements, parts}))
+      return;
 
-  /// The parts lie in the order of their indices.
-  void add_totals(const Array& ascending, const Expression& parts) const {
-    const DType computed = computed_dtype(rows_.dtype);
-    const Array totals = scan(operation_, Reducer::Sum, parts, dim_, computed, ascending).first;
-    move(Move::Kind::Add, rows_, dim_, expand(last_of_runs(ascending, dim_), totals.shape), totals);
+    Expression terms = parts;
+    if (terms_in_piece == 2) {
+      // Doubles have digits to spare for these, and the scan is half as long.
+      terms = deferred<fn::Add>(slice(parts, dim_, {.step = 2}), slice(parts, dim_, {.start = 1, .step = 2}));
+    } else {
+      const Array pieces =
+          compute<fn::FloorDivide>(arange(0, shape[dim_], 1, DType::Int64, rows_.device), terms_in_piece);
+      Shape repeated = keys.shape;
+      repeated[dim_] = shape[dim_];
+      keys = gather_along(operation_, keys, dim_, spread_along(pieces, dim_, repeated));
+    }
+    const Array totals = scan(operation_, Reducer::Sum, terms, dim_, rows_.dtype, keys).first;
+    move(Move::Kind::Scatter, rows_, dim_, expand(last_of_runs(keys, dim_), totals.shape), totals);
   }
 
   bool may_repeat() const { return indices_.numel() > 0 && indices_.shape[dim_] > 1; }

@@ -63,21 +63,21 @@ export namespace wick {
 /// The slices `x.select(dim, index[i])`, for an index of one dimension.
 template <TensorLike X, IntegralTensor I>
   requires SameDevice<X, I>
-X index_select(const X& x, int64_t dim, const I& index, const IndexOptions& options = {}) {
+[[nodiscard]] X index_select(const X& x, int64_t dim, const I& index, const IndexOptions& options = {}) {
   return X(detail::index_select(x.erased(), dim, index.erased(), options));
 }
 
 /// For `dim` 1, result[i][j] = x[i][index[i][j]].
 template <TensorLike X, IntegralTensor I>
   requires SameDevice<X, I>
-X gather(const X& x, int64_t dim, const I& index, const IndexOptions& options = {}) {
+[[nodiscard]] X gather(const X& x, int64_t dim, const I& index, const IndexOptions& options = {}) {
   return X(detail::gather(x.erased(), dim, index.erased(), options));
 }
 
 /// The elements at positions in row-major order. Negative ones count from the end.
 template <TensorLike X, IntegralTensor I>
   requires SameDevice<X, I>
-X take(const X& x, const I& index, const IndexOptions& options = {}) {
+[[nodiscard]] X take(const X& x, const I& index, const IndexOptions& options = {}) {
   return X(detail::take(x.erased(), index.erased(), options));
 }
 
@@ -129,7 +129,7 @@ X scatter_add(const X& x, int64_t dim, const I& index, const S& source, const Sc
 /// The elements where the mask is true, in row-major order, once both are broadcast. This waits for the GPU.
 template <TensorLike X, Mask M>
   requires SameDevice<X, M>
-X masked_select(const X& x, const M& mask) {
+[[nodiscard]] X masked_select(const X& x, const M& mask) {
   return X(detail::masked_select(x.erased(), mask.erased()));
 }
 
@@ -151,7 +151,7 @@ X masked_scatter(const X& x, const M& mask, const S& source, const IndexOptions&
 
 /// A row of indices for each element that is not zero, in row-major order. This waits for the GPU.
 template <TensorOrExpr X>
-detail::Indices<X> nonzero(const X& x) {
+[[nodiscard]] detail::Indices<X> nonzero(const X& x) {
   return detail::Indices<X>(detail::nonzero(x.erased()));
 }
 

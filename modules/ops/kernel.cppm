@@ -29,18 +29,18 @@ template <class T>
 concept KernelOperand = CudaTensor<T> || (std::is_trivially_copyable_v<T> && !std::is_array_v<T>);
 
 /// PTX for the current GPU, or with none for the oldest that NVRTC knows. Throws CompileError.
-inline std::string compile_ptx(std::string_view source) { return detail::ptx_from_source(source); }
+[[nodiscard]] inline std::string compile_ptx(std::string_view source) { return detail::ptx_from_source(source); }
 
 /// Copies refer to the same kernel.
 class Kernel {
  public:
   /// `name` may be qualified, and have template arguments. Throws CompileError.
-  static Kernel from_source(std::string_view source, std::string_view name) {
+  [[nodiscard]] static Kernel from_source(std::string_view source, std::string_view name) {
     return Kernel(detail::kernel_from_source(source, name));
   }
 
   /// `name` is an entry's own, or the C++ name that it was mangled from. Throws CompileError.
-  static Kernel from_ptx(std::string_view ptx, std::string_view name) {
+  [[nodiscard]] static Kernel from_ptx(std::string_view ptx, std::string_view name) {
     return Kernel(detail::kernel_from_ptx(ptx, name));
   }
 
@@ -60,7 +60,11 @@ class Kernel {
   static detail::KernelArgument erase(const T& argument) {
     using Sort = detail::KernelArgument::Sort;
     if constexpr (TensorLike<T>) {
-      return {static_cast<const void*>(&argument.erased().data), sizeof(void*), Sort::Pointer, &argument.erased()};
+      return {static_cast<const void*>(&argument.erased().data), sizeof(void*), Sort::Pointer, &argument.erased(),
+              argument.dtype()};
+    } else if constexpr (std::is_pointer_v<T> && Element<std::remove_cv_t<std::remove_pointer_t<T>>>) {
+      return {static_cast<const void*>(&argument), sizeof(void*), Sort::Pointer, nullptr,
+              dtype_of<std::remove_cv_t<std::remove_pointer_t<T>>>};
     } else if constexpr (std::is_pointer_v<T>) {
       return {static_cast<const void*>(&argument), sizeof(void*), Sort::Pointer};
     } else if constexpr (std::is_arithmetic_v<T>) {

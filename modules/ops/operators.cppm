@@ -15,130 +15,130 @@ export namespace wick {
 
 template <Operand X>
   requires OperandsOf<detail::fn::Negate, X>
-auto operator-(const X& x) {
+[[nodiscard]] auto operator-(const X& x) {
   return detail::call<detail::fn::Negate>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::BitwiseNot, X>
-auto operator~(const X& x) {
+[[nodiscard]] auto operator~(const X& x) {
   return detail::call<detail::fn::BitwiseNot>(x);
 }
 
 template <Operand X>
   requires OperandsOf<detail::fn::LogicalNot, X>
-auto operator!(const X& x) {
+[[nodiscard]] auto operator!(const X& x) {
   return detail::call<detail::fn::LogicalNot>(x);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Add, A, B>
-auto operator+(const A& a, const B& b) {
+[[nodiscard]] auto operator+(const A& a, const B& b) {
   return detail::call<detail::fn::Add>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Subtract, A, B>
-auto operator-(const A& a, const B& b) {
+[[nodiscard]] auto operator-(const A& a, const B& b) {
   return detail::call<detail::fn::Subtract>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Multiply, A, B>
-auto operator*(const A& a, const B& b) {
+[[nodiscard]] auto operator*(const A& a, const B& b) {
   return detail::call<detail::fn::Multiply>(a, b);
 }
 
 /// True division: integers give float.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Divide, A, B>
-auto operator/(const A& a, const B& b) {
+[[nodiscard]] auto operator/(const A& a, const B& b) {
   return detail::call<detail::fn::Divide>(a, b);
 }
 
 /// `remainder`, as in Python: the result has the sign of b.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Remainder, A, B>
-auto operator%(const A& a, const B& b) {
+[[nodiscard]] auto operator%(const A& a, const B& b) {
   return detail::call<detail::fn::Remainder>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::BitwiseAnd, A, B>
-auto operator&(const A& a, const B& b) {
+[[nodiscard]] auto operator&(const A& a, const B& b) {
   return detail::call<detail::fn::BitwiseAnd>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::BitwiseOr, A, B>
-auto operator|(const A& a, const B& b) {
+[[nodiscard]] auto operator|(const A& a, const B& b) {
   return detail::call<detail::fn::BitwiseOr>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::BitwiseXor, A, B>
-auto operator^(const A& a, const B& b) {
+[[nodiscard]] auto operator^(const A& a, const B& b) {
   return detail::call<detail::fn::BitwiseXor>(a, b);
 }
 
 /// A negative count, or one of the width or more, shifts everything out.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LeftShift, A, B>
-auto operator<<(const A& a, const B& b) {
+[[nodiscard]] auto operator<<(const A& a, const B& b) {
   return detail::call<detail::fn::LeftShift>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::RightShift, A, B>
-auto operator>>(const A& a, const B& b) {
+[[nodiscard]] auto operator>>(const A& a, const B& b) {
   return detail::call<detail::fn::RightShift>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Equal, A, B>
-auto operator==(const A& a, const B& b) {
+[[nodiscard]] auto operator==(const A& a, const B& b) {
   return detail::call<detail::fn::Equal>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::NotEqual, A, B>
-auto operator!=(const A& a, const B& b) {
+[[nodiscard]] auto operator!=(const A& a, const B& b) {
   return detail::call<detail::fn::NotEqual>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Less, A, B>
-auto operator<(const A& a, const B& b) {
+[[nodiscard]] auto operator<(const A& a, const B& b) {
   return detail::call<detail::fn::Less>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LessEqual, A, B>
-auto operator<=(const A& a, const B& b) {
+[[nodiscard]] auto operator<=(const A& a, const B& b) {
   return detail::call<detail::fn::LessEqual>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Greater, A, B>
-auto operator>(const A& a, const B& b) {
+[[nodiscard]] auto operator>(const A& a, const B& b) {
   return detail::call<detail::fn::Greater>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::GreaterEqual, A, B>
-auto operator>=(const A& a, const B& b) {
+[[nodiscard]] auto operator>=(const A& a, const B& b) {
   return detail::call<detail::fn::GreaterEqual>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalAnd, A, B>
-auto operator&&(const A& a, const B& b) {
+[[nodiscard]] auto operator&&(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalAnd>(a, b);
 }
 
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalOr, A, B>
-auto operator||(const A& a, const B& b) {
+[[nodiscard]] auto operator||(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalOr>(a, b);
 }
 

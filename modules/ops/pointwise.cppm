@@ -100,8 +100,8 @@ class Expr {
   using value_type = T;
   using device_type = D;
 
-  Shape shape() const { return expression_.description().shape; }
-  DType dtype() const { return expression_.description().dtype; }
+  [[nodiscard]] Shape shape() const { return expression_.description().shape; }
+  [[nodiscard]] DType dtype() const { return expression_.description().dtype; }
 
   template <class Target>
     requires std::same_as<Target, detail::Evaluated<Expr>> || std::same_as<Target, AnyTensor<D>>
@@ -121,30 +121,30 @@ template <Device D = Cpu>
 using AnyExpr = Expr<AnyElement, D>;
 
 template <class T, class D>
-Expr<T, D> lazy(const Tensor<T, D>& x) {
+[[nodiscard]] Expr<T, D> lazy(const Tensor<T, D>& x) {
   return Expr<T, D>(detail::Expression(x.erased()));
 }
 
 template <class D>
-AnyExpr<D> lazy(const AnyTensor<D>& x) {
+[[nodiscard]] AnyExpr<D> lazy(const AnyTensor<D>& x) {
   return AnyExpr<D>(detail::Expression(x.erased()));
 }
 
 template <Element To, class T, class D>
-Expr<To, D> cast(const Expr<T, D>& x) {
+[[nodiscard]] Expr<To, D> cast(const Expr<T, D>& x) {
   return Expr<To, D>(detail::cast(x.erased(), dtype_of<To>));
 }
 
 /// Computes an expression in one pass, into a new tensor.
 template <Lazy E>
-auto eval(const E& expression) {
+[[nodiscard]] auto eval(const E& expression) {
   return detail::Evaluated<E>(detail::evaluate(expression.erased()));
 }
 
 /// A std::tuple of tensors. Expressions of one shape are computed in one pass, and what they share only once.
 template <Lazy... Es>
   requires(sizeof...(Es) > 1) && SameDevice<Es...>
-auto eval(const Es&... expressions) {
+[[nodiscard]] auto eval(const Es&... expressions) {
   std::array<detail::Array, sizeof...(Es)> results;
   detail::evaluate(std::array{&expressions.erased()...}, results);
   return [&]<size_t... position>(std::index_sequence<position...>) {

@@ -14,14 +14,10 @@ module wick;
 import :program_builder;
 
 namespace wick::detail {
-namespace {
-
 OperandType type_of(const Term& term) {
   if (const auto* value = std::get_if<Value>(&term)) return {value->dtype, false};
   return scalar_type(kind_of(std::get<Scalar>(term)));
 }
-
-}  // namespace
 
 ProgramBuilder::ProgramBuilder(std::string_view operation) : operation_(operation) {
   program_.steps.reserve(8);
@@ -66,49 +62,39 @@ Value ProgramBuilder::cast(Value value, DType dtype) {
 
 StepIndex ProgramBuilder::argument(const Term& term, DType dtype, const Signature& signature) {
   const DType computed = computed_dtype(dtype);
-  if (const auto* value = std::get_if<Value>(&term)) return step_as(cast(*value, dtype).step, computed);
+  if (const auto* value = std::get_if<Value>(&term)) {
+    // An integer does not pass through a half type on its way to float.
+    return step_as(kind_of(value->dtype) == Kind::Integer ? value->step : cast(*value, dtype).step, computed);
+  }
   const auto& scalar = std::get<Scalar>(term);
   if (signature.input == Input::Truth) {
     return constant(std::visit([](auto number) { return convert<bool>(number); }, scalar.value()), dtype).step;
   }
   if (is_short_real(dtype) && signature.input == Input::Compared) {
-    // Arithmetic keeps a scalar's precision, but `halves == 0.1` means the nearest Half, if there is one.
+    // Arithmetic keeps a scalar's precision, but `halves == 0.1` means the nearest Half.
     const Constant nearest = to_constant(operation_, scalar, dtype);
-    const float rounded = dtype == DType::Float16 ? float{nearest.as<Half>()} : float{nearest.as<BFloat16>()};
-    if (std::isfinite(rounded)) return constant(rounded, computed).step;
+    return constant(dtype == DType::Float16 ? float{nearest.as<Half>()} : float{nearest.as<BFloat16>()}, computed).step;
   }
   return constant(scalar, computed).step;
 }
 
 Value ProgramBuilder::emit(FunctionId function, std::span<const Term> terms, DType dtype) {
   const Signature& signature = signature_of(function);
-  const DType result = result_dtype(signature, dtype);
-  Step step{.action = Step::Action::Call, .dtype = computed_dtype(result), .function = function};
+  DType working = dtype;
+  for (const Term& term : terms) {
+    const auto* scalar = std::get_if<Scalar>(&term);
+    if (scalar != nullptr && signature.input != Input::Compared &&
+        dtype_for_scalar(*scalar, computed_dtype(dtype)) != computed_dtype(dtype))
+      working = promote(dtype, DType::Float64);
+  }
+  Step step{
+      .action = Step::Action::Call, .dtype = computed_dtype(result_dtype(signature, working)), .function = function};
   for (size_t position = 0; position < terms.size(); ++position) {
     const bool is_condition = signature.input == Input::Selection && position == 0;
-    step.arguments.at(position) = argument(terms[position], is_condition ? DType::Bool : dtype, signature);
+    step.arguments.at(position) = argument(terms[position], is_condition ? DType::Bool : working, signature);
   }
-  return {add(step), result};
-}
-
-/// Compares integers by their true values, even where no integer type holds both.
-Value ProgramBuilder::compare(FunctionId function, std::span<const Term> terms, DType dtype) {
-  const auto as_if_beyond = [&](size_t side, int direction) {
-    std::array<Term, 2> stand_ins{Scalar(0), Scalar(0)};
-    stand_ins.at(side) = Scalar(direction);
-    return emit(function, stand_ins, DType::Int8);
-  };
-  for (size_t side = 0; side < 2; ++side) {
-    if (const auto* scalar = std::get_if<Scalar>(&terms[side])) {
-      if (const int direction = out_of_range(*scalar, dtype)) return as_if_beyond(side, direction);
-    } else if (is_signed_integer(type_of(terms[side]).dtype) && type_of(terms[1 - side]).dtype == DType::UInt64) {
-      const Value is_negative =
-          emit(id_of<fn::Less>, std::array<Term, 2>{terms[side], Scalar(0)}, type_of(terms[side]).dtype);
-      const std::array<Term, 3> choice{is_negative, as_if_beyond(side, -1), emit(function, terms, DType::UInt64)};
-      return emit(id_of<fn::Where>, choice, DType::Bool);
-    }
-  }
-  return emit(function, terms, dtype);
+  const DType result = result_dtype(signature, dtype);
+  return {step_as(add(step), computed_dtype(result)), result};
 }
 
 Value ProgramBuilder::call(FunctionId function, std::span<const Term> terms) {
@@ -122,7 +108,14 @@ Value ProgramBuilder::call(FunctionId function, std::span<const Term> terms) {
   if (signature.input == Input::Selection && types[0].dtype != DType::Bool) {
     throw DTypeError(std::format("{}: the condition must be bool, got {}", signature.name, types[0].dtype));
   }
-  return signature.input == Input::Compared ? compare(function, terms, dtype) : emit(function, terms, dtype);
+  if (signature.input == Input::Compared) return compare(function, terms, dtype);
+  if (function == id_of<fn::Multiply> && kind_of(types[0].dtype) != kind_of(types[1].dtype) &&
+      kind_of(dtype) == Kind::Complex) {
+    const size_t complex = kind_of(types[0].dtype) == Kind::Complex ? 0 : 1;
+    return emit<fn::MultiplyByReal>(dtype, terms[complex], terms[1 - complex]);
+  }
+  if (function == id_of<fn::Difference>) return difference(terms[0], terms[1], dtype);
+  return function == id_of<fn::Isclose> ? closeness(terms, dtype) : emit(function, terms, dtype);
 }
 
 Array ProgramBuilder::allocate_output(DType dtype) const {

@@ -1,19 +1,24 @@
 // Turns pointwise calls into a Program, and runs it.
 module;
 
+#include <array>
 #include <bitset>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
 #include "backend/array.h"
+#include "backend/function_id.h"
 #include "backend/reduction.h"
 
 module wick:program_builder;
 
 import :scalar;
 import :expression;
+import :typing;
 import :pointwise;
 
 namespace wick::detail {
@@ -26,6 +31,8 @@ struct Value {
 
 using DimSet = std::bitset<Shape::max_size>;
 using Term = std::variant<Value, Scalar>;
+
+OperandType type_of(const Term& term);
 
 /// Checks and promotes each call as it is added. `operation` names it in messages.
 class ProgramBuilder {
@@ -62,7 +69,18 @@ class ProgramBuilder {
   StepIndex step_as(StepIndex step, DType dtype);
   StepIndex argument(const Term& term, DType dtype, const Signature& signature);
   Value emit(FunctionId function, std::span<const Term> terms, DType dtype);
+  template <class Function, class... Terms>
+  Value emit(DType dtype, const Terms&... terms) {
+    return emit(id_of<Function>, std::array{Term(terms)...}, dtype);
+  }
+
+  // These work on the operands' true values, also where `dtype` does not hold them.
   Value compare(FunctionId function, std::span<const Term> terms, DType dtype);
+  Value difference(const Term& a, const Term& b, DType dtype);
+  Value closeness(std::span<const Term> terms, DType dtype);
+
+  /// A part that a double holds, and the rest of a long integer.
+  std::pair<Term, std::optional<Term>> split(const Term& term);
 
   std::string_view operation_;
   Program program_;

@@ -3,18 +3,19 @@ module;
 
 #include <cmath>
 #include <format>
-#include <mutex>
+
+#include <limits>
 #include <numbers>
 #include <utility>
 
 #include "backend/backend.h"
+#include "backend/fork.h"
 
 module wick;
 
 namespace wick {
 
 struct Generator::Place {
-  std::mutex mutex;
   GeneratorState state;
 };
 
@@ -26,12 +27,12 @@ Generator& Generator::operator=(const Generator& other) {
 }
 
 GeneratorState Generator::state() const {
-  const std::scoped_lock lock(place_->mutex);
+  const detail::ForkSafeLock<Generator> lock;
   return place_->state;
 }
 
 void Generator::set_state(const GeneratorState& state) {
-  const std::scoped_lock lock(place_->mutex);
+  const detail::ForkSafeLock<Generator> lock;
   place_->state = state;
 }
 
@@ -49,7 +50,7 @@ namespace {
 void fill(const Array& array, Generator& generator, int yield, const Sequence& source) {
   if (array.numel() == 0) return;
   backend_of(array.device).draw(source, array, [place = generator.erased(), counters = ceil_div(array.numel(), yield)] {
-    const std::scoped_lock lock(place->mutex);
+    const ForkSafeLock<Generator> lock;
     GeneratorState& state = place->state;
     return Philox{state.seed, std::exchange(state.counter, state.counter + counters)};
   });
@@ -129,7 +130,11 @@ Array draw(const Law& law, const Shape& shape, Generator& generator, DType dtype
   const Array reals =
       allocate(operation, shape, is_discrete ? DType::Float64 : (is_exponent ? computed_dtype(dtype) : dtype), device);
   fill_reals(law, reals, generator);
-  return is_exponent ? evaluate(cast(deferred<fn::Exp>(reals), dtype)) : cast(reals, dtype);
+  if (!is_exponent) return cast(reals, dtype);
+  const double least = visit_dtype(Uniform::Elements{}, dtype, []<class T>(Tag<T>) {
+    return convert<double>(std::numeric_limits<T>::denorm_min());
+  });
+  return evaluate(cast(deferred<fn::Maximum>(deferred<fn::Exp>(reals), least), dtype));  // it must not round to 0
 }
 
 Array randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {

@@ -32,8 +32,8 @@ class Generator {
   Generator(const Generator& other) : Generator(other.state()) {}
   Generator& operator=(const Generator& other);
 
-  uint64_t seed() const { return state().seed; }
-  GeneratorState state() const;
+  [[nodiscard]] uint64_t seed() const { return state().seed; }
+  [[nodiscard]] GeneratorState state() const;
   void set_state(const GeneratorState& state);
 
   /// For wick's own use. Graphs that draw from it share this.
@@ -98,153 +98,156 @@ export namespace wick {
 
 /// Uniform in [0, 1); for complex numbers, each part is.
 template <Inexact T, Device D = Cpu>
-Tensor<T, D> rand(const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> rand(const Shape& shape, Generator& generator, D device = {}) {
   return detail::drawn<T>({detail::Distribution::Rand}, shape, generator, device);
 }
 
 template <Inexact T, Device D = Cpu>
-Tensor<T, D> rand(const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> rand(const Shape& shape, D device = {}) {
   return rand<T>(shape, default_generator(), device);
 }
 
 /// Normal, with mean 0 and variance 1; for complex numbers, each part has variance 1/2.
 template <Inexact T, Device D = Cpu>
-Tensor<T, D> randn(const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> randn(const Shape& shape, Generator& generator, D device = {}) {
   return detail::drawn<T>({detail::Distribution::Randn}, shape, generator, device);
 }
 
 template <Inexact T, Device D = Cpu>
-Tensor<T, D> randn(const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> randn(const Shape& shape, D device = {}) {
   return randn<T>(shape, default_generator(), device);
 }
 
 /// In [low, high), once those are rounded to T.
 template <Floating T, Device D = Cpu>
-Tensor<T, D> uniform(double low, double high, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> uniform(double low, double high, const Shape& shape, Generator& generator, D device = {}) {
   return detail::drawn<T>({detail::Distribution::Uniform, low, high}, shape, generator, device);
 }
 
 template <Floating T, Device D = Cpu>
-Tensor<T, D> uniform(double low, double high, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> uniform(double low, double high, const Shape& shape, D device = {}) {
   return uniform<T>(low, high, shape, default_generator(), device);
 }
 
 template <Floating T, Device D = Cpu>
-Tensor<T, D> normal(double mean, double deviation, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> normal(double mean, double deviation, const Shape& shape, Generator& generator,
+                                  D device = {}) {
   return detail::drawn<T>({detail::Distribution::Normal, mean, deviation}, shape, generator, device);
 }
 
 template <Floating T, Device D = Cpu>
-Tensor<T, D> normal(double mean, double deviation, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> normal(double mean, double deviation, const Shape& shape, D device = {}) {
   return normal<T>(mean, deviation, shape, default_generator(), device);
 }
 
 /// The mean and the deviation are those of the logarithm.
 template <Floating T, Device D = Cpu>
-Tensor<T, D> log_normal(double mean, double deviation, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> log_normal(double mean, double deviation, const Shape& shape, Generator& generator,
+                                      D device = {}) {
   return detail::drawn<T>({detail::Distribution::LogNormal, mean, deviation}, shape, generator, device);
 }
 
 template <Floating T, Device D = Cpu>
-Tensor<T, D> log_normal(double mean, double deviation, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> log_normal(double mean, double deviation, const Shape& shape, D device = {}) {
   return log_normal<T>(mean, deviation, shape, default_generator(), device);
 }
 
 /// With the mean 1 / rate.
 template <Floating T, Device D = Cpu>
-Tensor<T, D> exponential(double rate, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> exponential(double rate, const Shape& shape, Generator& generator, D device = {}) {
   return detail::drawn<T>({detail::Distribution::Exponential, rate}, shape, generator, device);
 }
 
 template <Floating T, Device D = Cpu>
-Tensor<T, D> exponential(double rate, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> exponential(double rate, const Shape& shape, D device = {}) {
   return exponential<T>(rate, shape, default_generator(), device);
 }
 
 template <Floating T, Device D = Cpu>
-Tensor<T, D> cauchy(double median, double scale, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> cauchy(double median, double scale, const Shape& shape, Generator& generator,
+                                  D device = {}) {
   return detail::drawn<T>({detail::Distribution::Cauchy, median, scale}, shape, generator, device);
 }
 
 template <Floating T, Device D = Cpu>
-Tensor<T, D> cauchy(double median, double scale, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> cauchy(double median, double scale, const Shape& shape, D device = {}) {
   return cauchy<T>(median, scale, shape, default_generator(), device);
 }
 
 /// The number of trials up to the first success, from 1.
 template <Ordered T, Device D = Cpu>
-Tensor<T, D> geometric(double p, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> geometric(double p, const Shape& shape, Generator& generator, D device = {}) {
   return detail::drawn<T>({detail::Distribution::Geometric, p}, shape, generator, device);
 }
 
 template <Ordered T, Device D = Cpu>
-Tensor<T, D> geometric(double p, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> geometric(double p, const Shape& shape, D device = {}) {
   return geometric<T>(p, shape, default_generator(), device);
 }
 
 /// 1 with the probability p, to within 2^-33, and otherwise 0.
 template <Ordered T = bool, Device D = Cpu>
-Tensor<T, D> bernoulli(double p, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> bernoulli(double p, const Shape& shape, Generator& generator, D device = {}) {
   return detail::drawn<T>({detail::Distribution::Bernoulli, p}, shape, generator, device);
 }
 
 template <Ordered T = bool, Device D = Cpu>
-Tensor<T, D> bernoulli(double p, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> bernoulli(double p, const Shape& shape, D device = {}) {
   return bernoulli<T>(p, shape, default_generator(), device);
 }
 
 /// Each integer in [low, high) is exactly as likely.
 template <Integral T = int64_t, Device D = Cpu>
-Tensor<T, D> randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, D device = {}) {
   return Tensor<T, D>(detail::randint(low, high, shape, generator, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Integral T = int64_t, Device D = Cpu>
-Tensor<T, D> randint(int64_t low, int64_t high, const Shape& shape, D device = {}) {
+[[nodiscard]] Tensor<T, D> randint(int64_t low, int64_t high, const Shape& shape, D device = {}) {
   return randint<T>(low, high, shape, default_generator(), device);
 }
 
 /// The integers from 0 to count - 1, shuffled.
 template <Integral T = int64_t, Device D = Cpu>
-Tensor<T, D> randperm(int64_t count, Generator& generator, D device = {}) {
+[[nodiscard]] Tensor<T, D> randperm(int64_t count, Generator& generator, D device = {}) {
   return Tensor<T, D>(detail::randperm(count, generator, dtype_of<T>, detail::device_id(device)));
 }
 
 template <Integral T = int64_t, Device D = Cpu>
-Tensor<T, D> randperm(int64_t count, D device = {}) {
+[[nodiscard]] Tensor<T, D> randperm(int64_t count, D device = {}) {
   return randperm<T>(count, default_generator(), device);
 }
 
 template <InexactTensor X>
-X rand_like(const X& x, Generator& generator = default_generator()) {
+[[nodiscard]] X rand_like(const X& x, Generator& generator = default_generator()) {
   return X(detail::draw({detail::Distribution::Rand}, x.shape(), generator, x.dtype(), x.erased().device));
 }
 
 template <InexactTensor X>
-X randn_like(const X& x, Generator& generator = default_generator()) {
+[[nodiscard]] X randn_like(const X& x, Generator& generator = default_generator()) {
   return X(detail::draw({detail::Distribution::Randn}, x.shape(), generator, x.dtype(), x.erased().device));
 }
 
 /// 1 or 0 for each probability, in its type.
 template <FloatingTensor X>
-X bernoulli(const X& probabilities, Generator& generator, const BernoulliOptions& options = {}) {
+[[nodiscard]] X bernoulli(const X& probabilities, Generator& generator, const BernoulliOptions& options = {}) {
   return X(detail::bernoulli(probabilities.erased(), generator, options));
 }
 
 template <FloatingTensor X>
-X bernoulli(const X& probabilities, const BernoulliOptions& options = {}) {
+[[nodiscard]] X bernoulli(const X& probabilities, const BernoulliOptions& options = {}) {
   return bernoulli(probabilities, default_generator(), options);
 }
 
 /// So many indices into the last dimension, for each line of weights. An index of weight 0 is never drawn.
 template <OrderedTensor X>
-detail::Indices<X> multinomial(const X& weights, int64_t count, Generator& generator,
-                               const MultinomialOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> multinomial(const X& weights, int64_t count, Generator& generator,
+                                             const MultinomialOptions& options = {}) {
   return detail::Indices<X>(detail::multinomial(weights.erased(), count, generator, options));
 }
 
 template <OrderedTensor X>
-detail::Indices<X> multinomial(const X& weights, int64_t count, const MultinomialOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> multinomial(const X& weights, int64_t count, const MultinomialOptions& options = {}) {
   return multinomial(weights, count, default_generator(), options);
 }
 

@@ -54,7 +54,14 @@ Array mean(const Expression& x, const ReduceOptions& options) {
     constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
     return fold.shaped(cast(fold.filled(std::complex(unknown, unknown), DType::Complex128), dtype));
   }
-  return fold.shaped(fold.reduce(Reducer::Sum, cast(x, dtype), dtype, {.divisor = static_cast<double>(fold.length())}));
+  const Finishing how{.divisor = static_cast<double>(fold.length())};
+  if (!is_long_integer(x.dtype())) return fold.shaped(fold.reduce(Reducer::Sum, cast(x, dtype), dtype, how));
+  // The digits that a double lacks are summed in the same pass, as imaginary parts.
+  const Expression rests = deferred<fn::LowBits>(x);
+  const Expression both = deferred<fn::Add>(cast(deferred<fn::Subtract>(x, rests), dtype),
+                                            deferred<fn::Multiply>(cast(rests, dtype), std::complex<double>(0, 1)));
+  const Array means = fold.reduce(Reducer::Sum, both, DType::Complex128, how);
+  return fold.shaped(compute<fn::Add>(deferred<fn::Real>(means), deferred<fn::Imag>(means)));
 }
 
 Array extreme(std::string_view operation, End end, const Expression& x, const ReduceOptions& options) {

@@ -89,83 +89,83 @@ export namespace wick {
 
 /// Bools and integers sum to int64_t, wrapping; uint16_t and wider unsigned types to uint64_t.
 template <TensorOrExpr X>
-detail::Sums<X> sum(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Sums<X> sum(const X& x, const ReduceOptions& options = {}) {
   return detail::Sums<X>(detail::sum(x.erased(), options));
 }
 
 /// Of the type that `sum` gives.
 template <TensorOrExpr X>
-detail::Sums<X> prod(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Sums<X> prod(const X& x, const ReduceOptions& options = {}) {
   return detail::Sums<X>(detail::prod(x.erased(), options));
 }
 
 /// Bools and integers give double. The mean of nothing is NaN.
 template <TensorOrExpr X>
-detail::Means<X> mean(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Means<X> mean(const X& x, const ReduceOptions& options = {}) {
   return detail::Means<X>(detail::mean(x.erased(), options));
 }
 
 /// NaN if there is one, as for all the extremes.
 template <OrderedValues X>
-detail::Evaluated<X> amin(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Evaluated<X> amin(const X& x, const ReduceOptions& options = {}) {
   return detail::Evaluated<X>(detail::extreme("amin", detail::End::Smallest, x.erased(), options));
 }
 
 template <OrderedValues X>
-detail::Evaluated<X> amax(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Evaluated<X> amax(const X& x, const ReduceOptions& options = {}) {
   return detail::Evaluated<X>(detail::extreme("amax", detail::End::Largest, x.erased(), options));
 }
 
 /// The smallest value or NaN, and where it first occurs.
 template <OrderedValues X>
-ValuesAndIndices<detail::Evaluated<X>> min(const X& x, const ChoiceOptions& options = {}) {
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> min(const X& x, const ChoiceOptions& options = {}) {
   return detail::with_types<detail::Evaluated<X>>(
       detail::find_extreme("min", detail::End::Smallest, x.erased(), options));
 }
 
 template <OrderedValues X>
-ValuesAndIndices<detail::Evaluated<X>> max(const X& x, const ChoiceOptions& options = {}) {
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> max(const X& x, const ChoiceOptions& options = {}) {
   return detail::with_types<detail::Evaluated<X>>(
       detail::find_extreme("max", detail::End::Largest, x.erased(), options));
 }
 
 template <OrderedValues X>
-detail::Indices<X> argmin(const X& x, const ChoiceOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> argmin(const X& x, const ChoiceOptions& options = {}) {
   return detail::Indices<X>(detail::place_of_extreme("argmin", detail::End::Smallest, x.erased(), options));
 }
 
 template <OrderedValues X>
-detail::Indices<X> argmax(const X& x, const ChoiceOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> argmax(const X& x, const ChoiceOptions& options = {}) {
   return detail::Indices<X>(detail::place_of_extreme("argmax", detail::End::Largest, x.erased(), options));
 }
 
 /// Whether no element is zero.
 template <TensorOrExpr X>
-detail::Bools<X> all(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Bools<X> all(const X& x, const ReduceOptions& options = {}) {
   return detail::Bools<X>(detail::all(x.erased(), options));
 }
 
 template <TensorOrExpr X>
-detail::Bools<X> any(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Bools<X> any(const X& x, const ReduceOptions& options = {}) {
   return detail::Bools<X>(detail::any(x.erased(), options));
 }
 
 template <TensorOrExpr X>
-detail::Indices<X> count_nonzero(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> count_nonzero(const X& x, const ReduceOptions& options = {}) {
   return detail::Indices<X>(detail::count_nonzero(x.erased(), options));
 }
 
 /// Whether the shapes and the values are the same. NaN equals nothing. This waits for the GPU.
 template <TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<A, B>
-bool equal(const A& a, const B& b) {
+[[nodiscard]] bool equal(const A& a, const B& b) {
   return detail::equal(a.erased(), b.erased());
 }
 
 /// Whether `isclose` holds everywhere. This waits for the GPU.
 template <TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<A, B>
-bool allclose(const A& a, const B& b, const CloseOptions& options = {}) {
+[[nodiscard]] bool allclose(const A& a, const B& b, const CloseOptions& options = {}) {
   return detail::allclose(a.erased(), b.erased(), options);
 }
 

@@ -34,23 +34,23 @@ export namespace wick {
 
 /// Of the type that `sum` gives.
 template <TensorOrExpr X>
-detail::Sums<X> cumsum(const X& x, const LineOptions& options = {}) {
+[[nodiscard]] detail::Sums<X> cumsum(const X& x, const LineOptions& options = {}) {
   return detail::Sums<X>(detail::cumsum(x.erased(), options));
 }
 
 template <TensorOrExpr X>
-detail::Sums<X> cumprod(const X& x, const LineOptions& options = {}) {
+[[nodiscard]] detail::Sums<X> cumprod(const X& x, const LineOptions& options = {}) {
   return detail::Sums<X>(detail::cumprod(x.erased(), options));
 }
 
 /// The smallest value or NaN so far, and where it last occurred.
 template <OrderedValues X>
-ValuesAndIndices<detail::Evaluated<X>> cummin(const X& x, const LineOptions& options = {}) {
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> cummin(const X& x, const LineOptions& options = {}) {
   return detail::with_types<detail::Evaluated<X>>(detail::running_extreme(detail::End::Smallest, x.erased(), options));
 }
 
 template <OrderedValues X>
-ValuesAndIndices<detail::Evaluated<X>> cummax(const X& x, const LineOptions& options = {}) {
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> cummax(const X& x, const LineOptions& options = {}) {
   return detail::with_types<detail::Evaluated<X>>(detail::running_extreme(detail::End::Largest, x.erased(), options));
 }
 

@@ -19,11 +19,24 @@ namespace {
 constexpr std::string_view searching = "searchsorted";
 constexpr std::string_view uniquing = "unique";
 
-/// As `promote`, but whole numbers meet floats in double, which holds them up to 2^53.
-DType comparable_dtype(DType a, DType b) {
-  const DType promoted = promote(a, b);
-  const bool is_mixed = (kind_of(a) == Kind::Integer) != (kind_of(b) == Kind::Integer);
-  return is_mixed && kind_of(promoted) == Kind::Real ? DType::Float64 : promoted;
+/// For values that no dtype shares with the rows. No element lies between a value and its neighbour in the rows' dtype,
+/// so the value goes before the neighbour's equals or after them.
+// NOLINTNEXTLINE(misc-no-recursion): the neighbours have the rows' dtype
+Array search_by_neighbours(const Array& ascending, const Array& values, const SearchOptions& options) {
+  const auto is_not = [](const Expression& test) { return deferred<fn::LogicalNot>(test); };  // and so holds for NaN
+  Expression neighbours = cast(Expression(values), ascending.dtype);
+  if (kind_of(ascending.dtype) < Kind::Real) {
+    const auto [least, most] = finite_range(ascending.dtype);
+    neighbours = deferred<fn::Where>(deferred<fn::Less>(values, least), least, neighbours);
+    neighbours = deferred<fn::Where>(is_not(deferred<fn::LessEqual>(values, most)), most, neighbours);
+  }
+  const Array near = evaluate(neighbours);
+  const Expression goes_after =
+      is_not(options.right ? deferred<fn::Less>(values, near) : deferred<fn::LessEqual>(values, near));
+  Array positions = searchsorted(ascending, near, {.dim = options.dim, .right = false});
+  compute_into<fn::Where>(positions, goes_after, searchsorted(ascending, near, {.dim = options.dim, .right = true}),
+                          positions);
+  return positions;
 }
 
 /// For each column of a matrix, a number that orders the columns as words in a dictionary. Each round ranks the
@@ -93,6 +106,7 @@ UniqueArrays unique_columns(const Array& matrix, const UniqueOptions& options) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-no-recursion): once, for the neighbours
 Array searchsorted(const Array& ascending, const Array& values, const SearchOptions& options) {
   const Traced traced("searchsorted");
   const Rows rows(searching, ascending, options.dim);
@@ -108,7 +122,10 @@ Array searchsorted(const Array& ascending, const Array& values, const SearchOpti
     }
   }
   if (rows.length() == 0) return full(searching, values.shape, 0, DType::Int64, values.device);
-  const DType dtype = comparable_dtype(ascending.dtype, values.dtype);
+  DType dtype = promote(ascending.dtype, values.dtype);
+  const auto holds_both = [&] { return holds_all_of(dtype, ascending.dtype) && holds_all_of(dtype, values.dtype); };
+  if (!holds_both()) dtype = DType::Float64;
+  if (!holds_both()) return search_by_neighbours(ascending, values, options);
   const Shape shape = has_one_row ? Shape{values.numel()} : values.shape;
   const Array positions = allocate(searching, shape, DType::Int64, values.device);
   if (positions.numel() > 0) {
@@ -124,14 +141,11 @@ Array searchsorted(const Array& ascending, const Scalar& value, const SearchOpti
   const Rows rows(searching, ascending, options.dim);
   Shape shape = ascending.shape;
   if (ascending.ndim() > 0) shape[rows.dim] = 1;
-  const bool has_floats = std::max(kind_of(value), kind_of(ascending.dtype)) == Kind::Real;
-  const DType wider = has_floats ? DType::Float64 : DType::Int64;
-  const DType dtype =
-      kind_of(value) == kind_of(ascending.dtype) || kind_of(value) == Kind::Boolean ? ascending.dtype : wider;
-  const int side = out_of_range(value, dtype);
-  const Array positions =
-      side != 0 ? full(searching, shape, side > 0 ? rows.length() : 0, DType::Int64, ascending.device)
-                : searchsorted(ascending, full(searching, shape, value, dtype, ascending.device), options);
+  DType own = kind_of(value) == Kind::Integer ? (to_double(value) < 0 ? DType::Int64 : DType::UInt64) : DType::Float64;
+  if (has_counterpart_in(value, ascending.dtype)) own = ascending.dtype;
+  const Array values = full(searching, shape, value, own, ascending.device);
+  const Array positions = own == ascending.dtype ? searchsorted(ascending, values, options)
+                                                 : search_by_neighbours(ascending, values, options);
   return ascending.ndim() > 0 ? select(positions, rows.dim, 0) : positions;
 }
 

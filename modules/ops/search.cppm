@@ -54,20 +54,20 @@ export namespace wick {
 /// Where each value would go in `ascending`. If that has several dimensions, each of its rows serves a row of values.
 template <OrderedTensor X, OrderedTensor V>
   requires SameDevice<X, V>
-detail::Indices<X> searchsorted(const X& ascending, const V& values, const SearchOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> searchsorted(const X& ascending, const V& values, const SearchOptions& options = {}) {
   return detail::Indices<X>(detail::searchsorted(ascending.erased(), values.erased(), options));
 }
 
 /// One position for each row.
 template <OrderedTensor X, Number V>
   requires(detail::kind_of_number<V>() <= detail::Kind::Real)
-detail::Indices<X> searchsorted(const X& ascending, V value, const SearchOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> searchsorted(const X& ascending, V value, const SearchOptions& options = {}) {
   return detail::Indices<X>(detail::searchsorted(ascending.erased(), Scalar(value), options));
 }
 
 /// The values that differ by `!=`: the two zeros are one, and no NaN equals another. On a GPU this waits for the count.
 template <OrderedTensor X>
-Unique<X> unique(const X& x, const UniqueOptions& options = {}) {
+[[nodiscard]] Unique<X> unique(const X& x, const UniqueOptions& options = {}) {
   detail::UniqueArrays found = detail::unique(x.erased(), options);
   return {X(std::move(found.values)), detail::Indices<X>(std::move(found.inverse)),
           detail::Indices<X>(std::move(found.counts))};

@@ -50,26 +50,26 @@ std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets,
 export namespace wick {
 
 template <OrderedTensor X>
-ValuesAndIndices<X> sort(const X& x, const SortOptions& options = {}) {
+[[nodiscard]] ValuesAndIndices<X> sort(const X& x, const SortOptions& options = {}) {
   return detail::with_types<X>(detail::sort(x.erased(), options));
 }
 
 /// The values of `sort`.
 template <OrderedTensor X>
-X sorted(const X& x, const SortOptions& options = {}) {
+[[nodiscard]] X sorted(const X& x, const SortOptions& options = {}) {
   return X(detail::sorted(x.erased(), options));
 }
 
 /// The indices of `sort`.
 template <OrderedTensor X>
-detail::Indices<X> argsort(const X& x, const SortOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> argsort(const X& x, const SortOptions& options = {}) {
   return detail::Indices<X>(detail::argsort(x.erased(), options));
 }
 
 /// Sorts the keys, and moves the values with them. The values have the keys' shape, and may have more dimensions after.
 template <OrderedTensor K, TensorLike V>
   requires SameDevice<K, V>
-KeysAndValues<K, V> sort_by_key(const K& keys, const V& values, const SortOptions& options = {}) {
+[[nodiscard]] KeysAndValues<K, V> sort_by_key(const K& keys, const V& values, const SortOptions& options = {}) {
   auto both = detail::sort_by_key(keys.erased(), values.erased(), options);
   return {K(std::move(both.first)), V(std::move(both.second))};
 }
@@ -78,7 +78,7 @@ KeysAndValues<K, V> sort_by_key(const K& keys, const V& values, const SortOption
 /// the index 0. Offsets must not decrease or leave the dimension, and on a GPU this waits to check that.
 template <OrderedTensor X, IntegralTensor Offsets>
   requires SameDevice<X, Offsets>
-ValuesAndIndices<X> segmented_sort(const X& x, const Offsets& offsets, const SortOptions& options = {}) {
+[[nodiscard]] ValuesAndIndices<X> segmented_sort(const X& x, const Offsets& offsets, const SortOptions& options = {}) {
   return detail::with_types<X>(detail::segmented_sort(x.erased(), offsets.erased(), options));
 }
 

@@ -56,6 +56,9 @@ Array spread(std::string_view operation, const Expression& x, const VarianceOpti
   if (fold.length() == 0) return fold.shaped(fold.filled(std::numeric_limits<double>::quiet_NaN(), dtype));
   const auto count = static_cast<double>(fold.length());
   const Finishing how{std::max(count - options.correction, 0.0), count, takes_root};
+  // Long integers that lie close together differ only in digits that a double lacks.
+  if (is_long_integer(x.dtype()))
+    return fold.shaped(real_spread(fold, deferred<fn::Difference>(x, fold.first_elements(x)), how, dtype));
   if (kind_of(x.dtype()) != Kind::Complex) return fold.shaped(real_spread(fold, as_computed(x), how, dtype));
   const Array of_real = real_spread(fold, deferred<fn::Real>(x), how, dtype);
   const Array of_imag = real_spread(fold, deferred<fn::Imag>(x), how, dtype);
@@ -77,9 +80,18 @@ Array norm_in(std::string_view operation, const Fold& fold, const Expression& x,
   const Array found = fold.reduce(dominant, sizes, DType::Float64);
   const Array unit = evaluate(deferred<fn::Where>(
       deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(found), deferred<fn::Greater>(found, 0)), found, 1));
-  const Array powers =
-      fold.reduce(Reducer::Sum, deferred<fn::Pow>(deferred<fn::Divide>(sizes, unit), p), DType::Float64);
-  return evaluate_as(operation, deferred<fn::Multiply>(deferred<fn::Pow>(powers, 1 / p), unit), dtype);
+  if (std::abs(p) >= 0.5) {
+    const Array powers =
+        fold.reduce(Reducer::Sum, deferred<fn::Pow>(deferred<fn::Divide>(sizes, unit), p), DType::Float64);
+    return evaluate_as(operation, deferred<fn::Multiply>(deferred<fn::Pow>(powers, 1 / p), unit), dtype);
+  }
+  // For a small p, a ratio may underflow although its power counts, and the root may overflow although the norm fits.
+  const Expression each = deferred<fn::Pow>(cast(sizes, DType::Float64), p);
+  const Array powers = fold.reduce(Reducer::Sum, deferred<fn::Divide>(each, compute<fn::Pow>(unit, p)), DType::Float64);
+  const Expression quarter = deferred<fn::Pow>(powers, 0.25 / p);
+  Expression norms = unit;
+  for (int factor = 0; factor < 4; ++factor) norms = deferred<fn::Multiply>(norms, quarter);
+  return evaluate_as(operation, norms, dtype);
 }
 
 Array norm_of(std::string_view operation, const Expression& x, const NormOptions& options, DType dtype) {
@@ -99,12 +111,7 @@ Array norm(const Expression& x, const NormOptions& options) {
 Array dist(const Expression& a, const Expression& b, const NormOptions& options) {
   const Traced traced("dist");
   broadcast("dist", a.description().shape, b.description().shape);
-  const DType dtype = promote(a.dtype(), b.dtype());
-  if (kind_of(dtype) >= Kind::Real) return norm_of("dist", deferred<fn::Subtract>(a, b), options, norm_dtype(dtype));
-  // As unsigned, the gap between two integers is exact.
-  const auto unsigned_end = [&](FunctionId end) { return cast(defer(end, {a, b}), DType::UInt64); };
-  return norm_of("dist", deferred<fn::Subtract>(unsigned_end(id_of<fn::Maximum>), unsigned_end(id_of<fn::Minimum>)),
-                 options, DType::Float64);
+  return norm_of("dist", deferred<fn::Difference>(a, b), options, norm_dtype(promote(a.dtype(), b.dtype())));
 }
 
 Array renorm(const Expression& x, double p, int64_t dim, double maxnorm) {

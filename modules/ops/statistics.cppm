@@ -54,25 +54,25 @@ export namespace wick {
 
 /// Real also for complex numbers. Bools and integers give double, here and in the norms.
 template <TensorOrExpr X>
-detail::Norms<X> var(const X& x, const VarianceOptions& options = {}) {
+[[nodiscard]] detail::Norms<X> var(const X& x, const VarianceOptions& options = {}) {
   return detail::Norms<X>(detail::var(x.erased(), options));
 }
 
 template <TensorOrExpr X>
-detail::Norms<X> stddev(const X& x, const VarianceOptions& options = {}) {
+[[nodiscard]] detail::Norms<X> stddev(const X& x, const VarianceOptions& options = {}) {
   return detail::Norms<X>(detail::stddev(x.erased(), options));
 }
 
 /// The p-norm of the elements, as of a vector.
 template <TensorOrExpr X>
-detail::Norms<X> norm(const X& x, const NormOptions& options = {}) {
+[[nodiscard]] detail::Norms<X> norm(const X& x, const NormOptions& options = {}) {
   return detail::Norms<X>(detail::norm(x.erased(), options));
 }
 
 /// The norm of a - b, in which integers do not wrap.
 template <TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<A, B>
-auto dist(const A& a, const B& b, const NormOptions& options = {}) {
+[[nodiscard]] auto dist(const A& a, const B& b, const NormOptions& options = {}) {
   constexpr DType dtype = detail::norm_dtype(promote(detail::static_dtype<A>, detail::static_dtype<B>));
   return detail::Result<dtype, A, B>(detail::dist(a.erased(), b.erased(), options));
 }
@@ -80,26 +80,26 @@ auto dist(const A& a, const B& b, const NormOptions& options = {}) {
 /// A copy in which each slice `select(dim, i)` whose p-norm is above `maxnorm` is scaled down to that.
 template <TensorOrExpr X>
   requires Inexact<detail::ElementOf<X>>
-detail::Evaluated<X> renorm(const X& x, double p, int64_t dim, double maxnorm) {
+[[nodiscard]] detail::Evaluated<X> renorm(const X& x, double p, int64_t dim, double maxnorm) {
   return detail::Evaluated<X>(detail::renorm(x.erased(), p, dim, maxnorm));
 }
 
 /// log(sum(exp(x))). Bools and integers give float.
 template <OrderedValues X>
-auto logsumexp(const X& x, const ReduceOptions& options = {}) {
+[[nodiscard]] auto logsumexp(const X& x, const ReduceOptions& options = {}) {
   return detail::Result<detail::exponential_dtype(detail::static_dtype<X>), X>(detail::logsumexp(x.erased(), options));
 }
 
 /// exp(x) over its sum. A line with NaN, with +infinity, or with only -infinity is all NaN.
 template <TensorOrExpr X>
   requires Floating<detail::ElementOf<X>>
-detail::Evaluated<X> softmax(const X& x, const LineOptions& options = {}) {
+[[nodiscard]] detail::Evaluated<X> softmax(const X& x, const LineOptions& options = {}) {
   return detail::Evaluated<X>(detail::softmax(x.erased(), options.dim, false));
 }
 
 template <TensorOrExpr X>
   requires Floating<detail::ElementOf<X>>
-detail::Evaluated<X> log_softmax(const X& x, const LineOptions& options = {}) {
+[[nodiscard]] detail::Evaluated<X> log_softmax(const X& x, const LineOptions& options = {}) {
   return detail::Evaluated<X>(detail::softmax(x.erased(), options.dim, true));
 }
 

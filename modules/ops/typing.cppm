@@ -42,8 +42,11 @@ constexpr DType common_dtype(std::span<const OperandType> operands) {
 constexpr DType argument_dtype(const Signature& signature, std::span<const OperandType> operands) {
   if (signature.input == Input::Truth) return DType::Bool;
   const DType common = common_dtype(operands.subspan(signature.input == Input::Selection ? 1 : 0));
+  for (const OperandType& operand : operands) {
+    const bool is_whole = !operand.is_scalar && kind_of(operand.dtype) < Kind::Real;
+    if (signature.input == Input::Precise && is_whole) return promote(common, DType::Float64);
+  }
   if (kind_of(common) >= Kind::Real) return common;
-  if (signature.input == Input::Precise) return DType::Float64;
   return signature.input == Input::Fractional ? DType::Float32 : common;
 }
 

@@ -26,7 +26,7 @@ GPU_TEST("threads launch one kernel with different amounts of shared memory") {
   for (int64_t thread = 0; thread < 4; ++thread) {
     verdicts.at(thread) = std::async(std::launch::async, [thread] {
       const auto a = eye<double>(90 + 10 * thread, Cuda{}) * 2;
-      for (int round = 0; round < 200; ++round) solve(a, a[0], {.check = false});
+      for (int round = 0; round < 200; ++round) (void)solve(a, a[0], {.check = false});
       return sum(solve(a, a[0])).item() == 1;
     });
   }

@@ -121,18 +121,18 @@ GPU_TEST("a call that cannot be captured is named, and the library goes on") {
     CHECK_FAILS(Graph::capture(work), ValueError, cause);
     CHECK(sum(x + 1).item() == 12);
   };
-  check_refused("item: a graph cannot capture this call", [&] { sum(x).item(); });
-  check_refused("solve: a graph cannot capture", [&] { solve(x, x); });
-  check_refused("gather: a graph cannot capture", [&] { gather(x, 0, cast<int>(x)); });
-  check_refused("unique: a graph cannot capture", [&] { unique(x); });
-  check_refused("tensor: a graph cannot capture", [] { tensor<int>({1}, Cuda{}); });
-  check_refused("eig: a graph cannot capture", [&] { eig(x, {.check = false}); });
-  check_refused("eigh: a graph cannot capture", [] { eigh(eye<float>(600, Cuda{}), {.check = false}); });
-  check_refused("svd: a graph cannot capture", [] { svd(eye<float>(200, Cuda{}), {.check = false}); });
+  check_refused("item: a graph cannot capture this call", [&] { (void)sum(x).item(); });
+  check_refused("solve: a graph cannot capture", [&] { (void)solve(x, x); });
+  check_refused("gather: a graph cannot capture", [&] { (void)gather(x, 0, cast<int>(x)); });
+  check_refused("unique: a graph cannot capture", [&] { (void)unique(x); });
+  check_refused("tensor: a graph cannot capture", [] { (void)tensor<int>({1}, Cuda{}); });
+  check_refused("eig: a graph cannot capture", [&] { (void)eig(x, {.check = false}); });
+  check_refused("eigh: a graph cannot capture", [] { (void)eigh(eye<float>(600, Cuda{}), {.check = false}); });
+  check_refused("svd: a graph cannot capture", [] { (void)svd(eye<float>(200, Cuda{}), {.check = false}); });
   check_refused("waits for the GPU", [] { Cuda{}.synchronize(); });
   check_refused("changes the stream", [] { const StreamGuard guard{Stream{}}; });
   check_refused("records an event", [] { Event{}.record(); });
-  check_refused("starts another capture", [] { Graph::capture([] {}); });
+  check_refused("starts another capture", [] { (void)Graph::capture([] {}); });
   check_refused("replays another graph", [&] { other.replay(); });
 }
 
@@ -164,4 +164,37 @@ GPU_TEST("a stream that the application is capturing is refused") {
     cudaGraphDestroy(graph);
   }
   cudaStreamDestroy(native);
+}
+
+GPU_TEST("a graph refuses work that drops a tensor which it reads") {
+  auto y = zeros<float>({3}, Cuda{});
+  CHECK_FAILS(Graph::capture([&] { y = y + 1; }), ValueError, "y.assign(y + 1)");
+  y = zeros<float>({3}, Cuda{});
+  const Graph counting = Graph::capture([&] { y.assign(y + 1); });
+  for (int round = 0; round < 5; ++round) counting.replay();
+  CHECK(y.at({0}) == 5);
+  // Also if another graph holds the tensor, or has made it.
+  Floats z;
+  const Graph doubling = Graph::capture([&] { z = y * 2; });
+  CHECK_FAILS(Graph::capture([&] { z = z + 1; }), ValueError, "assign");
+  CHECK_FAILS(Graph::capture([&] { y = y + 1; }), ValueError, "assign");
+}
+
+GPU_TEST("a graph reads pinned memory at each replay, whoever pinned it, and refuses other memory") {
+  void* own = nullptr;
+  REQUIRE(cudaMallocHost(&own, 4 * sizeof(float)) == cudaSuccess);
+  const auto foreign = from_pointer(static_cast<float*>(own), {4}, {1}, Cpu{}, [](float* data) { cudaFreeHost(data); });
+  for (const Tensor<float>& host : {empty_pinned<float>({4}), foreign, foreign.flip(0)}) {
+    Floats y;
+    const Graph graph = Graph::capture([&] { y = host.to(Cuda{}, {.non_blocking = true}); });
+    for (const int round : {1, 2}) {
+      host.assign(arange<float>(4) * round);
+      graph.replay();
+      CHECK(values(y) == values(host));
+    }
+  }
+  const auto pageable = zeros<float>({4});
+  const auto target = zeros<double>({2, 4}, Cuda{});
+  CHECK_FAILS(Graph::capture([&] { return pageable.to(Cuda{}, {.non_blocking = true}); }), ValueError, "not pinned");
+  CHECK_FAILS(Graph::capture([&] { target.assign(pageable, {.non_blocking = true}); }), ValueError, "not pinned");
 }

@@ -44,11 +44,11 @@ struct Affine {
 HOST_TEST("kernels compile without a GPU, and errors have the user's line numbers") {
   const std::string ptx = compile_ptx(source);
   CHECK(ptx.find(".entry scale") != std::string::npos);
-  CHECK_NOTHROW(Kernel::from_ptx(ptx, "mine::transform"));
+  CHECK_NOTHROW((void)Kernel::from_ptx(ptx, "mine::transform"));
   CHECK_FAILS(Kernel::from_ptx(ptx, "missing"), CompileError, "no kernel called 'missing'; its entries are: scale");
   CHECK_FAILS(Kernel::from_source(source, "missing"), CompileError, "missing");
   CHECK_FAILS(compile_ptx("\n\n__global__ void k() { oops; }"), CompileError, "source(3): error: identifier \"oops\"");
-  CHECK_NOTHROW(Kernel::from_source(source, "number<short>"));
+  CHECK_NOTHROW((void)Kernel::from_source(source, "number<short>"));
 }
 
 GPU_TEST("kernels take tensors, numbers, pointers and structs") {
@@ -119,4 +119,44 @@ GPU_TEST("threads compile and run the same new kernel at once") {
     }));
   }
   for (int thread = 0; thread < 4; ++thread) CHECK(results[thread].get() == 300 + 3 * thread);
+}
+
+GPU_TEST("a pointer's element type must be the tensor's") {
+  const std::string pointers = R"(
+    __global__ void floats(const float* __restrict__ x) {}
+    extern "C" __global__ void plain(float* x) {}
+    template <class T> __global__ void of(T* x) {}
+    struct Pair { float a, b; };
+  )";
+  const auto takes = [&](const char* name, const auto& argument) {
+    try {
+      Kernel::from_source(pointers, name).launch({}, argument);
+      return true;
+    } catch (const ValueError& error) {
+      CHECK(std::string(error.what()).find("argument 0") != std::string::npos);
+      return false;
+    }
+  };
+  const auto doubles = zeros<double>({4}, Cuda{});
+  for (const char* name : {"floats", "plain", "of<float>", "of<float4>"}) {
+    CAPTURE(name);
+    CHECK(takes(name, zeros<float>({4}, Cuda{})));
+    CHECK(takes(name, zeros<std::complex<float>>({4}, Cuda{})));
+    CHECK(!takes(name, doubles));
+    CHECK(!takes(name, doubles.data()));
+    CHECK(!takes(name, zeros<Half>({4}, Cuda{})));
+    CHECK(!takes(name, zeros<int>({4}, Cuda{})));
+    CHECK(!takes(name, doubles.numel()));
+  }
+  for (const char* name : {"of<void>", "of<unsigned char>", "of<char>", "of<Pair>", "of<double>"})
+    CHECK(takes(name, doubles));
+  CHECK(takes("of<unsigned long long>", zeros<int64_t>({4}, Cuda{})));
+  CHECK(takes("of<wick::Half>", zeros<Half>({4}, Cuda{})));
+  CHECK(!takes("of<wick::Half>", zeros<BFloat16>({4}, Cuda{})));
+  CHECK_FAILS(launch_ptx(compile_ptx(pointers), "floats", {}, doubles), ValueError,
+              "holds float64, but floats takes float const*");
+}
+
+GPU_TEST("element code with no effect does not compile") {
+  CHECK_FAILS(apply1(zeros<float>({4}, Cuda{}), "x * 2"), CompileError, "no effect");
 }

@@ -48,7 +48,7 @@ GATED_TEST("work goes to the current stream, and nothing waits for it") {
     return sum(solve(a.expand({2, 64, 64}), b, {.check = false})) + sum(solve(a, b, {.check = false}));
   };
   const auto a = eye<float>(64, Cuda{});
-  run(a *= 1).item();  // loads the kernels, which waits for the GPU
+  (void)run(a *= 1).item();  // loads the kernels, which waits for the GPU
   Tensor<float, Cuda> total;
   {
     const Gate gate(stream);
@@ -184,7 +184,7 @@ GPU_TEST("events measure time as CUDA does") {
   const Event end;
   start.record();
   CHECK_FAILS(start.elapsed_time(end), ValueError, "both events must have been recorded");
-  sorted(arange<float>(100000, Cuda{}));
+  (void)sorted(arange<float>(100000, Cuda{}));
   end.record();
   const double elapsed = start.elapsed_time(end);
   float expected = 0;
@@ -205,7 +205,7 @@ GATED_TEST("a thread drops a tensor that its stream has yet to read, and another
     }).join();
     const Stream fast;
     const StreamGuard guard{fast};
-    for (int round = 0; round < 4; ++round) full<float>({1 << 20}, 9, Cuda{});
+    for (int round = 0; round < 4; ++round) (void)full<float>({1 << 20}, 9, Cuda{});
     fast.synchronize();
   }
   CHECK(sum(result).item() == 1 << 20);

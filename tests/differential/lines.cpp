@@ -35,6 +35,7 @@ Operations<D> line_operations() {
       {"segment_reduce", [](C c) { c.give(segment_reduce(c[0], c[1], {c.template choice<Reduce>(2), c.integer(3)})); }},
       {"bincount", [](C c) { c.give(bincount(c[0], {c.integer(2)}), bincount(c[0], c[1], {c.integer(2)})); }},
       {"histogram", [](C c) { c.give_both(histogram(c[0], c.integer(1), {.range = Interval{-4, 4}})); }},
+      {"histogram_by_edges", [](C c) { c.give(histogram(c[0], c[1]).hist); }},
       {"sort", [](C c) { c.give_both(sort(c[0], {c.integer(1), c.flag(2)})); }},
       {"sorted", [](C c) { c.give(sorted(c[0], {c.integer(1), c.flag(2)})); }},
       {"argsort", [](C c) { c.give(argsort(c[0], {c.integer(1), c.flag(2)})); }},

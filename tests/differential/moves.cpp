@@ -51,6 +51,7 @@ Operations<D> moving_operations() {
                 arange<double>(c.scalar(0), c.scalar(1), c.real(3), D{}));
        }},
       {"linspace", [](C c) { c.give(linspace<float>(c.real(0), c.real(1), c.integer(2), D{})); }},
+      {"whole_linspace", [](C c) { c.give(linspace<int64_t>(c.integer(0), c.integer(1), c.integer(2), D{})); }},
       {"logspace", [](C c) { c.give(logspace<double>(c.real(0), c.real(1), c.integer(2), 3, D{})); }},
       {"rand_like", [](C c) { c.give(rand_like(c[0])); }},
       {"randn_like", [](C c) { c.give(randn_like(c[0])); }},

@@ -1,5 +1,7 @@
 """Pointwise operations."""
 
+import math
+
 import numpy
 import torch
 from draws import ALL, COMPLEX, EXTREME, FLOATS, INEXACT, INTEGERS, NUMERIC, ORDERED, PLAIN, SPECIAL, WHOLE, numpy_dtype
@@ -47,12 +49,31 @@ def fractional(*arguments):
 
 
 def exactly(*arguments):
-    """Integers compare by their true values."""
-    if not all(torch.is_tensor(x) and x.dtype in INTEGERS for x in arguments):
+    """Tensors compare by their true values, which become their ranks."""
+    if not all(torch.is_tensor(x) for x in arguments):
+        return (
+            common(*arguments)
+            if any(torch.is_tensor(x) and x.dtype in INEXACT for x in arguments)
+            else as_doubles(*arguments)
+        )
+    if not any(x.dtype in WHOLE for x in arguments):
         return common(*arguments)
-    values = [x.numpy().astype(object) for x in arguments]
-    ranks = numpy.unique(numpy.concatenate([x.ravel() for x in values]))
-    return [torch.as_tensor(numpy.array(numpy.searchsorted(ranks, x.ravel())).reshape(x.shape)) for x in values]
+    values = [x.flatten().tolist() for x in arguments]
+    values = [[v.real if isinstance(v, complex) and v.imag == 0 else v for v in each] for each in values]
+    ranks = {
+        v: rank
+        for rank, v in enumerate(sorted({v for each in values for v in each if not isinstance(v, complex) and v == v}))
+    }
+    return [
+        torch.tensor([ranks.get(v, math.nan) for v in each], dtype=torch.float64).reshape(x.shape)
+        for x, each in zip(arguments, values, strict=True)
+    ]
+
+
+def as_doubles(*arguments):
+    """Of integers and a small number, whose order that does not change."""
+    dtype = torch.complex128 if any(isinstance(x, complex) for x in arguments) else torch.float64
+    return [torch.as_tensor(x).to(dtype) for x in arguments]
 
 
 def saturated(x, model):

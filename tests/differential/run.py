@@ -10,6 +10,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from ctypes import c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 
+import exact
 import lines
 import matrices
 import moves
@@ -21,7 +22,9 @@ from draws import Draw
 from peers import Refused, Unsupported, expect, mismatch
 
 OPERATIONS = {
-    operation.name: operation for family in (pointwise, lines, moves, matrices) for operation in family.OPERATIONS
+    operation.name: operation
+    for family in (pointwise, exact, lines, moves, matrices)
+    for operation in family.OPERATIONS
 }
 
 
@@ -66,7 +69,7 @@ class Wick:
 
 def run_case(wick, operation, arguments, draw):
     """The kind of outcome, and for a mismatch what it is."""
-    found = wick.call(operation.name, arguments, draw)
+    found = wick.call(operation.name.partition("/")[0], arguments, draw)
     converted = operation.convert(*arguments) if operation.convert else arguments
     try:
         wanted, dtypes = expect(operation, converted)

@@ -1,4 +1,4 @@
-"""Checks that the manual has every exported name, and that its links lead somewhere."""
+"""Checks that the manual has every exported name, that its links lead somewhere, and that no result is lost unseen."""
 
 import re
 import unittest
@@ -12,10 +12,20 @@ DECLARED = re.compile(
 )
 
 
-def exported_names():
+FUNCTION = re.compile(
+    r"^( {0,2}(?!return|template|requires|for |if )[\w\[][^=(\n]*[\w>*&] (operator[^\w\s(]+|[a-z_0-9]+)\(.*)", re.M
+)
+
+
+def exported_blocks():
     for interface in (ROOT / "modules").rglob("*.cppm"):
         for block in re.findall(r"^export namespace wick \{$(.*?)^\}  // ", interface.read_text(), re.S | re.M):
-            yield from (kind or function for kind, function in DECLARED.findall(re.sub("//.*", "", block)))
+            yield re.sub("//.*", "", block)
+
+
+def exported_names():
+    for block in exported_blocks():
+        yield from (kind or function for kind, function in DECLARED.findall(block))
 
 
 def anchors(page):
@@ -30,6 +40,21 @@ class Manual(unittest.TestCase):
         names = set(exported_names())
         self.assertLessEqual({"Tensor", "sort", "dtype_of", "Solvable", "to_dlpack", "StreamGuard"}, names)
         self.assertEqual(names - set(re.findall(r"`(\w+)`", (ROOT / "docs/reference.md").read_text())), set())
+
+    def test_what_only_returns_a_result_is_nodiscard(self):
+        writes = re.compile(
+            r"operator(<<|[-+*/%&|^]?=|<<=|>>=)$|assign$|index_(add|copy|fill)$|scatter|masked_(fill|scatter)$"
+        )
+        others = {"default_generator", "erased", "visit", "wait"}
+        for block in exported_blocks():
+            public = re.sub(r"^ private:$.*?^\};", "", block, flags=re.S | re.M)
+            for declaration, name in FUNCTION.findall(public):
+                if (
+                    not writes.match(name)
+                    and name not in others
+                    and not re.search("void|= *(default|delete)", declaration)
+                ):
+                    self.assertIn("[[nodiscard]]", declaration)
 
     def test_links_lead_somewhere(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:

@@ -56,7 +56,7 @@ HOST_TEST("Matrix Market formats, fields and symmetries") {
   CHECK(dense("array integer symmetric", "3 3\n1\n2\n3\n4\n5\n6\n") == Values{1, 2, 3, 2, 4, 5, 3, 5, 6});
   CHECK(dense("array real skew-symmetric", "3 3\n1\n2\n3\n") == Values{0, -1, -2, 1, 0, -3, 2, 3, 0});
   CHECK(dense("array real general", "0 3\n").empty());
-  CHECK(dense("array real general", "7 1\n+1.\n.5D1\n-INF\nnan\n1e-400\n1E400\n4.9e-324\n") ==
+  CHECK(dense("array real general", "7 1\n+1.\n.5D1\n-INF\nnan\n1e-400\nInf\n4.9e-324\n") ==
         Values{1, 5, -inf, not_a_number, 0, inf, 4.9e-324});
   const auto huge = parse(file_of("coordinate real general", "3000000000 3000000000 1\n3000000000 2 0\n"));
   CHECK(values(huge.indices()) == Values{2999999999, 1});
@@ -97,14 +97,15 @@ HOST_TEST("load_matrix_market names what is wrong with a file") {
       {file_of("coordinate integer general", "1 1 1\n1 1 1.5\n"), "expected an integer"},
       {file_of("coordinate real symmetric", "2 3 0\n"), "must be square"},
       {file_of("coordinate real symmetric", "2 2 2\n2 1 1\n1 2 1\n"), "line 4: the banner names a symmetry"},
-      {file_of("coordinate real skew-symmetric", "2 2 1\n1 1 1\n"), "only zeros on its diagonal"},
+      {file_of("array real general", "1 1\n1E400\n"), "line 3: the value '1E400' overflows a double"},
       {file_of("coordinate integer skew-symmetric", "2 2 1\n2 1 -9223372036854775808\n"), "has no negative"},
       {file_of("coordinate integer general", "1 1 2\n1 1 9223372036854775807\n1 1 1\n"), "more than 64 bits"},
       {file_of("coordinate complex general", "1 1 0\n"), "its values are complex, and float64 was asked for"}};
   for (const auto& [text, cause] : cases) CHECK_FAILS(parse(text), IoError, cause.c_str());
-  CHECK_FAILS(dense<int>("array real general", "1 1\n1.5\n"), IoError, "values that int32 does not hold");
-  CHECK_FAILS(dense<int64_t>("array real general", "1 1\n9223372036854775808\n"), IoError, "int64 does not hold");
-  CHECK_FAILS(dense<uint8_t>("array integer general", "1 1\n-1\n"), IoError, "values that uint8 does not hold");
+  CHECK_FAILS(dense<int>("array real general", "1 1\n1.5\n"), IoError, "line 3: expected an integer");
+  CHECK_FAILS(dense<int64_t>("array real general", "1 1\n9223372036854775808\n"), IoError, "an integer of 64 bits");
+  CHECK_FAILS(dense<uint8_t>("array integer general", "1 1\n-1\n"), IoError,
+              "line 3: it has a value that uint8 does not hold");
 }
 
 DEVICE_TEST("matrices survive a save as Matrix Market and a load") {
@@ -162,4 +163,24 @@ DATA_TEST("Matrix Market files give their known spectra and fits") {
   const auto x = lstsq(tall.to_dense(), b).solution;
   CHECK(is_near(norm(x).item(), 2.15446096653e+03, 1e-10));
   CHECK(is_near(norm(matmul(tall, x) - b).item(), 2.01508044766e+03, 1e-10));
+}
+
+HOST_TEST("Matrix Market files that bend the format are read as SciPy reads them") {
+  const auto read = [](const std::string& text) {
+    return values(load_from("%%MatrixMarket matrix coordinate " + text, load_matrix_market<double>).to_dense());
+  };
+  CHECK(read("pattern general\n2 2 2\n1 1 5\n2 1 7.5\n") == Values{1, 0, 1, 0});
+  CHECK(read("real skew-symmetric\n2 2 2\n1 1 5\n2 1 7\n") == Values{5, -7, 7, 0});
+  CHECK(read("integer general\n1 2 2\n1 1 1e+16\n1 2 2.0\n") == Values{1e16, 2});
+}
+
+HOST_TEST("a Matrix Market value keeps its digits, or its line is named") {
+  const std::string start = "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 1\n2 1 ";
+  CHECK(load_from(start + "9007199254740993", load_matrix_market<int64_t>).to_dense().at({0, 1}) == 9007199254740993);
+  CHECK(load_from(start + "inf", load_matrix_market<float>).to_dense().at({0, 1}) == inf);
+  CHECK_FAILS(load_from(start + "1e39", load_matrix_market<float>), IoError,
+              "line 4: it has a value that float32 does not hold");
+  CHECK_FAILS(load_from(start + "70000", load_matrix_market<Half>), IoError, "line 4");
+  CHECK_FAILS(load_from(start + "300", load_matrix_market<uint8_t>), IoError, "line 4");
+  CHECK_FAILS(load_from(start + "1e400", load_matrix_market<double>), IoError, "line 4");
 }

@@ -56,7 +56,7 @@ DEVICE_TEST("eigh reads one triangle, and refuses what is not finite there") {
   const auto a = tensor<double>({{{2, not_a_number}, {0, 1}}, {{inf, 1}, {1, 2}}}, D{});
   CHECK(values(eigh(a[0]).values) == Values{1, 2});
   CHECK_FAILS(eigh(a[0], {.triangle = Triangle::Upper}), LinalgError, "eigh: a contains NaN or infinity");
-  CHECK(failing_matrix([&] { eigh(a); }) == 1);
+  CHECK(failing_matrix([&] { (void)eigh(a); }) == 1);
   const auto [eigenvalues, eigenvectors] = eigh(a, {.check = false});
   CHECK(values(eigenvalues) == Values{1, 2, not_a_number, not_a_number});
   CHECK(values(eigenvectors[1]) == Values(4, Wide{not_a_number}));
@@ -119,7 +119,7 @@ DEVICE_TEST("eig of a real matrix gives exact conjugate pairs, and refuses what 
   const Tensor<std::complex<double>, D> spectrum = eigvals(a[0]);
   CHECK(distance(values(sorted(imag(spectrum))), {-2, 0, 2}) < 1e-15);
   CHECK(values(sorted(imag(spectrum))) == values(sorted(-imag(spectrum))));
-  CHECK(failing_matrix([&] { eig(a); }) == 1);
+  CHECK(failing_matrix([&] { (void)eig(a); }) == 1);
   CHECK(values(real(eig(a, {.check = false}).values[1])) == Values(3, Wide{not_a_number}));
   CHECK(eig(empty<float>({2, 0, 0}, D{})).vectors.shape() == Shape{2, 0, 0});
   CHECK(eigvalsh(empty<float>({0, 3, 3}, D{})).shape() == Shape{0, 3});

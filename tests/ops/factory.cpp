@@ -77,7 +77,7 @@ DEVICE_TEST("from_pointer shares memory, and gives it back once") {
   CHECK(releases == 1);
   CHECK(values(owner) == Values{0, 10, 20, 3, 4, 5});
   const float* released = nullptr;
-  from_pointer(owner.data(), {6}, {1}, D{}, [&](const float* data) { released = data; });
+  (void)from_pointer(owner.data(), {6}, {1}, D{}, [&](const float* data) { released = data; });
   CHECK(released == owner.data());
   owner.assign(from_pointer(owner.data() + 5, {6}, {-1}, D{}));
   CHECK(values(owner) == Values{5, 4, 3, 20, 10, 0});

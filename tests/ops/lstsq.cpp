@@ -168,7 +168,7 @@ DEVICE_TEST("many rows of floats do not lose a rank") {
 DEVICE_TEST("lstsq refuses what is not finite") {
   const auto a = tensor<float>({{{1}, {1}}, {{inf}, {1}}}, D{});
   const auto b = tensor<float>({1, 3}, D{});
-  CHECK(failing_matrix([&] { lstsq(a, b); }) == 1);
+  CHECK(failing_matrix([&] { (void)lstsq(a, b); }) == 1);
   CHECK(values(lstsq(a, b, {.check = false}).solution) == Values{2, not_a_number});
   CHECK_FAILS(lstsq(a[0], b / 0), LinalgError, "lstsq: b contains NaN or infinity");
   CHECK_FAILS(lstsq(a[0], b, {.rcond = -1}), ValueError, "rcond must be 0 or more");

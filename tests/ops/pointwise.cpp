@@ -170,7 +170,7 @@ DEVICE_TEST("a result is laid out as its first whole operand") {
 }
 
 DEVICE_TEST("pointwise errors name the operation, the values and the rule") {
-  CHECK_THROWS_WITH_AS(zeros<float>({3, 4}, D{}) + zeros<float>({5, 4}, D{}),
+  CHECK_THROWS_WITH_AS((void)(zeros<float>({3, 4}, D{}) + zeros<float>({5, 4}, D{})),
                        "add: cannot broadcast [3, 4] with [5, 4]: sizes 3 and 5 differ in dimension 0", ShapeError);
   CHECK_FAILS(AnyTensor<D>(zeros<std::complex<float>>({0}, D{})) < 1, DTypeError, "less: not defined for complex64");
   CHECK_FAILS(-AnyTensor<D>(zeros<bool>({1}, D{})), DTypeError, "negate: not defined for bool");

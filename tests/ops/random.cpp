@@ -115,7 +115,7 @@ GPU_TEST("one seed gives the same draws on the CPU and the GPU") {
 
 DEVICE_TEST("a saved state repeats the draws that followed it") {
   Generator generator{3};
-  rand<float>({5}, generator, D{});
+  (void)rand<float>({5}, generator, D{});
   const GeneratorState saved = generator.state();
   CHECK(saved == GeneratorState{3, 2});
   const Values next = values(randint(0, 1000, {50}, generator, D{}));

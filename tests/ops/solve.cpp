@@ -48,8 +48,8 @@ DEVICE_TEST("solve names a singular or non-finite matrix, or gives NaN for it al
     const auto a = tensor<double>({{{1, 0}, {0, 1}}, {{1, 2}, {2, corner}}}, D{});
     CHECK_FAILS(solve(a, b), LinalgError,
                 corner == 4 ? "solve: matrix 1 of a is singular" : "matrix 1 of a contains NaN or infinity");
-    CHECK(failing_matrix([&] { solve(a, b); }) == 1);
-    CHECK(failing_matrix([&] { solve(a[1], b); }) == 0);
+    CHECK(failing_matrix([&] { (void)solve(a, b); }) == 1);
+    CHECK(failing_matrix([&] { (void)solve(a[1], b); }) == 0);
     CHECK(values(solve(a, b, {.check = false})) == Values{1, 1, not_a_number, not_a_number});
   }
   const auto bad_b = tensor<double>({{{1}, {inf}}, {{3}, {4}}}, D{});

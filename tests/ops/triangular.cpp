@@ -40,8 +40,9 @@ DEVICE_TEST("cholesky reads one triangle, and names a matrix that is not positiv
 DEVICE_TEST("an overflow halfway is not blamed on b") {
   const auto tiny = tensor<float>({{1e-30F, 0}, {1, 1}}, D{});
   const auto b = tensor<float>({1e30F, 1}, D{});
-  CHECK(values(isfinite(cholesky_solve(b, tiny))) == Values{0, 0});
-  CHECK(values(isfinite(lu_solve(tiny, tensor<int>({1, 2}, D{}), b, {.adjoint = true}))) == Values{0, 0});
+  CHECK_FAILS(cholesky_solve(b, tiny), LinalgError, "a gives a result that overflows");
+  CHECK_FAILS(lu_solve(tiny, tensor<int>({1, 2}, D{}), b, {.adjoint = true}), LinalgError,
+              "a gives a result that overflows");
   CHECK_FAILS(lu_solve(tiny * 0, tensor<int>({1, 2}, D{}), b), LinalgError, "lu_solve: a is singular");
   CHECK_FAILS(lu_solve(tiny / 0, tensor<int>({1, 2}, D{}), b), LinalgError, "lu_solve: a contains NaN");
 }

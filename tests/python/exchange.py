@@ -22,6 +22,19 @@ DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64", "comp
 wick = Bridge(sys.argv.pop(1))
 
 
+class Unversioned:
+    """An array as a library from before DLPack 1.0 offers it."""
+
+    def __init__(self, x):
+        self.x = x
+
+    def __dlpack_device__(self):
+        return self.x.__dlpack_device__()
+
+    def __dlpack__(self, stream=None):
+        return self.x.__dlpack__(stream=stream)
+
+
 class Exchange:
     """The checks that every library passes."""
 
@@ -52,6 +65,18 @@ class Exchange:
             self.call("sorted", self.array(-given))
         self.assertEqual(results[0].tolist(), numpy.sort(given).tolist())
         self.assertEqual(results[1].tolist(), given.T.tolist())
+
+    def test_a_copy_shares_no_memory(self):
+        x = self.array(numpy.arange(6.0))
+        result = wick.call("transposed", x, lambda offer: self.xp.from_dlpack(offer, copy=True))
+        x += 1
+        self.assertEqual(result.tolist(), [0, 1, 2, 3, 4, 5])
+
+    def test_capsules_with_no_version_cross_both_ways(self):
+        x = self.array(numpy.arange(6.0))
+        result = wick.call("transposed", Unversioned(x), lambda offer: self.xp.from_dlpack(Unversioned(offer)))
+        self.assertEqual(self.address(result), self.address(x))
+        self.assertEqual(result.tolist(), [0, 1, 2, 3, 4, 5])
 
     def test_errors_arrive_as_exceptions(self):
         with self.assertRaisesRegex(RuntimeError, "sorted: .*Ordered"):

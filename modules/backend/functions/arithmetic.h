@@ -59,13 +59,22 @@ struct Multiply {
   }
 };
 
+/// For a factor that was real. Its imaginary part of 0 must not meet an infinity.
+struct MultiplyByReal {
+  static constexpr Signature signature{"multiply_by_real", 2, Kind::Complex, Kind::Complex};
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T z, T factor) {
+    return {z.real * factor.real, z.imag * factor.real};
+  }
+};
+
 struct Divide {
   static constexpr Signature signature{"divide", 2, Kind::Real, Kind::Complex, Input::Fractional};
   template <NativeReal T>
   WICK_HOST_DEVICE static T apply(T a, T b) {
     return a / b;
   }
-  /// Smith's method: it never squares the divisor, which could overflow.
+  /// Smith's method: it never squares the divisor, which could overflow. Nor do its sums, of parts that are halved.
   template <ComplexNumber T>
   WICK_HOST_DEVICE static T apply(T a, T b) {
     if (b.imag == 0) return {a.real / b.real, a.imag / b.real};
@@ -73,9 +82,12 @@ struct Divide {
       a = {a.imag, -a.real};
       b = {b.imag, -b.real};
     }
-    const auto ratio = b.imag / b.real;
-    const auto scale = b.real + b.imag * ratio;
-    return {(a.real + a.imag * ratio) / scale, (a.imag - a.real * ratio) / scale};
+    using Real = RealPart<T>;
+    const bool is_large = ::fabs(a.real) + ::fabs(a.imag) + 2 * ::fabs(b.real) == infinity<Real>();
+    const Real share = is_large && ::fabs(b.real) >= 1 ? Real{0.5} : 1;
+    const Real ratio = b.imag / b.real * share;
+    const Real scale = b.real * share + b.imag * ratio;
+    return {(a.real * share + a.imag * ratio) / scale, (a.imag * share - a.real * ratio) / scale};
   }
 };
 
@@ -165,6 +177,10 @@ struct Lerp {
   template <class T>
   WICK_HOST_DEVICE static T apply(T start, T end, T weight) {
     const T span = Subtract::apply(end, start);
+    if constexpr (NativeReal<T>) {
+      const bool span_overflows = ::fabs(span) == infinity<T>() && ::fabs(end / 2 - start / 2) < infinity<T>();
+      if (span_overflows) return start * (1 - weight) + end * weight;
+    }
     const bool is_near_start = convert<RealPart<T>>(weight) < RealPart<T>{0.5};
     const T offset = is_near_start ? weight : Subtract::apply(weight, convert<T>(1));
     return Add::apply(is_near_start ? start : end, Multiply::apply(offset, span));
@@ -290,8 +306,23 @@ struct Frac {
   }
 };
 
+/// What must be taken from a 64-bit integer for a double to hold the rest: 0, or its last 11 bits.
+struct LowBits {
+  static constexpr Signature signature{"low_bits", 1, Kind::Integer, Kind::Integer};
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T x) {
+    const uint64_t magnitude = is_negative(x) ? -static_cast<uint64_t>(x) : static_cast<uint64_t>(x);
+    return static_cast<T>(magnitude >> 53 != 0 ? x & 2047 : 0);
+  }
+};
+
+/// a - b in double precision, from the true values also of integers that a double does not hold.
+struct Difference : Subtract {
+  static constexpr Signature signature{"difference", 2, Kind::Real, Kind::Complex, Input::Precise};
+};
+
 using Arithmetic = Types<Add, Subtract, Multiply, Divide, Negate, Reciprocal, Fmod, Remainder, FloorDivide, Addcmul,
                          Addcdiv, Lerp, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, LeftShift, RightShift, Floor,
-                         Ceil, Round, Trunc, RoundDecimals, Frac>;
+                         Ceil, Round, Trunc, RoundDecimals, Frac, LowBits, Difference, MultiplyByReal>;
 
 }  // namespace wick::detail::fn

@@ -129,13 +129,20 @@ struct ComplexMath {
   WICK_HOST_DEVICE_CALLED static Z pow(Z base, Z exponent) {
     // Small whole powers are multiplied out, which keeps exact results exact.
     if (exponent.imag == 0 && ::fabs(exponent.real) <= 64 && exponent.real == ::trunc(exponent.real)) {
+      const Z given = base;
       if (exponent.real < 0) base = fn::Reciprocal::apply(base);
-      Z power{1, 0};
-      for (auto count = static_cast<int>(::fabs(exponent.real)); count != 0; count /= 2) {
-        if (count % 2 != 0) power = fn::Multiply::apply(power, base);
+      auto count = static_cast<int>(::fabs(exponent.real));
+      if (count == 0) return {1, 0};
+      // The product starts with its first factor, as 1 + 0i times an infinity has a NaN.
+      for (; count % 2 == 0; count /= 2) base = fn::Multiply::apply(base, base);
+      Z power = base;
+      while ((count /= 2) != 0) {
         base = fn::Multiply::apply(base, base);
+        if (count % 2 != 0) power = fn::Multiply::apply(power, base);
       }
-      return power;
+      // A power that overflows is left to the logarithm, where infinities do not cancel.
+      if (fn::Isfinite::apply(power) || !fn::Isfinite::apply(given) || !convert<bool>(given)) return power;
+      base = given;
     }
     if (base.real == 0 && base.imag == 0 && exponent.real > 0) return {0, 0};
     return exp(fn::Multiply::apply(exponent, log(base)));

@@ -165,21 +165,35 @@ struct Sigmoid {
 
 struct Pow {
   static constexpr Signature signature{"pow", 2, Kind::Integer, Kind::Complex};
-  template <Integer T>
-  WICK_HOST_DEVICE static T apply(T base, T exponent) {
-    if (is_negative(exponent)) {
-      if (base != 1 && base != static_cast<T>(-1)) return 0;
-      return exponent % 2 == 0 ? T{1} : base;
-    }
+
+  /// The exponent is 0 or more.
+  template <class T, Integer Count>
+  WICK_HOST_DEVICE static T by_squaring(T base, Count exponent) {
     T power = 1;
     for (; exponent != 0; exponent /= 2, base = Multiply::apply(base, base)) {
       if (exponent % 2 != 0) power = Multiply::apply(power, base);
     }
     return power;
   }
+  template <Integer T>
+  WICK_HOST_DEVICE static T apply(T base, T exponent) {
+    if (is_negative(exponent)) {
+      if (base != 1 && base != static_cast<T>(-1)) return 0;
+      return exponent % 2 == 0 ? T{1} : base;
+    }
+    return by_squaring(base, exponent);
+  }
   template <NativeReal T>
   WICK_HOST_DEVICE static T apply(T base, T exponent) {
-    return exponent == 2 ? base * base : ::pow(base, exponent);
+    if (exponent == 2) return base * base;
+    T power = ::pow(base, exponent);
+#ifdef __CUDA_ARCH__
+    // CUDA's pow may miss a whole power by an ulp, which a cast to an integer would turn into a whole unit.
+    const bool may_be_exact = ::fabs(power) < static_cast<T>(sizeof(T) == 4 ? 0x1p25 : 0x1p54);
+    if (exponent >= 1 && exponent <= 64 && may_be_exact && exponent == ::trunc(exponent) && base == ::trunc(base))
+      power = by_squaring(base, static_cast<int>(exponent));
+#endif
+    return power;
   }
   template <ComplexNumber T>
   WICK_HOST_DEVICE static T apply(T base, T exponent) {
@@ -307,14 +321,45 @@ struct Binade {
   static constexpr Signature signature{"binade", 1, Kind::Real, Kind::Real};
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
-    constexpr int fraction_bits = sizeof(T) == 4 ? 23 : 52;
-    const auto exponent = bit_cast<Unsigned<sizeof(T)>>(::fabs(x)) >> fraction_bits;
-    return bit_cast<T>((exponent == 0 ? 1 : exponent) << fraction_bits);
+    const auto exponent = bit_cast<Unsigned<sizeof(T)>>(::fabs(x)) >> fraction_bits<T>;
+    return bit_cast<T>((exponent == 0 ? 1 : exponent) << fraction_bits<T>);
+  }
+};
+
+/// As logb of the larger part of a finite number, but far below any other for 0.
+struct Exponent {
+  static constexpr Signature signature{"exponent", 1, Kind::Real, Kind::Complex, Input::Promoted, Output::Real};
+  template <class T>
+  WICK_HOST_DEVICE static RealPart<T> apply(T x) {
+    using Part = RealPart<T>;
+    const Part size = Maximum::apply<Part>(::fabs(Real::apply(x)), ::fabs(Imag::apply(x)));
+    const Part normal = size < 1 ? size * Part{0x1p64} : size;
+    const auto biased = static_cast<int>(bit_cast<Unsigned<sizeof(Part)>>(normal) >> fraction_bits<Part>);
+    return static_cast<Part>(size == 0 ? -8192 : biased - exponent_bias<Part> - (size < 1 ? 64 : 0));
+  }
+};
+
+/// As ldexp, for an exponent that is a whole real number.
+struct Ldexp {
+  static constexpr Signature signature{"ldexp", 2, Kind::Real, Kind::Complex};
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T x, T exponent) {
+    if constexpr (ComplexNumber<T>) {
+      return {apply(x.real, exponent.real), apply(x.imag, exponent.real)};
+    } else {
+      // Three normal factors span the distance between any two numbers. A NaN counts as the lowest exponent.
+      constexpr T farthest = 3 * (exponent_bias<T> - 3);
+      const auto whole = static_cast<int>(exponent > -farthest ? Minimum::apply(exponent, farthest) : -farthest);
+      const auto power = [](int of_two) {
+        return bit_cast<T>(static_cast<Unsigned<sizeof(T)>>(of_two + exponent_bias<T>) << fraction_bits<T>);
+      };
+      return x * power(whole / 3) * power(whole / 3) * power(whole - whole / 3 * 2);
+    }
   }
 };
 
 using Elementary = Types<Sqrt, Exp, Expm1, Log, Log1p, Log2, Log10, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh,
                          Asinh, Acosh, Atanh, Rsqrt, Sigmoid, Pow, Atan2, Hypot, Erf, Erfinv, Lgamma, Real, Imag, Conj,
-                         Angle, SquaredMagnitude, Binade>;
+                         Angle, SquaredMagnitude, Binade, Exponent, Ldexp>;
 
 }  // namespace wick::detail::fn

@@ -14,8 +14,8 @@ inline constexpr int most_arguments = 5;
 enum class Input : uint8_t {
   Promoted,    ///< their common type
   Fractional,  ///< that, or float for integers
-  Precise,     ///< that, or double for integers
-  Compared,    ///< as Promoted, but integers keep their true values
+  Precise,     ///< that, or double precision if any is a tensor of integers
+  Compared,    ///< as Promoted, but the result is that for their true values
   Truth,       ///< bool
   Selection,   ///< bool for the first, and the common type of the others
 };
@@ -34,6 +34,11 @@ struct Signature {
 };
 
 inline constexpr double pi = 3.141592653589793;
+
+template <NativeReal T>
+inline constexpr int fraction_bits = sizeof(T) == 4 ? 23 : 52;
+template <NativeReal T>
+inline constexpr int exponent_bias = sizeof(T) == 4 ? 127 : 1023;
 
 template <NativeReal T>
 WICK_HOST_DEVICE T infinity() {

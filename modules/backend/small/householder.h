@@ -86,10 +86,14 @@ struct QrRoutine {
   template <class Team>
   WICK_HOST_DEVICE Verdict operator()(Team team, std::byte* room) const {
     const Local<T> a = matrix.in(room);
-    if (!is_finite(largest_entry(team, a))) return Verdict::NonFiniteA;
+    const RealPart<T> largest = largest_entry(team, a);
+    if (!is_finite(largest)) return Verdict::NonFiniteA;
+    const RealPart<T> factor = factor_into_range(largest);
+    if (factor != 1) multiply_entries(team, a, factor);
     factor_qr(team, a, taus.in(room));
     if (basis.columns > 0) form_q(team, a, taus.in(room), basis.in(room));
     clear_below_diagonal(team, a);
+    if (factor != 1) multiply_entries(team, a, 1 / factor);
     return Verdict::Fine;
   }
 };

@@ -8,7 +8,17 @@
 namespace wick::detail {
 
 /// What became of one matrix.
-enum class Verdict : uint8_t { Fine, NonFiniteA, NonFiniteB, Singular, NotPositive, NotConverged };
+enum class Verdict : uint8_t {
+  Fine,
+  NonFiniteA,
+  NonFiniteB,
+  Singular,
+  NotPositive,
+  NotConverged,
+  Overflow,    ///< of the result, or of a step towards it
+  Growth,      ///< of the entries in an elimination, which loses the result's digits
+  SmallPivot,  ///< only between `LuRoutine` and `recover_lu`
+};
 
 /// Each says what it takes, and what it gives.
 enum class Routine : uint8_t {

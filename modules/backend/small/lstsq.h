@@ -34,8 +34,14 @@ class LstsqRoutine {
     const Local<T> b = right_side_.in(room);
     const double largest = largest_entry(team, a);
     if (!is_finite(largest)) return Verdict::NonFiniteA;
-    if (!is_finite(largest_entry(team, b))) return Verdict::NonFiniteB;
-    divide_by_powers_of_two(team, room, largest);
+    const double largest_of_b = largest_entry(team, b);
+    if (!is_finite(largest_of_b)) return Verdict::NonFiniteB;
+    const double factor = factor_into_range(larger(largest, largest_of_b));
+    if (factor != 1) {
+      multiply_entries(team, a, factor);
+      multiply_entries(team, b, factor);
+    }
+    divide_by_powers_of_two(team, room, largest * factor);
 
     const bool is_tall = a.rows >= a.columns;
     if (is_tall) solve_by_qr(team, room);
@@ -52,10 +58,11 @@ class LstsqRoutine {
     if (!qr_stands) solve_by_svd(team, room, g, rank);
 
     // What the solution explains has been taken out of b, or else lies in its top rows.
-    share(team, 0, b.columns,
-          [&](int column) { residuals_.in(room)[column] = squared_length(b.from(qr_stands ? rank : 0, 0), column); });
+    share(team, 0, b.columns, [&](int column) {
+      residuals_.in(room)[column] = squared_length(b.from(qr_stands ? rank : 0, 0), column) / factor / factor;
+    });
     if (team.rank() == 0) rank_.in(room)[0] = rank;
-    return Verdict::Fine;
+    return is_finite(largest_entry(team, solution_.in(room))) ? Verdict::Fine : Verdict::Overflow;
   }
 
  private:

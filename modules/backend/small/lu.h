@@ -1,6 +1,7 @@
 // LU factorisation with partial pivoting, and what follows from it.
 #pragma once
 
+#include "lu_limits.h"
 #include "spread.h"
 #include "triangular.h"
 
@@ -37,6 +38,8 @@ WICK_HOST_DEVICE void factor_lu(Team team, Local<T> a, Local<int32_t> pivots) {
 template <class T>
 class LongProduct {
  public:
+  /// Starts at this power of two.
+  WICK_HOST_DEVICE explicit LongProduct(int exponent) : exponent_(exponent) {}
   WICK_HOST_DEVICE void multiply(T factor) {
     fraction_ = take_exponent(fraction_ * take_exponent(convert<Wide>(factor)));
   }
@@ -53,14 +56,6 @@ class LongProduct {
  private:
   using Wide = Widened<T>;
 
-  WICK_HOST_DEVICE static Wide shifted(Wide x, int exponent) {
-    if constexpr (ComplexNumber<T>) {
-      return {::ldexp(x.real, exponent), ::ldexp(x.imag, exponent)};
-    } else {
-      return ::ldexp(x, exponent);
-    }
-  }
-
   WICK_HOST_DEVICE bool is_zero() const { return rough_magnitude(fraction_) == 0; }
 
   WICK_HOST_DEVICE Wide take_exponent(Wide x) {
@@ -71,17 +66,23 @@ class LongProduct {
   }
 
   Wide fraction_ = convert<Wide>(1);
-  int exponent_ = 0;
+  int exponent_;
 };
 
-/// From Routine::Solve to Routine::LogDeterminant.
+/// From Routine::Solve to Routine::LogDeterminant. After a verdict of SmallPivot or Overflow, `recover_lu` must follow.
 template <class T>
 struct LuRoutine {
+  using Real = RealPart<T>;
+  using Factored = T;  ///< by which the drivers know that a routine may need recovery
+
   Routine routine;
   Slot<T> matrix;
   Slot<int32_t> pivots;
   Slot<T> result{};
-  Slot<RealPart<T>> logarithm{};
+  Slot<Real> logarithm{};
+  // For `recover_lu`. A thread that works alone has them on its stack instead.
+  Slot<T> null_vectors{};
+  Slot<int16_t> exponents{};
 
   WICK_HOST_DEVICE LuRoutine(const SmallJob& job, Plan& plan)
       : routine(job.routine),
@@ -95,7 +96,10 @@ struct LuRoutine {
     const int order = routine == Routine::Invert ? job.rows : 1;
     result = routine == Routine::Solve ? plan.input<T>(job.rows, job.right_columns) : plan.slot<T>(order, order);
     plan.output(result);
-    if (routine == Routine::LogDeterminant) plan.output(logarithm = plan.slot<RealPart<T>>(1, 1));
+    if (routine == Routine::LogDeterminant) plan.output(logarithm = plan.slot<Real>(1, 1));
+    if (!plan.is_for_several_threads()) return;
+    null_vectors = plan.slot<T>(2, job.rows);
+    exponents = plan.slot<int16_t>(2, job.rows);
   }
 
   template <class Team>
@@ -103,8 +107,10 @@ struct LuRoutine {
     const Local<T> a = matrix.in(room);
     const Local<T> x = result.in(room);
     const Local<int32_t> swaps = pivots.in(room);
+    Real largest = 0;
     const auto screen = [&] {
-      if (!is_finite(largest_entry(team, a))) return Verdict::NonFiniteA;
+      largest = largest_entry(team, a);
+      if (!is_finite(largest)) return Verdict::NonFiniteA;
       return routine == Routine::Solve && !is_finite(largest_entry(team, x)) ? Verdict::NonFiniteB : Verdict::Fine;
     };
     if constexpr (Team::has_thread_for_each) {
@@ -117,33 +123,48 @@ struct LuRoutine {
       if (const Verdict verdict = screen(); verdict != Verdict::Fine) return verdict;
       factor_lu(team, a, swaps);
     }
-    if (routine == Routine::Determinant || routine == Routine::LogDeterminant) {
-      if (team.rank() == 0) write_determinant(room);
+    if (routine == Routine::Lu) {
+      if (!is_finite(largest_entry(team, a))) return Verdict::Overflow;
+      return has_zero_on_diagonal(team, a) ? Verdict::Singular : Verdict::Fine;
+    }
+    int is_doubtful = !is_safe_size(largest);
+    share(team, 0, a.rows, [&](int index) {
+      is_doubtful |= !LuLimits<Real>::is_plain(rough_magnitude(a(index, index)), largest, a.rows);
+    });
+    return team.max(is_doubtful) != 0 ? Verdict::SmallPivot : finish(team, room);
+  }
+
+  WICK_HOST_DEVICE bool is_determinant() const { return routine >= Routine::Determinant; }
+
+  /// Computes the result from the factors. A determinant is multiplied by 2 to the `exponent`.
+  template <class Team>
+  WICK_HOST_DEVICE Verdict finish(Team team, std::byte* room, int exponent = 0) const {
+    if (is_determinant()) {
+      if (team.rank() == 0) write_determinant(room, exponent);
       return Verdict::Fine;
     }
-    if (has_zero_on_diagonal(team, a)) return Verdict::Singular;
-    if (routine == Routine::Lu) return Verdict::Fine;
-
+    const Local<T> a = matrix.in(room);
+    const Local<T> x = result.in(room);
     if (routine == Routine::Invert) set_identity(team, x);
     share(team, 0, x.columns, [&](int column) {
       WICK_UNROLL_IF_CONSTANT
-      for (int row = 0; row < a.rows; ++row) swap(x(row, column), x(swaps[row] - 1, column));
+      for (int row = 0; row < a.rows; ++row) swap(x(row, column), x(pivots.in(room)[row] - 1, column));
     });
     team.sync();
     substitute(team, a, Part::StrictlyLower, x);
     substitute(team, a, Part::Upper, x);
-    return Verdict::Fine;
+    return has_overflowed(team, Part::Upper, x) ? Verdict::Overflow : Verdict::Fine;
   }
 
  private:
-  WICK_HOST_DEVICE void write_determinant(std::byte* room) const {
-    LongProduct<T> product;
+  WICK_HOST_DEVICE void write_determinant(std::byte* room, int exponent) const {
+    LongProduct<T> product(exponent);
     for (int index = 0; index < matrix.rows; ++index) {
       const T pivot = matrix.in(room)(index, index);
       product.multiply(pivots.in(room)[index] == index + 1 ? pivot : T{} - pivot);
     }
     result.in(room)[0] = routine == Routine::Determinant ? product.value() + T{} : product.sign();  // never -0
-    if (routine == Routine::LogDeterminant) logarithm.in(room)[0] = static_cast<RealPart<T>>(product.logarithm());
+    if (routine == Routine::LogDeterminant) logarithm.in(room)[0] = static_cast<Real>(product.logarithm());
   }
 };
 

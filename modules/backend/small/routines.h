@@ -4,7 +4,7 @@
 #include "../dispatch.h"
 #include "eigh.h"
 #include "lstsq.h"
-#include "lu.h"
+#include "lu_recovery.h"
 
 namespace wick::detail::small {
 

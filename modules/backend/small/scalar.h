@@ -122,4 +122,23 @@ WICK_HOST_DEVICE Real inverse_root(Real x) {
 template <class Real>
 inline constexpr Real rounding = is_same<Real, float> ? Real{0x1p-24} : Real{0x1p-53};
 
+/// A factorisation neither overflows nor underflows if the largest entry is within this factor of 1.
+template <class Real>
+inline constexpr Real safe_factor = static_cast<Real>(is_same<Real, float> ? 0x1p60 : 0x1p900);
+
+template <class Real>
+WICK_HOST_DEVICE bool is_safe_size(Real largest_entry) {
+  return largest_entry >= 1 / safe_factor<Real> && largest_entry <= safe_factor<Real>;
+}
+
+/// Powers of two that take the largest entry far enough from the upper and the lower end of its type.
+inline constexpr float shrinking_factor = 0x1p-20F;
+inline constexpr float swelling_factor = 0x1p60F;
+
+template <class Real>
+WICK_HOST_DEVICE Real factor_into_range(Real largest_entry) {
+  if (is_safe_size(largest_entry)) return 1;
+  return largest_entry > 1 ? shrinking_factor : swelling_factor;
+}
+
 }  // namespace wick::detail::small

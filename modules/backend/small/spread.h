@@ -1,6 +1,7 @@
 // Steps for a team with a thread for each row, which the thread keeps in its registers, padded with zeros.
 #pragma once
 
+#include "lu_limits.h"
 #include "team.h"
 
 namespace wick::detail::small {
@@ -41,6 +42,9 @@ class SpreadLu {
   WICK_HOST_DEVICE SpreadLu(Local<T> a, Local<T> b, int steps)
       : entries_(a), right_(Team::rank() < b.rows ? b(Team::rank(), 0) : T{}), steps_(steps) {
     WICK_UNROLL_IF_CONSTANT
+    for (int column = 0; column < width; ++column)
+      own_largest_ = ::fmaxf(own_largest_, ::fabsf(leading_word(entries_[column])));
+    WICK_UNROLL_IF_CONSTANT
     for (int step = 0; step < width; ++step) {
       // Each way out costs moves between registers, and a spare step changes nothing.
       if (step % 4 == 0 && step >= steps) break;
@@ -58,7 +62,8 @@ class SpreadLu {
     entries_.store_as(row);
   }
 
-  /// False, with nothing written, unless the pivots, their reciprocals and the solution are finite. Then a and b were.
+  /// False, with nothing written, unless the pivots are within `LuLimits` and the solution is finite. Then a and b
+  /// were.
   WICK_HOST_DEVICE bool back_substitute(Local<T> x) {
     const T reciprocal = convert<T>(1) / own_pivot_;
     // The correction makes this as exact as a division, for far fewer instructions.
@@ -72,14 +77,27 @@ class SpreadLu {
       if (own_step_ < step) right_ = right_ - entries_[step] * solved;
     }
     const T unknown = own_unknown();
-    if (Team::max(is_finite(rough_magnitude(unknown)) ? 0 : 1) != 0) return false;
+    const Real largest =
+        bit_cast<Real>(Unsigned<sizeof(Real)>{Team::max(bit_cast<uint32_t>(own_largest_))} << (8 * sizeof(Real) - 32));
+    const bool is_sound =
+        is_finite(rough_magnitude(unknown)) && is_safe_size(largest) &&
+        (own_step_ >= steps_ || LuLimits<Real>::is_plain(rough_magnitude(own_pivot_), largest, steps_));
+    if (Team::last_where(!is_sound) >= 0) return false;
     Team::sync();
     if (own_step_ < steps_) x(own_step_, 0) = unknown;
     return true;
   }
 
  private:
+  using Real = RealPart<T>;
   static constexpr int width = Team::lanes;
+
+  /// The first 32 bits of a number's size, which order as floats do, and so take one instruction to compare.
+  /// Those of doubles beyond 2^1017 are NaN and are passed over, but then a pivot or the solution shows them.
+  WICK_HOST_DEVICE static float leading_word(T x) {
+    const auto bits = bit_cast<Unsigned<sizeof(Real)>>(ComplexNumber<T> ? rough_magnitude(x) : real(x));
+    return bit_cast<float>(static_cast<uint32_t>(bits >> (8 * sizeof(Real) - 32)));
+  }
 
   WICK_HOST_DEVICE void eliminate(int step) {
     const auto size = own_step_ == width ? pivot_size(entries_[step]) : -1;
@@ -103,6 +121,7 @@ class SpreadLu {
   int steps_;
   int own_step_ = width;  ///< at which this thread's row gave the pivot
   T own_pivot_ = convert<T>(1);
+  float own_largest_ = 0;  ///< the leading word of the largest entry that this thread's row had
 };
 
 /// Makes a symmetric matrix with entries up to about 1 tridiagonal, by reflections I - v v^T. Each v takes the

@@ -144,8 +144,7 @@ struct SvdRoutine {
     const Real largest = largest_entry(team, g);
     if (!is_finite(largest)) return Verdict::NonFiniteA;
     const Real scale = fn::Binade::apply(largest);
-    const Real inverse_scale = 1 / scale;
-    share_entries(team, g, [&](int row, int column) { g(row, column) = g(row, column) * inverse_scale; });
+    multiply_entries(team, g, 1 / scale);
     if (!jacobi.run(team, room, g, v)) return Verdict::NotConverged;
     share(team, 0, g.columns, [&](int column) { jacobi.values().in(room)[column] *= scale; });
     if (left.columns == 0) return Verdict::Fine;

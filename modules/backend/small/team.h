@@ -30,6 +30,9 @@ struct Alone {
   }
 };
 
+/// Above this order no thread works alone, and on the CPU LAPACK's vector code repays its overhead.
+inline constexpr int largest_lone_order = 12;
+
 /// A row-major matrix in a room. A vector is one row.
 template <class T>
 struct Local {
@@ -74,6 +77,8 @@ class Plan {
 
   /// Threads that walk down a column together need an odd pitch, to reach different banks.
   WICK_HOST_DEVICE explicit Plan(bool has_odd_pitch) : has_odd_pitch_(has_odd_pitch) {}
+
+  WICK_HOST_DEVICE bool is_for_several_threads() const { return has_odd_pitch_; }
 
   template <class T>
   WICK_HOST_DEVICE Slot<T> slot(int rows, int columns) {
@@ -159,6 +164,17 @@ WICK_HOST_DEVICE void share_entries(Team team, Local<T> matrix, const Action& ac
 template <class Team, class T>
 WICK_HOST_DEVICE void set_identity(Team team, Local<T> matrix) {
   share_entries(team, matrix, [&](int row, int column) { matrix(row, column) = convert<T>(row == column ? 1 : 0); });
+}
+
+/// x times 2 to the `exponent`.
+template <class T>
+WICK_HOST_DEVICE T shifted(T x, int exponent) {
+  return fn::Ldexp::apply(x, convert<T>(exponent));
+}
+
+template <class Team, class T>
+WICK_HOST_DEVICE void multiply_entries(Team team, Local<T> matrix, RealPart<T> factor) {
+  share_entries(team, matrix, [&](int row, int column) { matrix(row, column) = matrix(row, column) * factor; });
 }
 
 /// Of one column, by the calling thread alone.

@@ -66,6 +66,15 @@ WICK_HOST_DEVICE void substitute(Team team, Local<T> t, Part part, Local<T> b) {
   team.sync();
 }
 
+/// Whether a solution from `substitute` is not finite. Its last unknown depends on all others, and so shows that.
+template <class Team, class T>
+WICK_HOST_DEVICE bool has_overflowed(Team team, Part part, Local<T> x) {
+  int found = 0;
+  share(team, 0, x.columns,
+        [&](int column) { found |= !fn::Isfinite::apply(x(holds_upper(part) ? 0 : x.rows - 1, column)); });
+  return team.max(found) != 0;
+}
+
 template <class Team, class T>
 WICK_HOST_DEVICE bool has_zero_on_diagonal(Team team, Local<T> matrix) {
   int found = 0;
@@ -89,11 +98,24 @@ struct TriangularRoutine {
 
   template <class Team>
   WICK_HOST_DEVICE Verdict operator()(Team team, std::byte* room) const {
-    if (!is_finite(largest_entry(team, matrix.in(room), part))) return Verdict::NonFiniteA;
-    if (!is_finite(largest_entry(team, right_side.in(room)))) return Verdict::NonFiniteB;
-    if (!is_strict(part) && has_zero_on_diagonal(team, matrix.in(room))) return Verdict::Singular;
-    substitute(team, matrix.in(room), part, right_side.in(room));
-    return Verdict::Fine;
+    const Local<T> t = matrix.in(room);
+    const Local<T> x = right_side.in(room);
+    const RealPart<T> largest = largest_entry(team, t, part);
+    if (!is_finite(largest)) return Verdict::NonFiniteA;
+    if (!is_finite(largest_entry(team, x))) return Verdict::NonFiniteB;
+    if (!is_strict(part) && has_zero_on_diagonal(team, t)) return Verdict::Singular;
+    if (!is_strict(part) && !is_safe_size(largest)) {
+      share(team, 0, t.rows, [&](int row) {
+        const Local<T> entries =
+            holds_upper(part) ? t.from(row, row).corner(1, t.rows - row) : t.from(row, 0).corner(1, row + 1);
+        const RealPart<T> factor = factor_into_range(largest_entry(Alone{}, entries));
+        multiply_entries(Alone{}, entries, factor);
+        multiply_entries(Alone{}, x.from(row, 0).corner(1, x.columns), factor);
+      });
+      team.sync();
+    }
+    substitute(team, t, part, x);
+    return has_overflowed(team, part, x) ? Verdict::Overflow : Verdict::Fine;
   }
 };
 

@@ -42,7 +42,7 @@ struct SvdOptions {
 /// Singular values up to the larger of atol and rtol times the largest count as zero.
 struct RankOptions {
   double atol = 0;
-  std::optional<double> rtol{};  ///< by default epsilon times max(rows, columns), or 0 if there is an atol
+  std::optional<double> rtol{};  ///< by default at the level of rounding errors, or 0 if there is an atol
   bool hermitian = false;        ///< reads only the lower triangle, which is faster
   bool check = true;
 };
@@ -99,57 +99,57 @@ export namespace wick {
 
 /// The ascending eigenvalues and orthonormal eigenvectors of a symmetric or Hermitian matrix.
 template <SolvableTensor X>
-auto eigh(const X& a, const EighOptions& options = {}) {
+[[nodiscard]] auto eigh(const X& a, const EighOptions& options = {}) {
   auto [values, vectors] = detail::eigh("eigh", a.erased(), true, options);
   return EigenResult<detail::RealOf<X>, X>{detail::RealOf<X>(std::move(values)), X(std::move(vectors))};
 }
 
 template <SolvableTensor X>
-auto eigvalsh(const X& a, const EighOptions& options = {}) {
+[[nodiscard]] auto eigvalsh(const X& a, const EighOptions& options = {}) {
   return detail::RealOf<X>(detail::eigh("eigvalsh", a.erased(), false, options).first);
 }
 
 /// The complex eigenvalues, in no set order, and right eigenvectors of any square matrix.
 template <SolvableTensor X>
-auto eig(const X& a, const SolveOptions& options = {}) {
+[[nodiscard]] auto eig(const X& a, const SolveOptions& options = {}) {
   using Z = detail::ComplexFor<X>;
   auto [values, vectors] = detail::eig("eig", a.erased(), true, options);
   return EigenResult<Z, Z>{Z(std::move(values)), Z(std::move(vectors))};
 }
 
 template <SolvableTensor X>
-auto eigvals(const X& a, const SolveOptions& options = {}) {
+[[nodiscard]] auto eigvals(const X& a, const SolveOptions& options = {}) {
   return detail::ComplexFor<X>(detail::eig("eigvals", a.erased(), false, options).first);
 }
 
 /// By Householder reflections, so that the diagonal of r is real but may be negative.
 template <SolvableTensor X>
-QrResult<X> qr(const X& a, const QrOptions& options = {}) {
+[[nodiscard]] QrResult<X> qr(const X& a, const QrOptions& options = {}) {
   auto [q, r] = detail::qr(a.erased(), options);
   return {X(std::move(q)), X(std::move(r))};
 }
 
 template <SolvableTensor X>
-auto svd(const X& a, const SvdOptions& options = {}) {
+[[nodiscard]] auto svd(const X& a, const SvdOptions& options = {}) {
   auto [u, s, vh] =
       detail::svd("svd", a.erased(), options.full_matrices ? detail::Bases::Full : detail::Bases::Thin, options.check);
   return SvdResult<X, detail::RealOf<X>>{X(std::move(u)), detail::RealOf<X>(std::move(s)), X(std::move(vh))};
 }
 
 template <SolvableTensor X>
-auto svdvals(const X& a, const SolveOptions& options = {}) {
+[[nodiscard]] auto svdvals(const X& a, const SolveOptions& options = {}) {
   return detail::RealOf<X>(detail::svd("svdvals", a.erased(), detail::Bases::None, options.check).s);
 }
 
 /// The Moore-Penrose inverse.
 template <SolvableTensor X>
-X pinv(const X& a, const RankOptions& options = {}) {
+[[nodiscard]] X pinv(const X& a, const RankOptions& options = {}) {
   return X(detail::pinv(a.erased(), options));
 }
 
 /// Without `check`, a matrix that fails has the rank 0.
 template <SolvableTensor X>
-detail::Indices<X> matrix_rank(const X& a, const RankOptions& options = {}) {
+[[nodiscard]] detail::Indices<X> matrix_rank(const X& a, const RankOptions& options = {}) {
   return detail::Indices<X>(detail::matrix_rank(a.erased(), options));
 }
 

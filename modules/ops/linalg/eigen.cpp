@@ -1,6 +1,7 @@
 // Eigenvalues and eigenvectors.
 module;
 
+#include <cmath>
 #include <complex>
 #include <utility>
 #include <vector>
@@ -15,6 +16,22 @@ import :matrices;
 
 namespace wick::detail {
 namespace {
+
+/// The same numbers in every call.
+Array fixed_draws(const Law& law, const Shape& shape, const Array& like) {
+  Generator generator;
+  return draw(law, shape, generator, like.dtype, like.device);
+}
+
+/// For each entry of what two random vectors show of V V^H - I, whether it is above some rounding errors.
+Expression shows_skew(const Array& vectors, double slack) {
+  const Array rows = transpose(vectors, -2, -1);
+  const int64_t order = rows.shape[-1];
+  const Array probes = fixed_draws({Distribution::Randn, 0, 1}, {order, 2}, vectors);
+  const Expression errors = deferred<fn::Subtract>(matmul(adjoint(matmul(rows, probes)), rows), adjoint(probes));
+  const double tolerance = slack * epsilon_of(vectors.dtype) * (32 + 12 * std::sqrt(static_cast<double>(order)));
+  return deferred<fn::LogicalNot>(deferred<fn::LessEqual>(deferred<fn::Abs>(errors), tolerance));
+}
 
 /// LAPACK stores the vectors x + iy and x - iy of a conjugate pair of values as the real columns x and y.
 Array unpack_pairs(const Array& packed, const Array& values) {
@@ -53,8 +70,22 @@ std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wa
   if (a.numel() > 0) {
     const Array scale = scale_into(vectors, screen.require_finite(vectors, Verdict::NonFiniteA));
     const Array status = new_status(operation, a);
-    is_ordered = linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
-    screen.require_success(status, Verdict::NotConverged);
+    const auto solve = [&](double slack) {
+      is_ordered = linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
+      const Expression has_stalled = deferred<fn::NotEqual>(view(status, with_matrix(status.shape, 1, 1)), 0);
+      return wants_vectors ? deferred<fn::LogicalOr>(has_stalled, shows_skew(vectors, slack)) : has_stalled;
+    };
+    // cuSOLVER's reflections are not orthogonal where the squares of a column underflow, as in graded matrices and in
+    // what is left of constant ones. Noise of the size of a rounding error keeps every column above that.
+    if (const Expression has_failed = solve(1); item_of<bool>(any(has_failed, {}))) {
+      const Array is_retried = any(has_failed, {.dims = {-2, -1}, .keepdim = true});
+      const double epsilon = epsilon_of(a.dtype);
+      const Array noise = fixed_draws({Distribution::Uniform, -epsilon, epsilon}, {order, order}, values);
+      scale_into(vectors,
+                 screen.require_finite(copy_triangle(operation, lower, Part::Lower, a.dtype), Verdict::NonFiniteA));
+      compute_into<fn::Add>(vectors, vectors, deferred<fn::Where>(is_retried, noise, 0));
+      screen.require_success(any(solve(10), {.dims = {-2, -1}}), Verdict::NotConverged);
+    }
     compute_into<fn::Multiply>(values, values, scale);
   }
   if (!is_ordered) {

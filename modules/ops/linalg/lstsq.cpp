@@ -13,6 +13,7 @@ module;
 
 #include "backend/backend.h"
 #include "backend/function_id.h"
+#include "backend/small/scalar.h"
 
 module wick;
 
@@ -36,44 +37,37 @@ Array squared_norms(const Array& matrices, const ReduceOptions& of) {
 /// Of column-major matrices that are not wide, which it overwrites.
 class Qr {
  public:
-  explicit Qr(Array matrices)
-      : factors_(std::move(matrices)),
-        tau_(allocate(operation, {factors_.shape[0], factors_.shape[2]}, factors_.dtype, factors_.device)) {
-    linear_algebra_for(factors_).qr(factors_, tau_);
-  }
+  explicit Qr(Array matrices) : rows_(matrices.shape[1]), reflectors_(operation, std::move(matrices)) {}
 
-  Array r() const { return triangle(square(), true, {}); }
+  const Array& r() const { return reflectors_.r(); }
 
   /// As many rows of Q^H b as R has.
   Array project(const Array& b) const {
-    const Array rotated = copy_of(b);
-    linear_algebra_for(b).apply_q(factors_, tau_, true, rotated);
-    return top_rows(rotated, order());
+    const Array rotated = clone(b);
+    reflectors_.apply(rotated, true);
+    return top_rows(rotated, r().shape[1]);
   }
 
   /// R^-1 b.
   Array back_substitute(const Array& b) const {
     Array solution = copy_of(b);
-    linear_algebra_for(b).solve_triangular(square(), Part::Upper, solution);
+    linear_algebra_for(b).solve_triangular(r(), Part::Upper, solution);
     return solution;
   }
 
   /// The shortest x with (Q R)^H x = b.
   Array solve_adjoint(const Array& b) const {
-    Array solution = allocate_column_major(operation, {b.shape[0], factors_.shape[1], b.shape[2]}, b.dtype, b.device);
-    assign(solution, 0);
-    assign(top_rows(solution, order()), b);
-    linear_algebra_for(b).solve_triangular(copy_of(adjoint(square())), Part::Lower, top_rows(solution, order()));
-    linear_algebra_for(b).apply_q(factors_, tau_, false, solution);
+    const Array rotated = copy_of(b);
+    linear_algebra_for(b).solve_triangular(copy_of(adjoint(r())), Part::Lower, rotated);
+    Array solution = full(operation, {b.shape[0], rows_, b.shape[2]}, 0, b.dtype, b.device);
+    assign(top_rows(solution, b.shape[1]), rotated);
+    reflectors_.apply(solution, false);
     return solution;
   }
 
  private:
-  int64_t order() const { return factors_.shape[2]; }
-  Array square() const { return top_rows(factors_, order()); }
-
-  Array factors_;
-  Array tau_;
+  int64_t rows_;
+  Reflectors reflectors_;
 };
 
 /// The SVD of one matrix that is not wide, split at its numerical rank. The rank is 0 if it did not converge.
@@ -85,19 +79,14 @@ struct TruncatedSvd {
   Array null_space;
 
   TruncatedSvd(const Array& matrix, double cutoff, const Array& status) {
-    const int64_t order = matrix.shape[2];
-    u = allocate_column_major(operation, matrix.shape, matrix.dtype, matrix.device);
-    values = allocate(operation, {1, order, 1}, DType::Float64, matrix.device);
-    const Array vh = allocate_column_major(operation, {1, order, order}, matrix.dtype, matrix.device);
-    linear_algebra_for(matrix).svd(copy_of(matrix), values, &u, &vh, status);
-    if (to_vector<int32_t>(status).front() == 0) {
-      const std::vector<double> descending = to_vector<double>(values);
-      rank = std::ranges::count_if(descending, [&](double value) { return value > cutoff * descending.front(); });
-    }
-    u = narrow(u, 2, 0, rank);
-    values = top_rows(values, rank);
-    v = adjoint(top_rows(vh, rank));
-    null_space = adjoint(narrow(vh, 1, rank, order - rank));
+    const SvdArrays whole = svd(operation, matrix, Bases::Thin, false);
+    const std::vector<double> descending = to_vector<double>(whole.s);
+    if (std::isnan(descending.front())) assign(status, 1);
+    rank = std::ranges::count_if(descending, [&](double value) { return value > cutoff * descending.front(); });
+    u = narrow(whole.u, 2, 0, rank);
+    values = top_rows(unsqueeze(whole.s, 2), rank);
+    v = adjoint(top_rows(whole.vh, rank));
+    null_space = adjoint(slice(whole.vh, 1, {.start = rank}));
   }
 };
 
@@ -218,10 +207,14 @@ class LeastSquares {
   bool scales_columns_;
 };
 
-/// Covers the rounding of the factorisation, and that of single-precision data, which does not grow with the rows.
-double default_cutoff(const Array& a) {
-  const auto [fewer, more] = std::minmax({static_cast<double>(a.shape[-2]), static_cast<double>(a.shape[-1])});
-  return std::max(epsilon_of(DType::Float64) * more, epsilon_of(a.dtype) * std::max(fewer, 16.0));
+/// Multiplies each matrix and its right sides by one power of two, if either is near an end of the type.
+std::pair<Array, Array> moved_into_range(const Array& a, const Array& b) {
+  const Array largest = compute<fn::Maximum>(largest_magnitude(a, each_matrix), largest_magnitude(b, each_matrix));
+  const Expression if_small =
+      deferred<fn::Where>(deferred<fn::Less>(largest, 1 / small::safe_factor<double>), small::swelling_factor, 1);
+  const Array factor = evaluate(deferred<fn::Where>(deferred<fn::Greater>(largest, small::safe_factor<double>),
+                                                    small::shrinking_factor, if_small));
+  return {compute<fn::Multiply>(a, factor), compute<fn::Multiply>(b, factor)};
 }
 
 /// The solution, the residuals and the rank, if the matrices are small.
@@ -251,7 +244,8 @@ std::pair<Array, Array> fit_folded(const Array& a, const Array& matrices, const 
   const int64_t columns = b.shape[2];
   const auto finite = [&] { return reshape(screen.require_finite(a, Verdict::NonFiniteA), matrices.shape); };
   if (!screen.checks() && can_shrink(matrices, b, job, screen)) {
-    const std::vector<Array> fit = fit_shrunk(cast(finite(), b.dtype), b, job, screen);
+    const auto [safe_a, safe_b] = moved_into_range(cast(finite(), b.dtype), b);
+    const std::vector<Array> fit = fit_shrunk(safe_a, safe_b, job, screen);
     return {fit.front(), view(fit.back(), batch_shape(a))};
   }
   if (matrices.numel() > 0 && columns > 0 && a.shape[-2] >= 2 * a.shape[-1]) {
@@ -260,9 +254,11 @@ std::pair<Array, Array> fit_folded(const Array& a, const Array& matrices, const 
     }
   }
   // With no right side there is still a rank to find.
-  const LeastSquares fit(finite(), columns > 0 ? b : full(operation, {b.shape[0], b.shape[1], 1}, 0, b.dtype, a.device),
-                         rule);
+  const auto [safe_a, safe_b] = moved_into_range(
+      cast(finite(), b.dtype), columns > 0 ? b : full(operation, {b.shape[0], b.shape[1], 1}, 0, b.dtype, a.device));
+  const LeastSquares fit(safe_a, safe_b, rule);
   screen.require_success(view(fit.status, batch_shape(a)), Verdict::NotConverged);
+  screen.require_no_overflow(reshape(fit.solution, with_matrix(batch_shape(a), a.shape[-1], safe_b.shape[2])));
   return {narrow(fit.solution, 2, 0, columns),
           view(from_elements(fit.ranks.data(), std::ssize(fit.ranks), DType::Int64, a.device), batch_shape(a))};
 }
@@ -297,7 +293,10 @@ LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   const Array matrices = reshape(cast(a, working), {batch.numel(), a.shape[-2], a.shape[-1]});
   const Array right_sides = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), working);
   const auto [solution, rank] = fit_folded(a, matrices, right_sides, job, dtype, screen);
-  const Array residuals = squared_norms(compute<fn::Subtract>(right_sides, matmul(matrices, solution)), each_column);
+  // Where the products overflow, so do the squares of their rounding errors.
+  const Expression gaps = deferred<fn::Subtract>(right_sides, matmul(matrices, solution));
+  const Array residuals =
+      sum(deferred<fn::Where>(deferred<fn::Isnan>(gaps), INFINITY, deferred<fn::SquaredMagnitude>(gaps)), each_column);
   return result(systems.unfold(solution), systems.unfold(residuals), rank);
 }
 

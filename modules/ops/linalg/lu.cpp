@@ -4,47 +4,48 @@ module;
 #include <cmath>
 #include <complex>
 #include <format>
+#include <limits>
+#include <numbers>
+#include <optional>
 #include <utility>
 
 #include "backend/backend.h"
+#include "backend/dispatch.h"
 #include "backend/function_id.h"
+#include "backend/small/lu_limits.h"
 
 module wick;
 
 import :indices;
+import :lu;
 import :matrices;
 
 namespace wick::detail {
 namespace {
 
-/// Of finite matrices, with one batch dimension.
-struct Lu {
-  Array factors;
-  Array pivots;
-  Array status;
+/// The factors of matrices as they are, with no scaling. They are usable if all pivots turn out to be within the
+/// limits.
+struct PlainLu {
+  Lu lu;
+  Array is_usable;
 
-  Lu(std::string_view operation, const Array& a, DType dtype)
-      : factors(flat_batch(copy_column_major(operation, a, dtype))),
-        pivots(allocate(operation, {factors.shape[0], std::min(a.shape[-2], a.shape[-1])}, DType::Int32, a.device)),
-        status(new_status(operation, a)) {
-    if (a.numel() > 0) linear_algebra_for(a).lu(factors, pivots, status);
+  /// Nothing if the entries are not finite or of a safe size, or if the host is not to wait.
+  static std::optional<PlainLu> of(std::string_view operation, const Array& a, DType dtype, bool check) {
+    if (!check) return {};
+    const PivotLimits limits({.shape = a.shape, .dtype = dtype}, to_number(largest_magnitude(a, {})));
+    if (!limits.is_safe_size) return {};
+    const Lu lu(operation, a, dtype);
+    const Expression sizes = lu.pivot_sizes();
+    return PlainLu{lu, all(deferred<fn::LogicalAnd>(deferred<fn::GreaterEqual>(sizes, limits.least),
+                                                    deferred<fn::LessEqual>(sizes, limits.greatest)),
+                           {})};
   }
 
-  /// Overwrites column-major right sides whose rows are already in the factors' order.
-  void substitute(const Array& b) const {
-    linear_algebra_for(b).solve_triangular(factors, Part::StrictlyLower, b);
-    linear_algebra_for(b).solve_triangular(factors, Part::Upper, b);
+  /// The first unknown depends on all others, and so shows an overflow or a right side that is not finite.
+  bool vouches_for(const Array& solution) const {
+    return item_of<bool>(all(deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(select(solution, 1, 0)), is_usable), {}));
   }
 };
-
-/// For each row of square factors, the row of the matrix that it came from. The pivots are in range.
-Array row_order(std::string_view operation, const Array& pivots) {
-  Array order = allocate(operation, pivots.shape, DType::Int64, pivots.device);
-  if (order.numel() == 0) return order;
-  const Shape flat{-1, pivots.shape[-1]};
-  linear_algebra_for(order).row_order(view(contiguous(cast(pivots, DType::Int32)), flat), view(order, flat));
-  return order;
-}
 
 Array pivots_in_range(const Array& lu, const Array& pivots, bool check) {
   check_dtype("lu_solve", pivots.dtype, kind_of(pivots.dtype) == Kind::Integer, "Integral");
@@ -70,25 +71,89 @@ Array pivots_in_range(const Array& lu, const Array& pivots, bool check) {
 }
 
 /// In double precision, and with two matrix dimensions of size 1.
-std::pair<Array, Array> sign_and_logarithm(const Lu& lu, const Shape& batch) {
-  const Array pivots = cast(diagonal(lu.factors, 0, 1, 2), promote(lu.factors.dtype, DType::Float64));
-  const Array rows = arange(1, pivots.shape[1] + 1, 1, DType::Int32, pivots.device);
-  const auto along_diagonal = [&](const Array& terms) {
-    return view(sum(terms, {.dims = {1}}), with_matrix(batch, 1, 1));
-  };
-  const Array logarithm = along_diagonal(compute<fn::Log>(compute<fn::Abs>(pivots)));
-  Array flips = compute<fn::NotEqual>(lu.pivots, rows);
-  const bool is_real = kind_of(pivots.dtype) == Kind::Real;
-  if (is_real) flips = compute<fn::NotEqual>(flips, compute<fn::Less>(pivots, 0));
-  Array sign = compute<fn::Subtract>(1, compute<fn::Multiply>(compute<fn::BitwiseAnd>(along_diagonal(flips), 1), 2));
-  if (!is_real) {
-    const Array angle = along_diagonal(compute<fn::Angle>(pivots));
-    sign = compute<fn::Multiply>(sign, compute<fn::Exp>(compute<fn::Multiply>(angle, std::complex<double>(0, 1))));
-  }
-  return {cast(compute<fn::Where>(compute<fn::Equal>(logarithm, -INFINITY), 0, sign), pivots.dtype), logarithm};
+std::pair<Array, Array> sign_and_logarithm(std::string_view operation, const Array& a, Screen& screen) {
+  const auto [sign, logarithm] = [&] {
+    if (a.numel() == 0) return Lu(operation, a, a.dtype).sign_and_logarithm();
+    const std::optional<PlainLu> plain = PlainLu::of(operation, a, a.dtype, screen.checks());
+    if (plain) {
+      const std::pair<Array, Array> found = plain->lu.sign_and_logarithm();
+      if (item_of<bool>(plain->is_usable)) return found;
+    }
+    return ScaledLu(operation, screen.require_finite(a, Verdict::NonFiniteA), a.dtype, screen).sign_and_logarithm();
+  }();
+  const Shape shape = with_matrix(batch_shape(a), 1, 1);
+  return {view(sign, shape), view(logarithm, shape)};
 }
 
 }  // namespace
+
+PivotLimits::PivotLimits(const Array& matrices, double largest_entry) {
+  visit_dtype(Types<float, double>{}, real_dtype(matrices.dtype), [&]<class Real>(Tag<Real>) {
+    using Limits = small::LuLimits<Real>;
+    const auto order = static_cast<int>(matrices.shape[-1]);
+    is_safe_size = small::is_safe_size(static_cast<Real>(largest_entry));
+    least = Limits::least_pivot(order) * largest_entry;
+    greatest = Limits::greatest_pivot(order) * largest_entry;
+    least_normal = std::numeric_limits<Real>::min();
+    entry_error = Limits::entry_error;
+    right_side_exponent = Limits::right_side_exponent;
+  });
+}
+
+Array row_order(std::string_view operation, const Array& pivots) {
+  Array order = allocate(operation, pivots.shape, DType::Int64, pivots.device);
+  if (order.numel() == 0) return order;
+  const Shape flat{-1, pivots.shape[-1]};
+  linear_algebra_for(order).row_order(view(contiguous(cast(pivots, DType::Int32)), flat), view(order, flat));
+  return order;
+}
+
+Lu::Lu(std::string_view operation_name, const Array& a, DType dtype)
+    : operation(operation_name),
+      factors(flat_batch(copy_column_major(operation, a, dtype))),
+      pivots(allocate(operation, {factors.shape[0], std::min(a.shape[-2], a.shape[-1])}, DType::Int32, a.device)) {
+  if (a.numel() > 0) linear_algebra_for(a).lu(factors, pivots);
+}
+
+Expression Lu::pivot_sizes() const { return deferred<fn::Abs>(unsqueeze(diagonal(factors, 0, 1, 2), 2)); }
+
+Array Lu::solve(const Array& b) const {
+  const Array columns = transpose(b, 1, 2);
+  return substitute(transpose(
+      gather_along(operation, columns, 2, expand(unsqueeze(row_order(operation, pivots), 1), columns.shape)), 1, 2));
+}
+
+Array Lu::inverse() const {
+  const Array identity = allocate_column_major(operation, factors.shape, factors.dtype, factors.device);
+  compute_into<fn::Equal>(identity, unsqueeze(row_order(operation, pivots), 2),
+                          arange(0, factors.shape[2], 1, DType::Int64, factors.device));
+  return substitute(identity);
+}
+
+Array Lu::substitute(Array ordered) const {
+  linear_algebra_for(ordered).solve_triangular(factors, Part::StrictlyLower, ordered);
+  linear_algebra_for(ordered).solve_triangular(factors, Part::Upper, ordered);
+  return ordered;
+}
+
+std::pair<Array, Array> Lu::sign_and_logarithm() const {
+  const Array values = cast(diagonal(factors, 0, 1, 2), promote(factors.dtype, DType::Float64));
+  const Array rows = arange(1, values.shape[1] + 1, 1, DType::Int32, values.device);
+  const auto along_diagonal = [&](const Expression& terms) {
+    return view(sum(terms, {.dims = {1}}), {values.shape[0], 1, 1});
+  };
+  const Array logarithm = along_diagonal(deferred<fn::Log>(deferred<fn::Abs>(values)));
+  Expression flips = deferred<fn::NotEqual>(pivots, rows);
+  const bool is_real = kind_of(values.dtype) == Kind::Real;
+  if (is_real) flips = deferred<fn::NotEqual>(flips, deferred<fn::Less>(values, 0));
+  Expression sign =
+      deferred<fn::Subtract>(1, deferred<fn::Multiply>(deferred<fn::BitwiseAnd>(along_diagonal(flips), 1), 2));
+  if (!is_real) {
+    const Array angle = along_diagonal(deferred<fn::Angle>(values));
+    sign = deferred<fn::Multiply>(sign, deferred<fn::Exp>(deferred<fn::Multiply>(angle, std::complex<double>(0, 1))));
+  }
+  return {evaluate(cast(sign, values.dtype)), logarithm};
+}
 
 Array solve(const Array& a, const Array& b, const SolveOptions& options) {
   const Traced traced("solve");
@@ -100,17 +165,15 @@ Array solve(const Array& a, const Array& b, const SolveOptions& options) {
           screen.run_small({Routine::Solve, dtype}, {a, systems.b()}, {{matrix_shape(systems.b()), dtype}})) {
     return systems.shaped_as_b(small->front());
   }
-  const Array finite = screen.require_finite(a, Verdict::NonFiniteA);
-  Array x = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), dtype);
-  if (x.numel() > 0) {
-    const Lu lu("solve", finite, dtype);
-    const Array columns = transpose(x, 1, 2);
-    x = transpose(gather_along("solve", columns, 2, expand(unsqueeze(row_order("solve", lu.pivots), 1), columns.shape)),
-                  1, 2);
-    lu.substitute(x);
-    screen.require_success(lu.status, Verdict::Singular);
+  const auto result = [&](const Array& x) { return systems.shaped_as_b(screen.finish(systems.unfold(x), dtype)); };
+  const bool has_work = a.numel() > 0 && b.numel() > 0;
+  if (const auto plain = has_work ? PlainLu::of("solve", a, dtype, options.check) : std::nullopt) {
+    const Array x = plain->lu.solve(systems.fold(systems.b(), dtype));
+    if (plain->vouches_for(x)) return result(x);
   }
-  return systems.shaped_as_b(screen.finish(systems.unfold(x), dtype));
+  const Array finite = screen.require_finite(a, Verdict::NonFiniteA);
+  const Array right_sides = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), dtype);
+  return result(has_work ? ScaledLu("solve", finite, dtype, screen).solve(right_sides) : right_sides);
 }
 
 Array inv(const Array& a, const SolveOptions& options) {
@@ -119,15 +182,14 @@ Array inv(const Array& a, const SolveOptions& options) {
   Screen screen("inv", options.check);
   if (const auto small = screen.run_small({Routine::Invert, a.dtype}, {a}, {{matrix_shape(a), a.dtype}}))
     return small->front();
-  const Array inverse = allocate_column_major("inv", a.shape, a.dtype, a.device);
-  if (a.numel() > 0) {
-    const Lu lu("inv", screen.require_finite(a, Verdict::NonFiniteA), a.dtype);
-    compute_into<fn::Equal>(flat_batch(inverse), unsqueeze(row_order("inv", lu.pivots), 2),
-                            arange(0, a.shape[-1], 1, DType::Int64, a.device));
-    lu.substitute(flat_batch(inverse));
-    screen.require_success(lu.status, Verdict::Singular);
+  if (a.numel() == 0) return allocate("inv", a.shape, a.dtype, a.device);
+  const auto result = [&](const Array& inverse) { return screen.finish(view(inverse, a.shape), a.dtype); };
+  if (const auto plain = PlainLu::of("inv", a, a.dtype, options.check)) {
+    const Array inverse = plain->lu.inverse();
+    if (plain->vouches_for(inverse)) return result(inverse);
   }
-  return screen.finish(inverse, a.dtype);
+  const ScaledLu lu("inv", screen.require_finite(a, Verdict::NonFiniteA), a.dtype, screen);
+  return result(lu.solve(unsqueeze(eye(a.shape[-1], a.shape[-1], a.dtype, a.device), 0)));
 }
 
 Array det(const Array& a, const SolveOptions& options) {
@@ -135,9 +197,13 @@ Array det(const Array& a, const SolveOptions& options) {
   check_square("det", a);
   Screen screen("det", options.check);
   if (const auto small = screen.run_small({Routine::Determinant, a.dtype}, {a}, {{{}, a.dtype}})) return small->front();
-  const auto [sign, logarithm] =
-      sign_and_logarithm({"det", screen.require_finite(a, Verdict::NonFiniteA), a.dtype}, batch_shape(a));
-  return view(screen.finish(compute<fn::Multiply>(sign, compute<fn::Exp>(logarithm)), a.dtype), batch_shape(a));
+  const auto [sign, logarithm] = sign_and_logarithm("det", a, screen);
+  // A complex sign with a part of 0 must not meet an infinity.
+  const Expression exponent =
+      deferred<fn::Floor>(deferred<fn::Maximum>(deferred<fn::Multiply>(logarithm, std::numbers::log2e), -8192));
+  const Expression rest =
+      deferred<fn::Exp>(deferred<fn::Subtract>(logarithm, deferred<fn::Multiply>(exponent, std::numbers::ln2)));
+  return view(screen.finish(compute<fn::Ldexp>(deferred<fn::Multiply>(sign, rest), exponent), a.dtype), batch_shape(a));
 }
 
 std::pair<Array, Array> slogdet(const Array& a, const SolveOptions& options) {
@@ -148,8 +214,7 @@ std::pair<Array, Array> slogdet(const Array& a, const SolveOptions& options) {
   if (const auto small = screen.run_small({Routine::LogDeterminant, a.dtype}, {a}, {{{}, a.dtype}, {{}, real}})) {
     return {small->at(0), small->at(1)};
   }
-  const auto [sign, logarithm] =
-      sign_and_logarithm({"slogdet", screen.require_finite(a, Verdict::NonFiniteA), a.dtype}, batch_shape(a));
+  const auto [sign, logarithm] = sign_and_logarithm("slogdet", a, screen);
   return {view(screen.finish(sign, a.dtype), batch_shape(a)), view(screen.finish(logarithm, real), batch_shape(a))};
 }
 
@@ -162,9 +227,18 @@ std::pair<Array, Array> lu_factor(const Array& a, const SolveOptions& options) {
           screen.run_small({Routine::Lu, a.dtype}, {a}, {{matrix_shape(a), a.dtype}, {{steps}, DType::Int32}})) {
     return {small->at(0), small->at(1)};
   }
-  const Lu lu("lu_factor", screen.require_finite(a, Verdict::NonFiniteA), a.dtype);
-  screen.require_success(lu.status, Verdict::Singular);
-  return {screen.finish(view(lu.factors, a.shape), a.dtype),
+  // Scaling small columns up changes no pivot and no digit, and keeps the vendors from subnormal pivots.
+  const Array finite = screen.require_finite(a, Verdict::NonFiniteA);
+  const Array scales =
+      compute<fn::Binade>(deferred<fn::Minimum>(largest_magnitude(finite, {.dims = {-2}, .keepdim = true}), 1));
+  const Lu lu("lu_factor", compute<fn::Divide>(finite, scales), a.dtype);
+  const Expression is_zero = deferred<fn::Less>(lu.pivot_sizes(), PivotLimits(a, 1).least_normal);
+  screen.require_success(view(any(is_zero, {.dims = {1, 2}}), batch_shape(a)), Verdict::Singular);
+  const Array factors = view(lu.factors, a.shape);
+  screen.require_no_overflow(factors);
+  compute_into<fn::Where>(factors, triangle_mask(true, 0, matrix_shape(a), a.device),
+                          deferred<fn::Multiply>(factors, scales), factors);
+  return {screen.finish(factors, a.dtype),
           squeeze(screen.finish(view(lu.pivots, with_matrix(batch_shape(a), 1, steps)), DType::Int32), -2)};
 }
 
@@ -178,20 +252,25 @@ Array lu_solve(const Array& lu, const Array& pivots, const Array& b, const LuSol
   const Array order = expand(unsqueeze(row_order(operation, pivots_in_range(lu, pivots, options.check)), -1), shape);
   const int rows = shape.size() - 2;
   Screen screen(operation, options.check);
-  Array x = screen.require_finite(systems.b(), Verdict::NonFiniteB);
-  if (options.check && x.numel() > 0) screen.require_nonzero_diagonal(screen.require_finite(lu, Verdict::NonFiniteA));
-  const auto substituted = [&](const Array& factors, Part part, const Array& right_side) {
-    return substitute(operation, factors, part, right_side, false);
-  };
-  if (options.adjoint == options.left) {
+  const Array finite_b = screen.require_finite(systems.b(), Verdict::NonFiniteB);
+  if (options.check && finite_b.numel() > 0)
+    screen.require_nonzero_diagonal(screen.require_finite(lu, Verdict::NonFiniteA));
+  const auto solution = [&](bool check) {
+    const auto substituted = [&](const Array& factors, Part part, const Array& right_side) {
+      return substitute(operation, factors, part, right_side, check);
+    };
+    if (options.adjoint != options.left) {
+      const Array ordered = gather_along(operation, expand(finite_b, shape), rows, order);
+      return substituted(lu, Part::Upper, substituted(lu, Part::StrictlyLower, ordered));
+    }
     const Array factors = adjoint(lu);
-    const Array shuffled = substituted(factors, Part::StrictlyUpper, substituted(factors, Part::Lower, x));
-    x = allocate(operation, shape, shuffled.dtype, shuffled.device);
-    move(Move::Kind::Scatter, x, rows, order, shuffled);
-  } else {
-    x = gather_along(operation, expand(x, shape), rows, order);
-    x = substituted(lu, Part::Upper, substituted(lu, Part::StrictlyLower, x));
-  }
+    const Array shuffled = substituted(factors, Part::StrictlyUpper, substituted(factors, Part::Lower, finite_b));
+    Array ordered = allocate(operation, shape, shuffled.dtype, shuffled.device);
+    move(Move::Kind::Scatter, ordered, rows, order, shuffled);
+    return ordered;
+  };
+  Array x = solution(false);
+  if (options.check && !is_finite(x)) x = solution(true);  // which mends an overflow, or reports it
   return systems.shaped_as_b(screen.finish(x, x.dtype), !options.left);
 }
 

@@ -16,19 +16,22 @@ import :lines;
 import :matrices;
 
 namespace wick::detail {
-namespace {
-
 double to_number(const Array& single) {
   return item_of<double>(cast(to_device(single, DeviceId::Cpu), DType::Float64));
 }
 
-}  // namespace
+bool is_finite(const Array& array) { return std::isfinite(to_number(largest_magnitude(array, {}))); }
 
 LinearAlgebra& linear_algebra_for(const Array& array) { return backend_of(array.device).linear_algebra(); }
 
 double epsilon_of(DType dtype) {
   return real_dtype(dtype) == DType::Float32 ? std::numeric_limits<float>::epsilon()
                                              : std::numeric_limits<double>::epsilon();
+}
+
+double default_cutoff(const Array& a) {
+  const auto [fewer, more] = std::minmax({static_cast<double>(a.shape[-2]), static_cast<double>(a.shape[-1])});
+  return std::max(epsilon_of(DType::Float64) * more, epsilon_of(a.dtype) * std::max(fewer, 16.0));
 }
 
 void check_has_matrices(std::string_view operation, const Array& array) {
@@ -116,7 +119,7 @@ Array adjoint_of_right_side(std::string_view operation, const Array& a, const Ar
 }
 
 Array Screen::require_finite(const Array& matrices, Verdict otherwise) {
-  if (check_ && std::isfinite(to_number(largest_magnitude(matrices, {})))) return matrices;
+  if (check_ && is_finite(matrices)) return matrices;
   const Array largest = largest_magnitude(matrices, {.dims = {-2, -1}, .keepdim = true});
   const Array is_finite = compute<fn::Isfinite>(largest);
   keep_only(is_finite, batch_shape(matrices), otherwise);
@@ -132,6 +135,12 @@ void Screen::require_success(const Array& status, Verdict otherwise) {
 
 void Screen::require_nonzero_diagonal(const Array& triangles) {
   require_success(sum(compute<fn::Equal>(diagonal(triangles, 0, -2, -1), 0), {.dims = {-1}}), Verdict::Singular);
+}
+
+void Screen::require_no_overflow(const Array& result) const {
+  if (!check_ || is_finite(result)) return;
+  const std::vector<bool> all = to_vector<bool>(compute<fn::Isfinite>(largest_magnitude(result, {.dims = {-2, -1}})));
+  refuse(Verdict::Overflow, batch_shape(result), std::ranges::find(all, false) - all.begin());
 }
 
 Array Screen::finish(const Array& result, DType dtype) const {
@@ -160,6 +169,8 @@ void Screen::refuse(Verdict verdict, const Shape& batch, int64_t index) const {
   if (verdict == Verdict::Singular) failure = "is singular";
   if (verdict == Verdict::NotPositive) failure = "is not positive definite";
   if (verdict == Verdict::NotConverged) failure = "did not converge";
+  if (verdict == Verdict::Overflow) failure = "gives a result that overflows";
+  if (verdict == Verdict::Growth) failure = "has entries that grow too much in elimination; use lstsq or qr";
   const std::string subject = batch.empty() ? name : std::format("matrix {} of {}", index, name);
   throw LinalgError(std::format("{}: {} {}", operation_, subject, failure), index);
 }

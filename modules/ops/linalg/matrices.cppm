@@ -17,6 +17,10 @@ namespace wick::detail {
 LinearAlgebra& linear_algebra_for(const Array& array);
 double epsilon_of(DType dtype);
 
+/// The only element, as a double. This waits for the GPU.
+double to_number(const Array& single);
+bool is_finite(const Array& array);
+
 void check_has_matrices(std::string_view operation, const Array& array);
 
 /// Checks that `array` holds Solvable matrices whose sizes BLAS can count.
@@ -80,6 +84,9 @@ class Screen {
 
   void require_nonzero_diagonal(const Array& triangles);
 
+  /// When checking, throws unless the matrices of a result are finite.
+  void require_no_overflow(const Array& result) const;
+
   /// A contiguous `result` in `dtype`, with NaN or 0 for each matrix that failed. It must have two matrix dimensions.
   Array finish(const Array& result, DType dtype) const;
 
@@ -126,6 +133,30 @@ class Systems {
   int64_t columns_ = 1;
 };
 
+/// Householder's QR factorisation of finite, column-major matrices that have one batch dimension and are not wide.
+/// Q is applied by products, as the vendors' routines for that count their workspace in an int.
+class Reflectors {
+ public:
+  /// The matrices are overwritten.
+  Reflectors(std::string_view operation, Array matrices);
+
+  const Array& r() const { return r_; }
+
+  /// Multiplies b, in place and from the left, by Q or by its adjoint.
+  void apply(const Array& b, bool adjoint) const;
+
+  /// The first columns of Q, at least as many as R has.
+  Array q(int64_t columns) const;
+
+ private:
+  void apply_panel(int64_t first, const Array& rows, bool adjoint) const;
+
+  std::string_view operation_;
+  Array vectors_;  ///< with ones on the diagonal, and zeros above it
+  Array tau_;
+  Array r_;
+};
+
 // Steps that several operations take.
 
 /// With `stays_computed`, the product of half types is in float.
@@ -142,6 +173,10 @@ struct RankRule {
   double cutoff;
   bool scales_columns;
 };
+
+/// The fraction of the largest singular value below which one counts as zero by default. It covers the rounding of a
+/// factorisation in double precision, and that of the data, which does not grow with the longer side.
+double default_cutoff(const Array& a);
 
 /// Least squares for double precision arrays with one batch dimension, to a relative `precision`. It gives nothing
 /// unless every matrix of a is finite, and clearly has full rank and a small condition number.

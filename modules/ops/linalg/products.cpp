@@ -37,7 +37,7 @@ Array add_product(std::string_view operation, int ndim, const Array& input, cons
   const DType dtype = promote(input.dtype, promote(a.dtype, b.dtype));
   const auto as_array = [&](const Scalar& factor) {
     check_option(operation, factor, dtype);
-    return full(operation, {}, factor, computed_dtype(dtype), a.device);
+    return full(operation, {}, factor, dtype_for_scalar(factor, computed_dtype(dtype)), a.device);
   };
   const Array result = matmul(operation, cast(a, dtype), cast(b, dtype), true);
   if (broadcast(operation, input.shape, result.shape) != result.shape) {

@@ -49,14 +49,14 @@ export namespace wick {
 /// The matrix product, by NumPy's rules: a 1-D `a` is a row and a 1-D `b` a column, and that dimension is dropped.
 template <TensorLike A, TensorLike B>
   requires SameDevice<A, B>
-auto matmul(const A& a, const B& b) {
+[[nodiscard]] auto matmul(const A& a, const B& b) {
   return detail::Promoted<A, B>(detail::matmul(a.erased(), b.erased()));
 }
 
 /// beta input + alpha a b, for two matrices. The input broadcasts to the product.
 template <TensorLike X, TensorLike A, TensorLike B>
   requires SameDevice<X, A, B>
-auto addmm(const X& input, const A& a, const B& b, const AddmmOptions& options = {}) {
+[[nodiscard]] auto addmm(const X& input, const A& a, const B& b, const AddmmOptions& options = {}) {
   return detail::Promoted<X, detail::Promoted<A, B>>(
       detail::add_product("addmm", 2, input.erased(), a.erased(), b.erased(), options));
 }
@@ -64,7 +64,7 @@ auto addmm(const X& input, const A& a, const B& b, const AddmmOptions& options =
 /// As `addmm`, for factors with one batch dimension.
 template <TensorLike X, TensorLike A, TensorLike B>
   requires SameDevice<X, A, B>
-auto baddbmm(const X& input, const A& a, const B& b, const AddmmOptions& options = {}) {
+[[nodiscard]] auto baddbmm(const X& input, const A& a, const B& b, const AddmmOptions& options = {}) {
   return detail::Promoted<X, detail::Promoted<A, B>>(
       detail::add_product("baddbmm", 3, input.erased(), a.erased(), b.erased(), options));
 }
@@ -72,27 +72,27 @@ auto baddbmm(const X& input, const A& a, const B& b, const AddmmOptions& options
 /// Of two vectors. Neither is conjugated.
 template <TensorLike A, TensorLike B>
   requires SameDevice<A, B>
-auto dot(const A& a, const B& b) {
+[[nodiscard]] auto dot(const A& a, const B& b) {
   return detail::Promoted<A, B>(detail::dot(a.erased(), b.erased()));
 }
 
 /// Of two vectors: the matrix of each a[i] b[j].
 template <TensorLike A, TensorLike B>
   requires SameDevice<A, B>
-auto outer(const A& a, const B& b) {
+[[nodiscard]] auto outer(const A& a, const B& b) {
   return detail::Promoted<A, B>(detail::outer(a.erased(), b.erased()));
 }
 
 /// Along a dimension of size 3, which counts among those that the operands broadcast to.
 template <TensorLike A, TensorLike B>
   requires SameDevice<A, B>
-auto cross(const A& a, const B& b, const CrossOptions& options = {}) {
+[[nodiscard]] auto cross(const A& a, const B& b, const CrossOptions& options = {}) {
   return detail::Promoted<A, B>(detail::cross(a.erased(), b.erased(), options));
 }
 
 /// The `sum` of each matrix's diagonal.
 template <TensorLike X>
-auto trace(const X& a) {
+[[nodiscard]] auto trace(const X& a) {
   return detail::Result<detail::sum_dtype(detail::static_dtype<X>), X>(detail::trace(a.erased()));
 }
 

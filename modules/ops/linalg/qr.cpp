@@ -55,19 +55,18 @@ bool suits_blocks(const Screen& screen, const Array& a, QrMode mode) {
   return screen.is_small(job, block, block);
 }
 
-/// The vendor's Q and R of column-major matrices, which this overwrites.
+/// Of column-major matrices, which this overwrites. The reflectors of a wide one are those of its first columns.
 std::pair<Array, Array> qr_by_reflections(const Array& factors, int64_t basis_columns, QrMode mode) {
-  const int64_t rows = factors.shape[1];
-  const int64_t reflectors = std::min(rows, factors.shape[2]);
-  const Array tau = allocate("qr", {factors.shape[0], reflectors}, factors.dtype, factors.device);
-  if (factors.numel() > 0) linear_algebra_for(factors).qr(factors, tau);
-  const Array r = triangle(narrow(factors, 1, 0, basis_columns), true, {});
-  if (mode == QrMode::R) return {{}, r};
-  const Array q = allocate_column_major("qr", {factors.shape[0], rows, basis_columns}, factors.dtype, factors.device);
-  assign(q, eye(rows, basis_columns, q.dtype, q.device));
-  assign(narrow(q, 2, 0, reflectors), narrow(factors, 2, 0, reflectors));
-  if (factors.numel() > 0) linear_algebra_for(q).form_q(q, tau);
-  return {q, r};
+  const int64_t count = std::min(factors.shape[1], factors.shape[2]);
+  const Reflectors reflectors("qr", narrow(factors, 2, 0, count));
+  Array r = reflectors.r();
+  if (const Array rest = slice(factors, 2, {.start = count}); rest.shape[2] > 0) {
+    reflectors.apply(rest, true);
+    r = cat({r, rest}, {.dim = 2});
+  } else if (basis_columns > count) {
+    r = cat({r, full("qr", {r.shape[0], basis_columns - count, count}, 0, r.dtype, r.device)}, {.dim = 1});
+  }
+  return {mode == QrMode::R ? Array{} : reflectors.q(basis_columns), r};
 }
 
 }  // namespace

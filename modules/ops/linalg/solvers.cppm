@@ -99,31 +99,31 @@ export namespace wick {
 /// The x with a x = b, by LU with partial pivoting.
 template <SolvableTensor A, SolvableTensor B>
   requires SameDevice<A, B>
-auto solve(const A& a, const B& b, const SolveOptions& options = {}) {
+[[nodiscard]] auto solve(const A& a, const B& b, const SolveOptions& options = {}) {
   return detail::Promoted<A, B>(detail::solve(a.erased(), b.erased(), options));
 }
 
 template <SolvableTensor X>
-X inv(const X& a, const SolveOptions& options = {}) {
+[[nodiscard]] X inv(const X& a, const SolveOptions& options = {}) {
   return X(detail::inv(a.erased(), options));
 }
 
-/// A singular matrix is no error here. The product of the pivots overflows only if the determinant does.
+/// A singular matrix is no error here, and gives 0. The product of the pivots overflows only if the determinant does.
 template <SolvableTensor X>
-X det(const X& a, const SolveOptions& options = {}) {
+[[nodiscard]] X det(const X& a, const SolveOptions& options = {}) {
   return X(detail::det(a.erased(), options));
 }
 
 /// The determinant as sign exp(logabsdet): 0 and -infinity for a singular matrix.
 template <SolvableTensor X>
-auto slogdet(const X& a, const SolveOptions& options = {}) {
+[[nodiscard]] auto slogdet(const X& a, const SolveOptions& options = {}) {
   auto [sign, logarithm] = detail::slogdet(a.erased(), options);
   return SlogdetResult<X, detail::RealOf<X>>{X(std::move(sign)), detail::RealOf<X>(std::move(logarithm))};
 }
 
 /// Of a matrix of any shape.
 template <SolvableTensor X>
-LuResult<X> lu_factor(const X& a, const SolveOptions& options = {}) {
+[[nodiscard]] LuResult<X> lu_factor(const X& a, const SolveOptions& options = {}) {
   auto [lu, pivots] = detail::lu_factor(a.erased(), options);
   return {X(std::move(lu)), Tensor<int32_t, typename X::device_type>(std::move(pivots))};
 }
@@ -131,39 +131,39 @@ LuResult<X> lu_factor(const X& a, const SolveOptions& options = {}) {
 /// As `solve`, from the results of `lu_factor`.
 template <SolvableTensor A, IntegralTensor Pivots, SolvableTensor B>
   requires SameDevice<A, Pivots, B>
-auto lu_solve(const A& lu, const Pivots& pivots, const B& b, const LuSolveOptions& options = {}) {
+[[nodiscard]] auto lu_solve(const A& lu, const Pivots& pivots, const B& b, const LuSolveOptions& options = {}) {
   return detail::Promoted<A, B>(detail::lu_solve(lu.erased(), pivots.erased(), b.erased(), options));
 }
 
 template <SolvableTensor A, SolvableTensor B>
   requires SameDevice<A, B>
-auto solve_triangular(const A& a, const B& b, const TriangularOptions& options) {
+[[nodiscard]] auto solve_triangular(const A& a, const B& b, const TriangularOptions& options) {
   return detail::Promoted<A, B>(detail::solve_triangular(a.erased(), b.erased(), options));
 }
 
 /// The triangular factor of a positive definite matrix, with zeros in its other triangle.
 template <SolvableTensor X>
-X cholesky(const X& a, const CholeskyOptions& options = {}) {
+[[nodiscard]] X cholesky(const X& a, const CholeskyOptions& options = {}) {
   return X(detail::cholesky(a.erased(), options));
 }
 
 /// As `solve`, from the result of `cholesky`. The right side comes first, as in PyTorch.
 template <SolvableTensor B, SolvableTensor A>
   requires SameDevice<A, B>
-auto cholesky_solve(const B& b, const A& factor, const CholeskyOptions& options = {}) {
+[[nodiscard]] auto cholesky_solve(const B& b, const A& factor, const CholeskyOptions& options = {}) {
   return detail::Promoted<A, B>(detail::cholesky_solve(b.erased(), factor.erased(), options));
 }
 
 /// As `inv`, from the result of `cholesky`.
 template <SolvableTensor X>
-X cholesky_inverse(const X& factor, const CholeskyOptions& options = {}) {
+[[nodiscard]] X cholesky_inverse(const X& factor, const CholeskyOptions& options = {}) {
   return X(detail::cholesky_inverse(factor.erased(), options));
 }
 
 /// The x that brings a x nearest to b; if there are several, the shortest.
 template <SolvableTensor A, SolvableTensor B>
   requires SameDevice<A, B>
-auto lstsq(const A& a, const B& b, const LstsqOptions& options = {}) {
+[[nodiscard]] auto lstsq(const A& a, const B& b, const LstsqOptions& options = {}) {
   using X = detail::Promoted<A, B>;
   auto [solution, residuals, rank] = detail::lstsq(a.erased(), b.erased(), options);
   return LstsqResult<X, detail::RealOf<X>>{X(std::move(solution)), detail::RealOf<X>(std::move(residuals)),

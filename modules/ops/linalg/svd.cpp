@@ -4,6 +4,7 @@ module;
 #include <algorithm>
 #include <format>
 #include <limits>
+#include <tuple>
 #include <vector>
 
 #include "backend/backend.h"
@@ -16,6 +17,10 @@ import :matrices;
 namespace wick::detail {
 namespace {
 
+/// From this many rows for each column on, only R goes to the vendors, whose workspaces would outgrow an int.
+constexpr int64_t rows_for_column_to_shrink = 8;
+
+// NOLINTNEXTLINE(misc-no-recursion): R is square
 SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, bool check) {
   const int64_t rows = a.shape[-2];
   const int64_t columns = a.shape[-1];
@@ -31,6 +36,20 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
   }
 
   const Shape batch = batch_shape(a);
+  if (a.numel() > 0 && rows >= rows_for_column_to_shrink * columns) {
+    const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
+    const Array scale = scale_into(scaled, screen.require_finite(a, Verdict::NonFiniteA));
+    const Reflectors reflectors(operation, flat_batch(scaled));
+    const auto [inner_u, s, vh] =
+        svd_of_tall(operation, view(reflectors.r(), with_matrix(batch, columns, columns)), bases, check);
+    const Array values = squeeze(screen.finish(compute<fn::Multiply>(unsqueeze(s, -2), scale), s.dtype), -2);
+    if (!has_bases) return {{}, values, {}};
+    const Array u = full(operation, with_matrix(batch, rows, u_columns), 0, a.dtype, a.device);
+    assign(diagonal(u, 0, -2, -1), 1);
+    assign(narrow(narrow(u, -2, 0, columns), -1, 0, columns), inner_u);
+    reflectors.apply(flat_batch(u), false);
+    return {screen.finish(u, a.dtype), values, screen.finish(vh, a.dtype)};
+  }
   const Array values = allocate(operation, with_matrix(batch, 1, columns), real_dtype(a.dtype), a.device);
   const auto basis = [&](int64_t height, int64_t width) {
     return allocate_column_major(operation, with_matrix(batch, has_bases ? height : 0, width), a.dtype, a.device);
@@ -53,27 +72,34 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
   return {screen.finish(u, a.dtype), squeeze(screen.finish(values, values.dtype), -2), screen.finish(vh, a.dtype)};
 }
 
-/// As a thin SVD, though a Hermitian matrix's values have signs and ascend.
-SvdArrays spectrum(std::string_view operation, const Array& a, bool has_bases, const RankOptions& options) {
-  for (const double tolerance : {options.atol, options.rtol.value_or(0)}) {
-    if (!(tolerance >= 0))
-      throw ValueError(std::format("{}: a tolerance must be 0 or more, got {}", operation, tolerance));
-  }
-  if (!options.hermitian) return svd(operation, a, has_bases ? Bases::Thin : Bases::None, options.check);
-  const auto [values, vectors] = eigh(operation, a, has_bases, {.check = options.check});
-  return {vectors, values, has_bases ? adjoint(vectors) : Array{}};
-}
+/// A thin SVD of matrices that are scaled so that no value overflows. A Hermitian one's values have signs, and ascend.
+struct Spectrum : SvdArrays {
+  Array scale;   ///< with two matrix dimensions
+  Array counts;  ///< whether each value counts for the rank
 
-Array counts_for_rank(const Array& a, const Array& values, const RankOptions& options) {
-  const double noise = epsilon_of(a.dtype) * static_cast<double>(std::max(a.shape[-2], a.shape[-1]));
-  const double rtol = options.rtol.value_or(options.atol > 0 ? 0 : noise);
-  // The largest singular value of a finite matrix may overflow.
-  const double most =
-      values.dtype == DType::Float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-  const Array largest = compute<fn::Minimum>(largest_magnitude(values, {.dims = {-1}, .keepdim = true}), most);
-  const Array relative = compute<fn::Multiply>(largest, rtol);
-  return compute<fn::Greater>(compute<fn::Abs>(values), compute<fn::Maximum>(relative, options.atol));
-}
+  Spectrum(std::string_view operation, const Array& a, bool has_bases, const RankOptions& options) {
+    for (const double tolerance : {options.atol, options.rtol.value_or(0)}) {
+      if (!(tolerance >= 0))
+        throw ValueError(std::format("{}: a tolerance must be 0 or more, got {}", operation, tolerance));
+    }
+    options.hermitian ? check_square(operation, a) : check_matrices(operation, a);
+    // The errors of a factorisation grow with the longer side. Where they could pass the cut-off, it is done in double.
+    const double noise = epsilon_of(a.dtype) * static_cast<double>(std::max(a.shape[-2], a.shape[-1]));
+    const double rtol = options.rtol.value_or(options.atol > 0 ? 0 : std::min(noise, default_cutoff(a)));
+    const DType working = !options.rtol && rtol > 0 && rtol < noise ? promote(a.dtype, DType::Float64) : a.dtype;
+    const Array scaled = allocate(operation, a.shape, working, a.device);
+    scale = scale_into(scaled, cast(options.hermitian ? triangle(a, false, {}) : a, working));
+    if (options.hermitian) {
+      std::tie(s, u) = eigh(operation, scaled, has_bases, {.check = options.check});
+      if (has_bases) vh = adjoint(u);
+    } else {
+      static_cast<SvdArrays&>(*this) = svd(operation, scaled, has_bases ? Bases::Thin : Bases::None, options.check);
+    }
+    const Expression relative = deferred<fn::Multiply>(largest_magnitude(s, {.dims = {-1}, .keepdim = true}), rtol);
+    counts = compute<fn::Greater>(
+        deferred<fn::Abs>(s), deferred<fn::Maximum>(relative, deferred<fn::Divide>(options.atol, squeeze(scale, -1))));
+  }
+};
 
 }  // namespace
 
@@ -89,14 +115,18 @@ SvdArrays svd(std::string_view operation, const Array& a, Bases bases, bool chec
 
 Array pinv(const Array& a, const RankOptions& options) {
   const Traced traced("pinv");
-  const auto [u, values, vh] = spectrum("pinv", a, true, options);
-  const Array divisors = compute<fn::Where>(counts_for_rank(a, values, options), values, INFINITY);
-  return matmul(compute<fn::Multiply>(adjoint(vh), unsqueeze(compute<fn::Reciprocal>(divisors), -2)), adjoint(u));
+  const Spectrum spectrum("pinv", a, true, options);
+  const Expression divisors = deferred<fn::Where>(unsqueeze(spectrum.counts, -2), unsqueeze(spectrum.s, -2), INFINITY);
+  const Array scaled = matmul(compute<fn::Divide>(adjoint(spectrum.vh), divisors), adjoint(spectrum.u));
+  Array inverse = allocate("pinv", scaled.shape, a.dtype, a.device);
+  compute_into<fn::Divide>(inverse, scaled, spectrum.scale);
+  Screen("pinv", options.check).require_no_overflow(inverse);
+  return inverse;
 }
 
 Array matrix_rank(const Array& a, const RankOptions& options) {
   const Traced traced("matrix_rank");
-  return sum(counts_for_rank(a, spectrum("matrix_rank", a, false, options).s, options), {.dims = {-1}});
+  return sum(Spectrum("matrix_rank", a, false, options).counts, {.dims = {-1}});
 }
 
 }  // namespace wick::detail

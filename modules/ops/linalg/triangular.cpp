@@ -22,10 +22,21 @@ Array substitute(std::string_view operation, const Array& t, Part part, const Ar
     return small->front();
   }
   const Array part_of_t = screen.require_finite(copy_triangle(operation, t, part, dtype), Verdict::NonFiniteA);
-  const Array x = systems.fold(screen.require_finite(b, Verdict::NonFiniteB), dtype);
+  const Array finite_b = screen.require_finite(b, Verdict::NonFiniteB);
+  Array x = systems.fold(finite_b, dtype);
   if (x.numel() > 0) {
     if (!is_strict(part)) screen.require_nonzero_diagonal(part_of_t);
-    linear_algebra_for(x).solve_triangular(flat_batch(part_of_t), part, x);
+    const Array flat = flat_batch(part_of_t);
+    linear_algebra_for(x).solve_triangular(flat, part, x);
+    if (check && !is_finite(x)) {
+      if (!is_strict(part)) {
+        // The vendors multiply by the diagonal's reciprocals, which may be what overflowed.
+        x = systems.fold(finite_b, dtype);
+        compute_into<fn::Divide>(x, x, scale_into(flat, flat, {-1}));
+        linear_algebra_for(x).solve_triangular(flat, part, x);
+      }
+      screen.require_no_overflow(reshape(x, with_matrix(batch_shape(t), x.shape[1], x.shape[2])));
+    }
   }
   return screen.finish(systems.unfold(x), dtype);
 }
@@ -74,8 +85,8 @@ Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions&
   const Systems systems(operation, factor, b);
   const Array other = adjoint(factor);
   const Array halfway = substitute(operation, options.upper ? other : factor, Part::Lower, systems.b(), options.check);
-  // The operands are checked by now, and an overflow halfway is no fault of theirs.
-  return systems.shaped_as_b(substitute(operation, options.upper ? factor : other, Part::Upper, halfway, false));
+  return systems.shaped_as_b(
+      substitute(operation, options.upper ? factor : other, Part::Upper, halfway, options.check));
 }
 
 Array cholesky_inverse(const Array& factor, const CholeskyOptions& options) {
@@ -85,7 +96,9 @@ Array cholesky_inverse(const Array& factor, const CholeskyOptions& options) {
   const Array identity = eye(factor.shape[-1], factor.shape[-1], factor.dtype, factor.device);
   const Array inverse =
       substitute(operation, options.upper ? adjoint(factor) : factor, Part::Lower, identity, options.check);
-  return matmul(adjoint(inverse), inverse);
+  Array product = matmul(adjoint(inverse), inverse);
+  Screen(operation, options.check).require_no_overflow(product);
+  return product;
 }
 
 }  // namespace wick::detail

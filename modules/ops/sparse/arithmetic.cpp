@@ -23,6 +23,11 @@ SparseArray with_values(SparseArray x, const Array& values) {
   return x;
 }
 
+/// Ready for a product with each stored value. Only integers, which wrap, may have that before their repeats are added.
+SparseArray as_factor(const SparseArray& x, DType dtype) {
+  return cast(kind_of(dtype) >= Kind::Real ? coalesce(x) : x, dtype);
+}
+
 Array joined(const Array& first, const Array& second) { return cat({first, second}, {}); }
 
 /// The strides of `dense` when it is broadcast to a shape that may be too large for any dense tensor.
@@ -79,12 +84,12 @@ SparseArray multiply(const SparseArray& a, const SparseArray& b, DType dtype) {
 
 SparseArray multiply(const SparseArray& a, const Array& b, DType dtype) {
   const Traced traced("multiply");
-  const SparseArray converted = cast(a, dtype);
+  const SparseArray converted = as_factor(a, dtype);
   return with_values(converted, compute<fn::Multiply>(converted.values, elements_at("multiply", b, converted)));
 }
 
 SparseArray scale(FunctionId function, const SparseArray& x, const Scalar& number, DType dtype) {
-  const SparseArray converted = cast(x, dtype);
+  const SparseArray converted = as_factor(x, dtype);
   return with_values(converted, pointwise(function, {converted.values, number}));
 }
 

@@ -37,27 +37,27 @@ export namespace wick {
 
 template <class T, class D>
   requires DefinedFor<detail::fn::Negate, Tensor<T, D>>
-SparseTensor<T, D> operator-(const SparseTensor<T, D>& x) {
+[[nodiscard]] SparseTensor<T, D> operator-(const SparseTensor<T, D>& x) {
   return SparseTensor<T, D>(detail::negate(x.erased()));
 }
 
 // Two sparse tensors have one shape, and give a coalesced one, which waits for the GPU.
 
 template <class T, class U, class D>
-auto operator+(const SparseTensor<T, D>& a, const SparseTensor<U, D>& b) {
+[[nodiscard]] auto operator+(const SparseTensor<T, D>& a, const SparseTensor<U, D>& b) {
   using Result = detail::SparseResult<detail::fn::Add, Tensor<T, D>, Tensor<U, D>>;
   return Result(detail::add(a.erased(), b.erased(), false, dtype_of<typename Result::value_type>));
 }
 
 template <class T, class U, class D>
   requires DefinedFor<detail::fn::Subtract, Tensor<T, D>, Tensor<U, D>>
-auto operator-(const SparseTensor<T, D>& a, const SparseTensor<U, D>& b) {
+[[nodiscard]] auto operator-(const SparseTensor<T, D>& a, const SparseTensor<U, D>& b) {
   using Result = detail::SparseResult<detail::fn::Subtract, Tensor<T, D>, Tensor<U, D>>;
   return Result(detail::add(a.erased(), b.erased(), true, dtype_of<typename Result::value_type>));
 }
 
 template <class T, class U, class D>
-auto operator*(const SparseTensor<T, D>& a, const SparseTensor<U, D>& b) {
+[[nodiscard]] auto operator*(const SparseTensor<T, D>& a, const SparseTensor<U, D>& b) {
   using Result = detail::SparseResult<detail::fn::Multiply, Tensor<T, D>, Tensor<U, D>>;
   return Result(detail::multiply(a.erased(), b.erased(), dtype_of<typename Result::value_type>));
 }
@@ -66,55 +66,55 @@ auto operator*(const SparseTensor<T, D>& a, const SparseTensor<U, D>& b) {
 
 template <class T, class D, TensorOrExpr B>
   requires SameDevice<Tensor<T, D>, B>
-auto operator+(const SparseTensor<T, D>& a, const B& b) {
+[[nodiscard]] auto operator+(const SparseTensor<T, D>& a, const B& b) {
   return detail::call<detail::fn::Add>(a.to_dense(), b);
 }
 
 template <TensorOrExpr A, class T, class D>
   requires SameDevice<A, Tensor<T, D>>
-auto operator+(const A& a, const SparseTensor<T, D>& b) {
+[[nodiscard]] auto operator+(const A& a, const SparseTensor<T, D>& b) {
   return detail::call<detail::fn::Add>(a, b.to_dense());
 }
 
 template <class T, class D, TensorOrExpr B>
   requires SameDevice<Tensor<T, D>, B> && DefinedFor<detail::fn::Subtract, Tensor<T, D>, B>
-auto operator-(const SparseTensor<T, D>& a, const B& b) {
+[[nodiscard]] auto operator-(const SparseTensor<T, D>& a, const B& b) {
   return detail::call<detail::fn::Subtract>(a.to_dense(), b);
 }
 
 template <TensorOrExpr A, class T, class D>
   requires SameDevice<A, Tensor<T, D>> && DefinedFor<detail::fn::Subtract, A, Tensor<T, D>>
-auto operator-(const A& a, const SparseTensor<T, D>& b) {
+[[nodiscard]] auto operator-(const A& a, const SparseTensor<T, D>& b) {
   return detail::call<detail::fn::Subtract>(a, b.to_dense());
 }
 
 // A product with a number, or with a dense tensor that broadcasts to the sparse one's shape, is sparse.
 
 template <class T, class U, class D>
-auto operator*(const SparseTensor<T, D>& a, const Tensor<U, D>& b) {
+[[nodiscard]] auto operator*(const SparseTensor<T, D>& a, const Tensor<U, D>& b) {
   using Result = detail::SparseResult<detail::fn::Multiply, Tensor<T, D>, Tensor<U, D>>;
   return Result(detail::multiply(a.erased(), b.erased(), dtype_of<typename Result::value_type>));
 }
 
 template <class T, class U, class D>
-auto operator*(const Tensor<U, D>& a, const SparseTensor<T, D>& b) {
+[[nodiscard]] auto operator*(const Tensor<U, D>& a, const SparseTensor<T, D>& b) {
   return b * a;
 }
 
 template <class T, class D, Number N>
-auto operator*(const SparseTensor<T, D>& x, N factor) {
+[[nodiscard]] auto operator*(const SparseTensor<T, D>& x, N factor) {
   using Result = detail::SparseResult<detail::fn::Multiply, Tensor<T, D>, N>;
   return Result(
       detail::scale(detail::id_of<detail::fn::Multiply>, x.erased(), factor, dtype_of<typename Result::value_type>));
 }
 
 template <Number N, class T, class D>
-auto operator*(N factor, const SparseTensor<T, D>& x) {
+[[nodiscard]] auto operator*(N factor, const SparseTensor<T, D>& x) {
   return x * factor;
 }
 
 template <class T, class D, Number N>
-auto operator/(const SparseTensor<T, D>& x, N divisor) {
+[[nodiscard]] auto operator/(const SparseTensor<T, D>& x, N divisor) {
   using Result = detail::SparseResult<detail::fn::Divide, Tensor<T, D>, N>;
   return Result(
       detail::scale(detail::id_of<detail::fn::Divide>, x.erased(), divisor, dtype_of<typename Result::value_type>));
@@ -122,13 +122,13 @@ auto operator/(const SparseTensor<T, D>& x, N divisor) {
 
 /// The elements of `dense`, broadcast to the mask's shape, at which the mask has entries. It is coalesced.
 template <class T, class U, class D>
-SparseTensor<T, D> sparse_mask(const Tensor<T, D>& dense, const SparseTensor<U, D>& mask) {
+[[nodiscard]] SparseTensor<T, D> sparse_mask(const Tensor<T, D>& dense, const SparseTensor<U, D>& mask) {
   return SparseTensor<T, D>(detail::sparse_mask(dense.erased(), mask.erased()));
 }
 
 /// A dense tensor, such as the degrees of a graph's nodes.
 template <class T, class D>
-auto sum(const SparseTensor<T, D>& x, const ReduceOptions& options = {}) {
+[[nodiscard]] auto sum(const SparseTensor<T, D>& x, const ReduceOptions& options = {}) {
   return Tensor<element_of<detail::sum_dtype(dtype_of<T>)>, D>(detail::sum(x.erased(), options));
 }
 

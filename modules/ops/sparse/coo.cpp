@@ -1,5 +1,6 @@
 module;
 
+#include <algorithm>
 #include <format>
 #include <utility>
 
@@ -24,7 +25,15 @@ std::pair<Array, Array> sort_positions(const SparseArray& x) {
 
 }  // namespace
 
-void check_sparse_shape(std::string_view operation, const Shape& shape) { check_shape(operation, shape, DType::Bool); }
+void check_sparse_shape(std::string_view operation, const Shape& shape) {
+  try {
+    check_shape(operation, shape, DType::Bool);
+  } catch (const ShapeError&) {
+    if (std::ranges::min(shape) < 0) throw;
+    throw ShapeError(
+        std::format("{}: the shape {} is above a sparse tensor's limit of 2^63 - 1 elements", operation, shape));
+  }
+}
 
 Expression coordinates(const SparseArray& x, int dim) {
   const int64_t stride = contiguous_strides(x.shape)[dim];

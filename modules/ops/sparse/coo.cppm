@@ -63,35 +63,35 @@ class SparseTensor {
   SparseTensor(const SparseTensor&) = default;
   SparseTensor& operator=(const SparseTensor&) & = default;
 
-  Shape shape() const { return sparse_.shape; }
-  int ndim() const { return sparse_.shape.size(); }
-  int64_t size(int64_t dim) const { return detail::size_along({.shape = sparse_.shape}, dim); }
-  DType dtype() const { return dtype_of<T>; }
-  D device() const { return values().device(); }
+  [[nodiscard]] Shape shape() const { return sparse_.shape; }
+  [[nodiscard]] int ndim() const { return sparse_.shape.size(); }
+  [[nodiscard]] int64_t size(int64_t dim) const { return detail::size_along({.shape = sparse_.shape}, dim); }
+  [[nodiscard]] DType dtype() const { return dtype_of<T>; }
+  [[nodiscard]] D device() const { return values().device(); }
 
   /// How many entries are stored, zeros and repeats included.
-  int64_t nnz() const { return sparse_.values.numel(); }
+  [[nodiscard]] int64_t nnz() const { return sparse_.values.numel(); }
 
   /// A new tensor of shape [ndim, nnz].
-  Tensor<int64_t, D> indices() const { return Tensor<int64_t, D>(detail::indices_of(sparse_)); }
+  [[nodiscard]] Tensor<int64_t, D> indices() const { return Tensor<int64_t, D>(detail::indices_of(sparse_)); }
 
   /// The stored values themselves.
-  Tensor<T, D> values() const { return Tensor<T, D>(sparse_.values); }
+  [[nodiscard]] Tensor<T, D> values() const { return Tensor<T, D>(sparse_.values); }
 
   /// Whether the entries are known to be in row-major order, with no repeats.
-  bool is_coalesced() const { return sparse_.is_coalesced; }
+  [[nodiscard]] bool is_coalesced() const { return sparse_.is_coalesced; }
 
   /// This tensor if they are, and otherwise one in which they are, which waits for the GPU.
   [[nodiscard]] SparseTensor coalesce() const { return SparseTensor(detail::coalesce(sparse_)); }
 
-  SparseTensor transpose(int64_t dim0, int64_t dim1) const {
+  [[nodiscard]] SparseTensor transpose(int64_t dim0, int64_t dim1) const {
     return SparseTensor(detail::transpose(sparse_, dim0, dim1));
   }
 
-  Tensor<T, D> to_dense() const { return Tensor<T, D>(detail::to_dense(sparse_)); }
+  [[nodiscard]] Tensor<T, D> to_dense() const { return Tensor<T, D>(detail::to_dense(sparse_)); }
 
   template <Device To>
-  SparseTensor<T, To> to(To device) const {
+  [[nodiscard]] SparseTensor<T, To> to(To device) const {
     return SparseTensor<T, To>(detail::to_device(sparse_, detail::device_id(device)));
   }
 
@@ -108,20 +108,20 @@ class SparseTensor {
 /// becomes a zero at the first element.
 template <IntegralTensor I, class T, class D>
   requires SameDevice<I, Tensor<T, D>>
-SparseTensor<T, D> sparse_coo(const I& indices, const Tensor<T, D>& values, const Shape& shape,
-                              const IndexOptions& options = {}) {
+[[nodiscard]] SparseTensor<T, D> sparse_coo(const I& indices, const Tensor<T, D>& values, const Shape& shape,
+                                            const IndexOptions& options = {}) {
   return SparseTensor<T, D>(detail::sparse_coo(indices.erased(), values.erased(), shape, options));
 }
 
 /// The elements that are not zero, coalesced. This waits for the GPU.
 template <class T, class D>
-SparseTensor<T, D> to_sparse(const Tensor<T, D>& dense) {
+[[nodiscard]] SparseTensor<T, D> to_sparse(const Tensor<T, D>& dense) {
   return SparseTensor<T, D>(detail::to_sparse(dense.erased()));
 }
 
 /// `x` itself if its elements are Tos, and otherwise `x` coalesced and then converted.
 template <Element To, class T, class D>
-SparseTensor<To, D> cast(const SparseTensor<T, D>& x) {
+[[nodiscard]] SparseTensor<To, D> cast(const SparseTensor<T, D>& x) {
   return SparseTensor<To, D>(detail::cast(x.erased(), dtype_of<To>));
 }
 

@@ -54,25 +54,29 @@ class CsrMatrix {
   CsrMatrix(const CsrMatrix&) = default;
   CsrMatrix& operator=(const CsrMatrix&) & = default;
 
-  Shape shape() const { return rows_.shape; }
-  int64_t size(int64_t dim) const { return detail::size_along({.shape = rows_.shape}, dim); }
-  int64_t nnz() const { return rows_.values.numel(); }
-  DType dtype() const { return dtype_of<T>; }
-  D device() const { return values().device(); }
+  [[nodiscard]] Shape shape() const { return rows_.shape; }
+  [[nodiscard]] int64_t size(int64_t dim) const { return detail::size_along({.shape = rows_.shape}, dim); }
+  [[nodiscard]] int64_t nnz() const { return rows_.values.numel(); }
+  [[nodiscard]] DType dtype() const { return dtype_of<T>; }
+  [[nodiscard]] D device() const { return values().device(); }
 
   /// Copies. Row i has the entries from offset i up to offset i + 1, by ascending column.
-  Tensor<int64_t, D> row_offsets() const { return Tensor<int64_t, D>(detail::exposed_indices(rows_.starts)); }
-  Tensor<int64_t, D> columns() const { return Tensor<int64_t, D>(detail::exposed_indices(rows_.columns)); }
+  [[nodiscard]] Tensor<int64_t, D> row_offsets() const {
+    return Tensor<int64_t, D>(detail::exposed_indices(rows_.starts));
+  }
+  [[nodiscard]] Tensor<int64_t, D> columns() const {
+    return Tensor<int64_t, D>(detail::exposed_indices(rows_.columns));
+  }
 
   /// The stored values themselves.
-  Tensor<T, D> values() const { return Tensor<T, D>(rows_.values); }
+  [[nodiscard]] Tensor<T, D> values() const { return Tensor<T, D>(rows_.values); }
 
-  SparseTensor<T, D> to_coo() const { return SparseTensor<T, D>(detail::to_coo(rows_)); }
-  Tensor<T, D> to_dense() const { return to_coo().to_dense(); }
-  CsrMatrix transpose() const { return CsrMatrix(detail::to_csr(to_coo().transpose(0, 1).erased())); }
+  [[nodiscard]] SparseTensor<T, D> to_coo() const { return SparseTensor<T, D>(detail::to_coo(rows_)); }
+  [[nodiscard]] Tensor<T, D> to_dense() const { return to_coo().to_dense(); }
+  [[nodiscard]] CsrMatrix transpose() const { return CsrMatrix(detail::to_csr(to_coo().transpose(0, 1).erased())); }
 
   template <Device To>
-  CsrMatrix<T, To> to(To device) const {
+  [[nodiscard]] CsrMatrix<T, To> to(To device) const {
     return CsrMatrix<T, To>(detail::to_csr(to_coo().to(device).erased()));
   }
 
@@ -86,15 +90,15 @@ class CsrMatrix {
 
 /// Of a sparse tensor with two dimensions, which it coalesces.
 template <class T, class D>
-CsrMatrix<T, D> to_csr(const SparseTensor<T, D>& matrix) {
+[[nodiscard]] CsrMatrix<T, D> to_csr(const SparseTensor<T, D>& matrix) {
   return CsrMatrix<T, D>(detail::to_csr(matrix.erased()));
 }
 
 /// From checked offsets and columns. A row's columns may come in any order, and repeat.
 template <IntegralTensor Offsets, IntegralTensor Columns, class T, class D>
   requires SameDevice<Offsets, Columns, Tensor<T, D>>
-CsrMatrix<T, D> sparse_csr(const Offsets& row_offsets, const Columns& columns, const Tensor<T, D>& values,
-                           const Shape& shape) {
+[[nodiscard]] CsrMatrix<T, D> sparse_csr(const Offsets& row_offsets, const Columns& columns, const Tensor<T, D>& values,
+                                         const Shape& shape) {
   return CsrMatrix<T, D>(detail::sparse_csr(row_offsets.erased(), columns.erased(), values.erased(), shape));
 }
 
@@ -104,13 +108,13 @@ concept Sparse = X::is_sparse;
 /// The product of a sparse matrix and a dense vector or matrix, in either order, is dense.
 template <Sparse A, TensorLike B>
   requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<Tensor<typename A::value_type>, B>>>
-auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
+[[nodiscard]] auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
   return detail::Promoted<B, Tensor<typename A::value_type>>(detail::matmul(a.erased(), b.erased(), options));
 }
 
 template <TensorLike A, Sparse B>
   requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<A, Tensor<typename B::value_type>>>>
-auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
+[[nodiscard]] auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
   return detail::Promoted<A, Tensor<typename B::value_type>>(detail::matmul(a.erased(), b.erased(), options));
 }
 

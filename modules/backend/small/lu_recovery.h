@@ -1,0 +1,234 @@
+// What follows an LU factorisation whose pivots are outside `LuLimits`, or whose result overflowed.
+//
+// Rows and columns are scaled by powers of two to a largest entry near 1, and the matrix is factored again. If entries
+// grow, its columns are taken in the reverse order. Then the smallest pivot, u(k, k), is put to a test. For the column
+// x of U^-1 and the row y of L^-1 with the number k, y (L U) x is 1. With A in the place of L U, the same sum is what
+// exact arithmetic would give for the pivot, as a multiple of it. The matrix is singular if that sum is far from 1,
+// or no larger than the rounding of A's entries could make it.
+#pragma once
+
+#include "../reducers.h"
+#include "lu.h"
+
+namespace wick::detail::small {
+
+template <class T, class Team>
+class LuRecovery {
+ public:
+  /// `a` and `b` are the contiguous inputs, from which the room was filled.
+  WICK_HOST_DEVICE LuRecovery(const LuRoutine<T>& routine, std::byte* room, const T* a, const T* b)
+      : routine_(routine),
+        room_(room),
+        a_(a),
+        b_(b),
+        order_(routine.matrix.rows),
+        factors_(routine.matrix.in(room)),
+        vectors_(is_alone ? Local<T>{own_vectors_, 2, order_, order_} : routine.null_vectors.in(room)),
+        exponents_(is_alone ? Local<int16_t>{own_exponents_, 2, order_, order_} : routine.exponents.in(room)) {}
+
+  /// Whether a small pivot is still well above the errors of the elimination, so that the factors in the room will do.
+  WICK_HOST_DEVICE bool are_factors_usable() {
+    const Real largest = largest_input();
+    const Real greatest = greatest_pivot();
+    if (!is_safe_size(largest) || !(greatest <= Limits::greatest_pivot(order_) * largest)) return false;
+    find_null_vectors(smallest_pivot());
+    double right = 0;
+    double left = 0;
+    share(team_, 0, order_, [&](int index) {
+      right += squared(convert<Wide>(vectors_(0, index)) * double{largest});
+      left += squared(convert<Wide>(vectors_(1, index)));
+    });
+    const double error =
+        rounding<Real> * (2 + ::sqrt(static_cast<double>(order_))) * larger<double>(greatest / largest, 1);
+    return error * error * team_.sum(right) * team_.sum(left) < 1;
+  }
+
+  WICK_HOST_DEVICE Verdict factor_again() {
+    find_exponents();
+    for (is_reversed_ = false;; is_reversed_ = true) {
+      share_entries(team_, factors_, [&](int row, int column) { factors_(row, column) = scaled(row, column); });
+      factor_lu(team_, factors_, routine_.pivots.in(room_));
+      if (greatest_pivot() <= 2 * Limits::greatest_pivot(order_)) break;
+      if (is_reversed_) return Verdict::Growth;
+    }
+    const int step = smallest_pivot();
+    if (rough_magnitude(factors_(step, step)) < 2 * Limits::least_pivot(order_) && is_rounding_error(step)) {
+      if (!routine_.is_determinant()) return Verdict::Singular;
+      if (team_.rank() == 0) factors_(step, step) = T{};
+    }
+    return Verdict::Fine;
+  }
+
+  /// Gives the right side the scales of the rows, or a determinant its sign. Returns the exponent that the latter
+  /// lacks.
+  WICK_HOST_DEVICE int scale_right_side() {
+    team_.sync();
+    int exponent = 0;
+    for (int index = 0; index < order_; ++index) exponent += row_exponent(index) + column_exponent(index);
+    const Local<T> x = routine_.result.in(room_);
+    if (routine_.routine == Routine::Solve) {
+      share(team_, 0, x.columns, [&](int column) {
+        const int own = right_side_exponent(column);
+        for (int row = 0; row < order_; ++row)
+          x(row, column) = shifted(b_[row * x.columns + column], -row_exponent(row) - own);
+      });
+    } else if (routine_.is_determinant() && is_reversed_ && order_ / 2 % 2 != 0 && team_.rank() == 0) {
+      factors_(0, 0) = T{} - factors_(0, 0);
+    }
+    team_.sync();
+    return exponent;
+  }
+
+  WICK_HOST_DEVICE Verdict unscale_result() {
+    if (routine_.is_determinant()) return Verdict::Fine;
+    const Local<T> x = routine_.result.in(room_);
+    share(team_, 0, x.columns, [&](int column) {
+      const int own = routine_.routine == Routine::Solve ? right_side_exponent(column) : -row_exponent(column);
+      for (int row = 0; is_reversed_ && row < order_ / 2; ++row) swap(x(row, column), x(order_ - 1 - row, column));
+      for (int row = 0; row < order_; ++row) x(row, column) = shifted(x(row, column), own - column_exponent(row));
+    });
+    team_.sync();
+    return is_finite(largest_entry(team_, x)) ? Verdict::Fine : Verdict::Overflow;
+  }
+
+ private:
+  using Real = RealPart<T>;
+  using Wide = Widened<T>;
+  using Limits = LuLimits<Real>;
+  static constexpr bool is_alone = Team::lanes == 1;
+
+  WICK_HOST_DEVICE static int exponent_of(T x) { return static_cast<int>(fn::Exponent::apply(x)); }
+  WICK_HOST_DEVICE int16_t& row_exponent(int row) const { return exponents_(0, row); }
+  WICK_HOST_DEVICE int16_t& column_exponent(int column) const { return exponents_(1, column); }
+
+  WICK_HOST_DEVICE Real largest_input() const {
+    return largest_entry(team_, Local<T>{const_cast<T*>(a_), order_, order_, order_});  // which only reads
+  }
+
+  WICK_HOST_DEVICE void find_exponents() {
+    const int top = exponent_of(convert<T>(largest_input()));
+    share(team_, 0, order_, [&](int row) {
+      int largest = lowest<int>;
+      for (int column = 0; column < order_; ++column) largest = larger(largest, exponent_of(a_[row * order_ + column]));
+      row_exponent(row) = static_cast<int16_t>(largest >= top - Limits::common_row_exponents ? top : largest);
+    });
+    team_.sync();
+    share(team_, 0, order_,
+          [&](int column) { column_exponent(column) = static_cast<int16_t>(largest_exponent(a_ + column, order_)); });
+    team_.sync();
+  }
+
+  /// Of a column, once its rows are scaled.
+  WICK_HOST_DEVICE int largest_exponent(const T* column, int pitch) const {
+    int largest = lowest<int>;
+    for (int row = 0; row < order_; ++row)
+      largest = larger(largest, exponent_of(column[row * pitch]) - row_exponent(row));
+    return largest;
+  }
+
+  /// A large column is scaled down no further than it must be, as it may also have very small entries.
+  WICK_HOST_DEVICE int right_side_exponent(int column) const {
+    const int largest = largest_exponent(b_ + column, routine_.result.columns);
+    return smaller(largest, larger(largest - Limits::right_side_exponent, 0));
+  }
+
+  WICK_HOST_DEVICE T scaled(int row, int column) const {
+    if (is_reversed_) column = order_ - 1 - column;
+    return shifted(a_[row * order_ + column], -row_exponent(row) - column_exponent(column));
+  }
+
+  /// NaN if any is.
+  WICK_HOST_DEVICE Real greatest_pivot() const {
+    return largest_entry(team_, Local<T>{factors_.data, order_, 1, factors_.pitch + 1});
+  }
+
+  WICK_HOST_DEVICE int smallest_pivot() const {
+    return find_largest(team_, 0, order_, [&](int step) {
+      const auto size = pivot_size(factors_(step, step));
+      return highest<decltype(+size)> - size;
+    });
+  }
+
+  /// x goes into the first row of `vectors_`, and y into the second.
+  WICK_HOST_DEVICE void find_null_vectors(int step) {
+    const Local<T> x = vectors_;
+    const Local<T> y = vectors_.from(1, 0);
+    share(team_, 0, order_, [&](int index) { x[index] = y[index] = convert<T>(index == step ? 1 : 0); });
+    team_.sync();
+    WICK_NO_UNROLL
+    for (int known = step; known > 0; --known) {
+      const T solved = x[known] / factors_(known, known);
+      share(team_, 0, known, [&](int index) {
+        x[index] = x[index] - factors_(index, known) * solved;
+        y[index] = y[index] - factors_(known, index) * y[known];
+      });
+      team_.sync();
+    }
+    share(team_, 0, step + 1, [&](int index) { x[index] = x[index] / factors_(index, index); });
+    team_.sync();
+  }
+
+  WICK_HOST_DEVICE bool is_rounding_error(int step) {
+    using Sum = reducers::Sum<Wide>;
+    find_null_vectors(step);
+    double real_total = 0;
+    double imag_total = 0;
+    double squares = 0;
+    share(team_, 0, step + 1, [&](int position) {
+      int row = position;
+      for (int earlier = position; earlier >= 0; --earlier) {
+        const int other = routine_.pivots.in(room_)[earlier] - 1;
+        row = row == earlier ? other : (row == other ? earlier : row);
+      }
+      // A row's terms nearly cancel, so it is only within it that the errors must be carried along.
+      auto total = Sum::identity();
+      for (int column = 0; column <= step; ++column) {
+        const Wide term = convert<Wide>(scaled(row, column)) * convert<Wide>(vectors_(0, column)) *
+                          convert<Wide>(vectors_(1, position));
+        total = Sum::add(total, term, 0);
+        squares += squared(term);
+      }
+      real_total += real(Sum::finish(total, {}));
+      imag_total += imag(Sum::finish(total, {}));
+    });
+    const double distance = squared(team_.sum(real_total) - 1) + squared(team_.sum(imag_total));
+    const double noise = squared(Limits::entry_error) * team_.sum(squares);
+    team_.sync();
+    return !(distance < 0.25 && noise < squared(team_.sum(real_total)));
+  }
+
+  Team team_;
+  const LuRoutine<T>& routine_;
+  std::byte* room_;
+  const T* a_;
+  const T* b_;
+  int order_;
+  bool is_reversed_ = false;
+  T own_vectors_[is_alone ? 2 * largest_lone_order : 1];
+  int16_t own_exponents_[is_alone ? 2 * largest_lone_order : 1];
+  Local<T> factors_;
+  Local<T> vectors_;
+  Local<int16_t> exponents_;
+};
+
+/// Whether `recover_lu` must follow this verdict of a routine.
+WICK_HOST_DEVICE bool needs_recovery(Routine routine, Verdict verdict) {
+  return verdict >= Verdict::Overflow && routine != Routine::Lu;
+}
+
+/// Gives the final verdict. It is not inlined, so that the usual way stays short and keeps few registers.
+template <class T, class Team>
+WICK_HOST_DEVICE_CALLED Verdict recover_lu(Verdict verdict, Routine which, int order, int right_columns,
+                                           std::byte* room, const std::byte* a, const std::byte* b) {
+  Plan plan(Team::lanes > 1);
+  const LuRoutine<T> routine({.routine = which, .rows = order, .columns = order, .right_columns = right_columns}, plan);
+  LuRecovery<T, Team> recovery(routine, room, reinterpret_cast<const T*>(a), reinterpret_cast<const T*>(b));
+  if (verdict == Verdict::SmallPivot && recovery.are_factors_usable() && routine.finish(Team{}, room) == Verdict::Fine)
+    return Verdict::Fine;
+  verdict = recovery.factor_again();
+  if (verdict != Verdict::Fine) return verdict;
+  routine.finish(Team{}, room, recovery.scale_right_side());
+  return recovery.unscale_result();
+}
+
+}  // namespace wick::detail::small

@@ -1,0 +1,80 @@
+// The LU factorisation of matrices that are not small. Its arrays have one batch dimension.
+module;
+
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "backend/matrix.h"
+
+module wick:lu;
+
+import :array;
+import :expression;
+import :matrices;
+
+namespace wick::detail {
+
+/// For each row of square factors, the row of the matrix that it came from. The pivots are in range.
+Array row_order(std::string_view operation, const Array& pivots);
+
+/// The `LuLimits` of matrices with this largest entry.
+struct PivotLimits {
+  bool is_safe_size = false;
+  double least = 0;
+  double greatest = 0;
+  double least_normal = 0;
+  double entry_error = 0;
+  int right_side_exponent = 0;
+
+  PivotLimits(const Array& matrices, double largest_entry);
+};
+
+/// The backend's factors of finite matrices.
+struct Lu {
+  std::string_view operation;
+  Array factors;
+  Array pivots;
+
+  Lu(std::string_view operation_name, const Array& a, DType dtype);
+
+  /// As a column for each matrix.
+  Expression pivot_sizes() const;
+
+  /// These give column-major matrices.
+  Array solve(const Array& b) const;
+  Array inverse() const;
+
+  /// The determinants' signs and logarithms, in double precision and with two matrix dimensions of size 1.
+  std::pair<Array, Array> sign_and_logarithm() const;
+
+ private:
+  Array substitute(Array ordered) const;
+};
+
+/// The method of backend/small/lu_recovery.h, for pivots that are outside the limits or are not to be waited for.
+class ScaledLu {
+ public:
+  /// The matrices are finite, and have their own batch dimensions. Only a screen that checks lets this wait, and so
+  /// reverse the columns.
+  ScaledLu(std::string_view operation, const Array& a, DType dtype, Screen& screen);
+
+  /// Reports the singular matrices to the screen.
+  Array solve(const Array& b) const;
+  std::pair<Array, Array> sign_and_logarithm() const;
+
+ private:
+  Array find_growth() const;
+  Array find_singular() const;
+
+  Screen& screen_;
+  Shape batch_;
+  Array scaled_;
+  Array row_exponents_;
+  Array column_exponents_;
+  Lu lu_;
+  std::optional<Array> is_reversed_;
+  Array is_singular_;
+};
+
+}  // namespace wick::detail

@@ -1,0 +1,152 @@
+// wick beside the application's own use of CUDA.
+#include <cuda.h>
+
+#include <atomic>
+#include <thread>
+
+#include "runtime/gpu.h"
+//
+#include "support/gate.h"
+//
+#include "support/mixed_work.h"
+
+namespace {
+
+/// A stream that the application captures in the global mode, which forbids other threads the most.
+class OwnCapture {
+ public:
+  explicit OwnCapture(unsigned flags) { REQUIRE(cudaStreamCreateWithFlags(&stream, flags) == cudaSuccess); }
+  OwnCapture(const OwnCapture&) = delete;
+  OwnCapture& operator=(const OwnCapture&) = delete;
+  ~OwnCapture() { cudaStreamDestroy(stream); }
+
+  void begin() const { REQUIRE(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal) == cudaSuccess); }
+
+  bool ends_well() const {
+    cudaGraph_t graph = nullptr;
+    return cudaStreamEndCapture(stream, &graph) == cudaSuccess && cudaGraphDestroy(graph) == cudaSuccess;
+  }
+
+  cudaStream_t stream = nullptr;
+};
+
+template <class Function>
+Function* from_driver(const char* name) {
+  void* function = nullptr;
+  REQUIRE(cudaGetDriverEntryPointByVersion(name, &function, CUDA_VERSION, cudaEnableDefault) == cudaSuccess);
+  return reinterpret_cast<Function*>(function);
+}
+
+void work_on_own_stream(int64_t round) {
+  const StreamGuard guard{Stream{}};
+  Generator generator(round);
+  CHECK(does_mixed_work<Cuda>(round, generator));
+}
+
+}  // namespace
+
+GPU_TEST("the application's capture survives a borrowing of its stream") {
+  for (const unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking}) {
+    const OwnCapture capture(flags);
+    const Event event;
+    capture.begin();
+    const auto refuses = [&](const auto& use) {
+      CHECK_FAILS(use(Stream::borrow(capture.stream)), ValueError, "the application is capturing");
+    };
+    refuses([](const Stream& stream) { const StreamGuard guard{stream}; });
+    refuses([](const Stream& stream) { stream.synchronize(); });
+    refuses([](const Stream& stream) { return stream.query(); });
+    refuses([&](const Stream& stream) { stream.wait(event); });
+    refuses([&](const Stream& stream) { event.record(stream); });
+    CHECK(capture.ends_well());
+  }
+}
+
+GPU_TEST("the application's capture survives work on other streams, and dropped tensors") {
+  for (const unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking}) {
+    const OwnCapture capture(flags);
+    std::vector<AnyTensor<Cuda>> dropped{ones<float>({1 << 22}, Cuda{}), ones<float>({9}, Cuda{})};
+    Cuda{}.synchronize();
+    const int64_t reserved = [&] {
+      const StreamGuard guard{Stream::borrow(capture.stream)};
+      dropped.emplace_back(dropped[0] + 1);
+      capture.begin();
+      return Cuda{}.memory_stats().reserved;
+    }();
+    dropped.clear();
+    std::thread(work_on_own_stream, 60).join();
+    work_on_own_stream(61);
+    if (flags == cudaStreamDefault) CHECK_FAILS(ones<float>({9}, Cuda{}), ValueError, "the default stream waits for");
+    Cuda{}.release_memory();
+    CHECK(capture.ends_well());
+    Cuda{}.synchronize();
+    Cuda{}.release_memory();
+    CHECK(Cuda{}.memory_stats().reserved < reserved);
+  }
+}
+
+GPU_TEST("a graph's capture survives the end of threads that used the libraries") {
+  const auto x = zeros<float>({9}, Cuda{});
+  const Graph graph = Graph::capture([&] {
+    x += 1;
+    std::thread(work_on_own_stream, 62).join();
+    x += 1;
+  });
+  graph.replay();
+  CHECK(x.at({8}) == 2);
+}
+
+GPU_TEST("a call leaves the thread with the context that it had, even none") {
+  const auto current_context = [get = from_driver<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent")] {
+    CUcontext context = nullptr;
+    REQUIRE(get(&context) == CUDA_SUCCESS);
+    return context;
+  };
+  std::thread([&] {
+    {
+      const DeviceGuard guard{Cuda{0}};
+      CHECK(current_context() != nullptr);
+    }
+    work_on_own_stream(63);
+    const auto x = ones<float>({1 << 22}, Cuda{0});
+    const Event event;
+    event.record();
+    CHECK(event.elapsed_time(event) == 0);
+    Graph::capture([&] { x += 1; }).replay();
+    Kernel::from_source("__global__ void clear(float* x) { *x = 0; }", "clear").launch({}, x);
+    CHECK(from_pointer(x.data(), {2}, {1}, Cuda{0}).to_vector() == std::vector<float>{0, 2});
+    CHECK(Cuda{0}.properties().multiprocessors > 0);
+    Cuda{0}.release_memory();
+    CHECK(current_context() == nullptr);
+  }).join();
+}
+
+GPU_TEST("a GPU works with no memory pools, and with none of the host's pages registered") {
+  detail::cuda::Gpu& gpu = detail::cuda::Gpu::at(Cuda{}.index());
+  Cuda{}.release_memory();
+  cudaMemPool_t pool = std::exchange(gpu.pool, nullptr);
+  const bool can_pin = std::exchange(gpu.can_pin_own_pages, false);
+  {
+    for (const int64_t round : {3, 64}) work_on_own_stream(round);
+    const auto x = ones<float>({1 << 22}, Cuda{});
+    Graph::capture([&] { x.assign(sorted(x * 2)); }).replay();
+    CHECK(sum(x).item() == 1 << 23);
+    CHECK(Cuda{}.memory_stats().reserved >= 1 << 24);
+    CHECK_FAILS(empty<uint8_t>({Cuda{}.properties().total_memory - (1 << 26)}, Cuda{}), OutOfMemory, "do not fit");
+  }
+  Cuda{}.release_memory();
+  gpu.pool = pool;
+  gpu.can_pin_own_pages = can_pin;
+}
+
+GPU_TEST("the cache of pinned memory keeps its limit") {
+  Cuda{}.release_memory();
+  const int64_t before = Cuda{}.memory_stats().pinned;
+  for (int64_t megabytes = 8; megabytes <= 256; megabytes += 8) {
+    const auto copy = empty<uint8_t>({megabytes << 20}, Cuda{}).to(Cpu{}, {.non_blocking = true});
+    Cuda{}.synchronize();
+    CHECK(Cuda{}.memory_stats().pinned - before <= (512 + megabytes) << 20);
+  }
+  Cuda{}.release_memory();
+  CHECK(Cuda{}.memory_stats().pinned == before);
+}
