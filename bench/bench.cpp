@@ -167,6 +167,11 @@ double time_case(const Case& given) {
   if (given.operation == "ragged") {
     inputs.emplace_back(tensor<int64_t>(power_law_offsets(inputs[0].numel(), given.parameter), D{}));
   }
+  if (given.operation == "solve" || given.operation == "inv") {
+    // One random float matrix in some millions is singular to working precision, and would end the run.
+    const auto is_singular = (slogdet(inputs[0]).sign == 0).unsqueeze(-1).unsqueeze(-1);
+    inputs[0].assign(where(is_singular, eye<float>(inputs[0].size(-1), D{}), inputs[0]));
+  }
   const auto wait = [] { D{}.synchronize(); };
   if (given.operation.starts_with("job")) return median_milliseconds(job<D>(given, inputs), wait);
   if (given.operation.starts_with("sparse")) return median_milliseconds(sparse_operation<D>(given, inputs), wait);

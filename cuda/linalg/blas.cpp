@@ -28,6 +28,7 @@ template <class T>
 void solve_by_trsm(Context& context, const Matrices& t, Part part, const Matrices& b) {
   using S = Native<T>;
   cublasHandle_t handle = blas_handle(context);
+  check(cublasSetMathMode(handle, CUBLAS_PEDANTIC_MATH), "set-up");  // or NVIDIA_TF32_OVERRIDE would count
   const StoredTriangle stored(t, part);
   const auto call = [&](auto routine, auto triangles, auto right_sides, auto... count) {
     const S one = bit_cast<S>(convert<T>(1));

@@ -111,14 +111,16 @@ struct Unrolled {
   }
 };
 
+template <class Work>
+concept MayNeedRecovery = requires { typename Work::Factored; };
+
 template <class Team>
 inline constexpr int most_block_threads = Team::lanes == 1           ? most_lone_threads
                                           : is_same<Team, BlockTeam> ? most_team_threads
                                                                      : warp_threads;
 
 template <class Work, class Team, bool rooms_are_shared_memory>
-__global__ void __launch_bounds__(most_block_threads<Team>)
-    small_kernel(Work work, const __grid_constant__ Traffic traffic) {
+__device__ __forceinline__ void run_block(const Work& work, const Traffic& traffic) {
   extern __shared__ uint4 shared_rooms[];
   __shared__ bool failures[most_block_threads<Team> / Team::lanes];
   const Rooms<Team> rooms{traffic, rooms_are_shared_memory
@@ -141,7 +143,7 @@ __global__ void __launch_bounds__(most_block_threads<Team>)
   if (const int room = rooms.own(); room < rooms.count()) {
     std::byte* const memory = rooms.memory + room * traffic.room_bytes;
     Verdict verdict = work(Team{}, memory);
-    if constexpr (requires { typename Work::Factored; }) {
+    if constexpr (MayNeedRecovery<Work>) {
       if (small::needs_recovery(traffic.routine, verdict)) {
         const Channel& a = traffic.inputs[0];
         const Channel& b = traffic.inputs[traffic.input_count - 1];
@@ -167,6 +169,38 @@ __global__ void __launch_bounds__(most_block_threads<Team>)
       }
       *global = element;
     });
+  }
+}
+
+template <class Work, class Team, bool rooms_are_shared_memory>
+__global__ void __launch_bounds__(most_block_threads<Team>)
+    small_kernel(Work work, const __grid_constant__ Traffic traffic) {
+  run_block<Work, Team, rooms_are_shared_memory>(work, traffic);
+}
+
+/// What elimination alone needs. `recover_lu` would take more from every thread, and spills instead.
+template <class T, class Team>
+__host__ __device__ constexpr int lu_registers() {
+  const auto by_type = [](int real32, int complex64, int real64, int complex128) {
+    return ComplexNumber<T> ? (sizeof(T) == 8 ? complex64 : complex128) : (sizeof(T) == 4 ? real32 : real64);
+  };
+  if (Team::lanes == 1) return by_type(48, 56, 64, 64);
+  if (is_same<Team, BlockTeam>) return by_type(40, 48, 48, 64);
+  return Team::lanes < warp_threads ? by_type(64, 64, 80, 168) : by_type(72, 96, 128, 255);
+}
+
+template <class Work, class Team>
+__global__ void __maxnreg__((lu_registers<typename Work::Factored, Team>()))
+    small_lu_kernel(Work work, const __grid_constant__ Traffic traffic) {
+  run_block<Work, Team, true>(work, traffic);
+}
+
+template <class Work, class Team, bool rooms_are_shared_memory>
+constexpr auto kernel_for() {
+  if constexpr (MayNeedRecovery<Work>) {
+    return small_lu_kernel<Work, Team>;
+  } else {
+    return small_kernel<Work, Team, rooms_are_shared_memory>;
   }
 }
 
@@ -212,7 +246,7 @@ struct Launcher {
     Traffic traffic = plan_traffic(job, arrays, plan, has_failed);
     const int rooms = Rooms<Team>::has_many ? staffing.block_threads / Team::lanes : 1;
     if (!rooms_are_shared_memory) traffic.global_rooms = context.scratch(job.count * traffic.room_bytes);
-    context.launch(small_kernel<Work, Team, rooms_are_shared_memory>, ceil_div(job.count, rooms),
+    context.launch(kernel_for<Work, Team, rooms_are_shared_memory>(), ceil_div(job.count, rooms),
                    staffing.block_threads, rooms_are_shared_memory ? rooms * traffic.room_bytes : 0, work, traffic);
   }
 

@@ -107,6 +107,8 @@ DeviceScope::DeviceScope(const Gpu& gpu) noexcept : outer_capture_mode_(CU_STREA
   CUcontext outer = nullptr;
   if (is_forked() || driver.current_context(&outer) != CUDA_SUCCESS) return;  // the next call reports it
   has_pushed_ = outer != gpu.context && driver.push_context(gpu.context) == CUDA_SUCCESS;
+  // To the runtime, no context means the first GPU's. So that one can stay, which spares later calls the change.
+  if (outer == nullptr && gpu.index == 0) has_pushed_ = false;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   driver.exchange_capture_mode(&mode);
   outer_capture_mode_ = mode;

@@ -41,6 +41,13 @@ Generator& default_generator() {
   return *shared;
 }
 
+namespace {
+
+/// A child process would wait for ever if another thread was making it at the time of the fork.
+[[gnu::constructor]] void make_default_generator() { static_cast<void>(default_generator()); }
+
+}  // namespace
+
 void manual_seed(uint64_t seed) { default_generator().set_state({seed}); }
 
 namespace detail {

@@ -89,9 +89,10 @@ GPU_TEST("a graph keeps its memory, reuses it within, and gives it back") {
     Floats result;
     auto input = ones<float>({count}, Cuda{});
     const Graph graph = Graph::capture([&] {
-      result = std::exchange(input, {});
+      result = input;
       for (int step = 0; step < 50; ++step) result = result + 1;
     });
+    input = {};
     CHECK(Cuda{}.memory_stats().allocated - before == 3 * count * 4);
     const std::array others{full<float>({count}, 9, Cuda{}), full<float>({count}, 9, Cuda{})};
     graph.replay();

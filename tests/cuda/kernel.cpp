@@ -104,7 +104,8 @@ GPU_TEST("a launch is checked first") {
   CHECK_FAILS(scale.launch({.block = {0}}, x, 2.0F, count), ValueError, "the block needs 1 to 3 sizes of at least 1");
   CHECK_FAILS(scale.launch({.block = {64, 32}}, x, 2.0F, count), ValueError, "a block of 2048 threads");
   CHECK_FAILS(scale.launch({.shared_bytes = 1 << 20}, x, 2.0F, count), ValueError, "bytes of shared memory are beyond");
-  CHECK_FAILS(Kernel::from_source(source, "reverse").launch({.block = {256}}, x, 0), ValueError, "limit of 128");
+  CHECK_FAILS(Kernel::from_source(source, "reverse").launch({.block = {256}}, cast<int>(x), 0), ValueError,
+              "limit of 128");
   CHECK(sum(x).item() == 4);
 }
 

@@ -174,28 +174,33 @@ void fork_after_gpu() {
 /// Other software may have set this variable. With TF32, the relative errors are about 3e-4.
 void without_tf32() {
   require(setenv("NVIDIA_TF32_OVERRIDE", "1", 1) == 0);
-  const auto is_close = [](const auto& product, const auto& expected) {
-    return dist(product, expected).item() < 2e-5 * norm(expected).item();
+  bool is_exact = true;
+  const auto check = [&](const char* routine, const auto& product, const auto& expected) {
+    const double error = dist(product, expected).item() / norm(expected).item();
+    std::printf("%s of order %ld: %.2g\n", routine, product.size(-1), error);
+    is_exact &= error < 2e-5;
   };
   const auto times = [](const auto& a, const auto& b) { return matmul(cast<double>(a), cast<double>(b)); };
   for (const Shape& shape : {Shape{4, 200, 200}, Shape{600, 600}, Shape{2100, 2100}}) {
     const auto x = randn<float>(shape, Cuda{});
     const auto identity = eye<float>(shape[-1], Cuda{}).expand(shape);
     const auto a = (x + x.transpose(-2, -1)) / std::sqrt(shape[-1]) + identity * 4;
-    require(is_close(matmul(x, a), times(x, a)));
-    require(is_close(times(a, solve(a, x)), x));
+    check("matmul", matmul(x, a), times(x, a));
+    check("solve", times(a, solve(a, x)), x);
     const auto factor = cholesky(a);
-    require(is_close(times(factor, factor.transpose(-2, -1)), a));
+    check("cholesky", times(factor, factor.transpose(-2, -1)), a);
     const auto [q, r] = qr(x);
-    require(is_close(times(q, r), x));
+    check("qr", times(q, r), x);
     const auto [w, v] = eigh(a);
-    require(is_close(times(a, v), v * w.unsqueeze(-2)));
+    check("eigh", times(a, v), v * w.unsqueeze(-2));
     if (shape[-1] > 1000) continue;
     const auto [u, s, vh] = svd(x);
-    require(is_close(times(u * s.unsqueeze(-2), vh), x));
+    check("svd", times(u * s.unsqueeze(-2), vh), x);
     const auto [values, vectors] = eig(x);
-    require(is_close(matmul(cast<double>(x), vectors), vectors * values.unsqueeze(-2)));
+    check("eig", matmul(cast<double>(x), vectors), vectors * values.unsqueeze(-2));
   }
+  std::fflush(stdout);
+  require(is_exact);
 }
 
 }  // namespace

@@ -34,6 +34,43 @@ WICK_HOST_DEVICE void factor_lu(Team team, Local<T> a, Local<int32_t> pivots) {
   }
 }
 
+/// Puts the column of U^-1 with the number `step` into the first row of `vectors`, and that row of L^-1 into the
+/// second.
+template <class Team, class T>
+WICK_HOST_DEVICE void find_null_vectors(Team team, Local<T> factors, int step, Local<T> vectors) {
+  const Local<T> x = vectors;
+  const Local<T> y = vectors.from(1, 0);
+  share(team, 0, step + 1, [&](int index) { x[index] = y[index] = convert<T>(index == step ? 1 : 0); });
+  team.sync();
+  WICK_UNROLL_IF_CONSTANT
+  for (int known = step; known > 0; --known) {
+    const T solved = x[known] / factors(known, known);
+    share(team, 0, known, [&](int index) {
+      x[index] = x[index] - factors(index, known) * solved;
+      y[index] = y[index] - factors(known, index) * y[known];
+    });
+    team.sync();
+  }
+  share(team, 0, step + 1, [&](int index) { x[index] = x[index] / factors(index, index); });
+  team.sync();
+}
+
+/// Whether a small pivot is still well above what the errors of the elimination can have done to it.
+template <class Team, class T, class Real>
+WICK_HOST_DEVICE bool outweighs_errors(Team team, Local<T> factors, int step, Real largest_entry, Real greatest_pivot,
+                                       Local<T> vectors) {
+  find_null_vectors(team, factors, step, vectors);
+  const Real error =
+      rounding<Real> * (2 + ::sqrt(static_cast<Real>(factors.rows))) * larger(largest_entry, greatest_pivot);
+  Real right = 0;
+  Real left = 0;
+  share(team, 0, step + 1, [&](int index) {
+    right += squared(vectors(0, index) * error);
+    left += squared(vectors(1, index));
+  });
+  return team.sum(right) * team.sum(left) < 1;
+}
+
 /// A product that neither overflows nor underflows on the way.
 template <class T>
 class LongProduct {
@@ -127,11 +164,7 @@ struct LuRoutine {
       if (!is_finite(largest_entry(team, a))) return Verdict::Overflow;
       return has_zero_on_diagonal(team, a) ? Verdict::Singular : Verdict::Fine;
     }
-    int is_doubtful = !is_safe_size(largest);
-    share(team, 0, a.rows, [&](int index) {
-      is_doubtful |= !LuLimits<Real>::is_plain(rough_magnitude(a(index, index)), largest, a.rows);
-    });
-    return team.max(is_doubtful) != 0 ? Verdict::SmallPivot : finish(team, room);
+    return has_usable_pivots(team, a, largest) ? finish(team, room) : Verdict::SmallPivot;
   }
 
   WICK_HOST_DEVICE bool is_determinant() const { return routine >= Routine::Determinant; }
@@ -157,6 +190,27 @@ struct LuRoutine {
   }
 
  private:
+  template <class Team>
+  WICK_HOST_DEVICE static bool has_usable_pivots(Team team, Local<T> factors, Real largest) {
+    const int order = factors.rows;
+    const auto size = [&](int step) { return rough_magnitude(factors(step, step)); };
+    int first_doubt = is_safe_size(largest) ? order : -1;
+    share(team, 0, order, [&](int step) {
+      if (!LuLimits<Real>::is_plain(size(step), largest, order)) first_doubt = smaller(first_doubt, step);
+    });
+    if constexpr (Team::lanes == 1) {
+      // Among many tiny matrices, some have a small last pivot. A call of `recover_lu` would take longer than all of
+      // them.
+      if (first_doubt == order - 1 && size(order - 1) < largest) [[unlikely]] {
+        T vectors[2 * largest_lone_order];
+        Real greatest = 0;
+        share(team, 0, order, [&](int step) { greatest = larger(greatest, size(step)); });
+        return outweighs_errors(team, factors, order - 1, largest, greatest, {vectors, 2, order, order});
+      }
+    }
+    return team.max(order - first_doubt) == 0;
+  }
+
   WICK_HOST_DEVICE void write_determinant(std::byte* room, int exponent) const {
     LongProduct<T> product(exponent);
     for (int index = 0; index < matrix.rows; ++index) {

@@ -31,16 +31,7 @@ class LuRecovery {
     const Real largest = largest_input();
     const Real greatest = greatest_pivot();
     if (!is_safe_size(largest) || !(greatest <= Limits::greatest_pivot(order_) * largest)) return false;
-    find_null_vectors(smallest_pivot());
-    double right = 0;
-    double left = 0;
-    share(team_, 0, order_, [&](int index) {
-      right += squared(convert<Wide>(vectors_(0, index)) * double{largest});
-      left += squared(convert<Wide>(vectors_(1, index)));
-    });
-    const double error =
-        rounding<Real> * (2 + ::sqrt(static_cast<double>(order_))) * larger<double>(greatest / largest, 1);
-    return error * error * team_.sum(right) * team_.sum(left) < 1;
+    return outweighs_errors(team_, factors_, smallest_pivot(), largest, greatest, vectors_);
   }
 
   WICK_HOST_DEVICE Verdict factor_again() {
@@ -149,28 +140,9 @@ class LuRecovery {
     });
   }
 
-  /// x goes into the first row of `vectors_`, and y into the second.
-  WICK_HOST_DEVICE void find_null_vectors(int step) {
-    const Local<T> x = vectors_;
-    const Local<T> y = vectors_.from(1, 0);
-    share(team_, 0, order_, [&](int index) { x[index] = y[index] = convert<T>(index == step ? 1 : 0); });
-    team_.sync();
-    WICK_NO_UNROLL
-    for (int known = step; known > 0; --known) {
-      const T solved = x[known] / factors_(known, known);
-      share(team_, 0, known, [&](int index) {
-        x[index] = x[index] - factors_(index, known) * solved;
-        y[index] = y[index] - factors_(known, index) * y[known];
-      });
-      team_.sync();
-    }
-    share(team_, 0, step + 1, [&](int index) { x[index] = x[index] / factors_(index, index); });
-    team_.sync();
-  }
-
   WICK_HOST_DEVICE bool is_rounding_error(int step) {
     using Sum = reducers::Sum<Wide>;
-    find_null_vectors(step);
+    find_null_vectors(team_, factors_, step, vectors_);
     double real_total = 0;
     double imag_total = 0;
     double squares = 0;

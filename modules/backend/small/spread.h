@@ -41,9 +41,12 @@ class SpreadLu {
   /// `b` has one column, or no rows.
   WICK_HOST_DEVICE SpreadLu(Local<T> a, Local<T> b, int steps)
       : entries_(a), right_(Team::rank() < b.rows ? b(Team::rank(), 0) : T{}), steps_(steps) {
+    float own_largest = 0;
     WICK_UNROLL_IF_CONSTANT
     for (int column = 0; column < width; ++column)
-      own_largest_ = ::fmaxf(own_largest_, ::fabsf(leading_word(entries_[column])));
+      own_largest = ::fmaxf(own_largest, ::fabsf(leading_word(entries_[column])));
+    // If this came later, the compiler would keep the first entries until then.
+    largest_word_ = Team::max(bit_cast<uint32_t>(own_largest));
     WICK_UNROLL_IF_CONSTANT
     for (int step = 0; step < width; ++step) {
       // Each way out costs moves between registers, and a spare step changes nothing.
@@ -77,8 +80,7 @@ class SpreadLu {
       if (own_step_ < step) right_ = right_ - entries_[step] * solved;
     }
     const T unknown = own_unknown();
-    const Real largest =
-        bit_cast<Real>(Unsigned<sizeof(Real)>{Team::max(bit_cast<uint32_t>(own_largest_))} << (8 * sizeof(Real) - 32));
+    const Real largest = bit_cast<Real>(Unsigned<sizeof(Real)>{largest_word_} << (8 * sizeof(Real) - 32));
     const bool is_sound =
         is_finite(rough_magnitude(unknown)) && is_safe_size(largest) &&
         (own_step_ >= steps_ || LuLimits<Real>::is_plain(rough_magnitude(own_pivot_), largest, steps_));
@@ -121,7 +123,7 @@ class SpreadLu {
   int steps_;
   int own_step_ = width;  ///< at which this thread's row gave the pivot
   T own_pivot_ = convert<T>(1);
-  float own_largest_ = 0;  ///< the leading word of the largest entry that this thread's row had
+  uint32_t largest_word_;  ///< the leading word of the matrix's largest entry
 };
 
 /// Makes a symmetric matrix with entries up to about 1 tridiagonal, by reflections I - v v^T. Each v takes the

@@ -21,7 +21,9 @@ struct Substitution {
       const int row = row_at(step);
       const int first = holds_upper(part) ? row + 1 : 0;
       T rest = b(row, column);
-      for (int known = first; known < first + step; ++known) rest = rest - t(row, known) * b(known, column);
+      const T* factor = &t(row, first);
+      const T* known = &b(first, column);
+      for (int index = 0; index < step; ++index, known += b.pitch) rest = rest - factor[index] * *known;
       b(row, column) = solved(row, rest);
     }
   }

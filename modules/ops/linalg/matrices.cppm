@@ -154,6 +154,7 @@ class Reflectors {
   std::string_view operation_;
   Array vectors_;  ///< with ones on the diagonal, and zeros above it
   Array tau_;
+  int64_t panel_width_;
   Array r_;
 };
 

@@ -14,14 +14,16 @@ import :matrices;
 namespace wick::detail {
 namespace {
 
-constexpr int64_t panel_width = 128;
+/// Wide panels are faster, and lose more digits where the vectors are nearly parallel.
+int64_t panel_width_for(int64_t reflectors) { return reflectors > 1024 ? 128 : 64; }
 
 }  // namespace
 
 Reflectors::Reflectors(std::string_view operation, Array matrices)
     : operation_(operation),
       vectors_(std::move(matrices)),
-      tau_(allocate(operation, {vectors_.shape[0], vectors_.shape[2]}, vectors_.dtype, vectors_.device)) {
+      tau_(allocate(operation, {vectors_.shape[0], vectors_.shape[2]}, vectors_.dtype, vectors_.device)),
+      panel_width_(panel_width_for(tau_.shape[1])) {
   if (vectors_.numel() > 0) linear_algebra_for(vectors_).qr(vectors_, tau_);
   const Array square = narrow(vectors_, 1, 0, tau_.shape[1]);
   r_ = triangle(square, true, {});
@@ -30,9 +32,9 @@ Reflectors::Reflectors(std::string_view operation, Array matrices)
 }
 
 void Reflectors::apply(const Array& b, bool adjoint) const {
-  const int64_t panels = ceil_div(tau_.shape[1], panel_width);
+  const int64_t panels = ceil_div(tau_.shape[1], panel_width_);
   for (int64_t step = 0; step < panels; ++step) {
-    const int64_t first = (adjoint ? step : panels - 1 - step) * panel_width;
+    const int64_t first = (adjoint ? step : panels - 1 - step) * panel_width_;
     apply_panel(first, slice(b, 1, {.start = first}), adjoint);
   }
 }
@@ -41,14 +43,14 @@ Array Reflectors::q(int64_t columns) const {
   Array basis = full(operation_, {vectors_.shape[0], vectors_.shape[1], columns}, 0, vectors_.dtype, vectors_.device);
   assign(diagonal(basis, 0, 1, 2), 1);
   // A panel leaves the columns before its own as they are.
-  for (int64_t first = (ceil_div(tau_.shape[1], panel_width) - 1) * panel_width; first >= 0; first -= panel_width)
+  for (int64_t first = (ceil_div(tau_.shape[1], panel_width_) - 1) * panel_width_; first >= 0; first -= panel_width_)
     apply_panel(first, slice(slice(basis, 1, {.start = first}), 2, {.start = first}), false);
   return basis;
 }
 
 void Reflectors::apply_panel(int64_t first, const Array& rows, bool adjoint) const {
   if (rows.numel() == 0) return;
-  const Slice panel{first, first + panel_width};
+  const Slice panel{first, first + panel_width_};
   const Array v = slice(slice(vectors_, 1, {.start = first}), 2, panel);
   const Array v_adjoint = detail::adjoint(v);
   const Array tau =
