@@ -20,6 +20,7 @@ std::byte* part_of(const Array* array, const Matrices& batch, int64_t index) {
 
 }  // namespace
 
+/// Both routines may leave nearly equal values out of order.
 bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) {
   Context context(gpu_, {&matrices, &values, &status});
   const Matrices a(matrices);
@@ -45,7 +46,7 @@ bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
                                    work.host_bytes(), status.as<int>() + first, count),
             "syevBatched");
     }
-    return false;  // nearly equal values may be out of order
+    return false;
   }
   const Workspace work(context, "syevd", [&](size_t* device, size_t* host) {
     return cusolverDnXsyevd_bufferSize(handle, nullptr, job, lower, a.rows, type, a.data, a.leading, real, values.data,
@@ -57,7 +58,7 @@ bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
                            status.as<int>() + index),
           "syevd");
   }
-  return true;
+  return false;
 }
 
 void GpuLinearAlgebra::eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) {

@@ -1,10 +1,11 @@
 // Every factorisation on LAPACK's kinds of test matrix, alone and in batches, judged by residuals in double precision.
-// A few orders run by default. With WICK_FULL_SWEEP=1, all up to 160 do, and those around each change of method.
+// A few orders run by default. WICK_SWEEP_ORDERS lists others, with spaces between them.
 #include <atomic>
 #include <format>
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <sstream>
 #include <thread>
 
 #include "support/testing.h"
@@ -332,17 +333,16 @@ class Sweep {
 
 std::vector<std::pair<DType, int64_t>> sweep_sizes() {
   std::vector<std::pair<DType, int64_t>> sizes;
-  if (environment("WICK_FULL_SWEEP") != "1") {
+  const auto add = [&](int64_t order) {
     for (const DType dtype : solvable_dtypes) {
-      for (const int64_t order : {1, 2, 3, 8, 13, 32}) sizes.emplace_back(dtype, order);
+      if (order <= 260 || dtype == DType::Float32) sizes.emplace_back(dtype, order);
     }
-    sizes.insert(sizes.begin(), {{DType::Float64, 146}, {DType::Float32, 66}, {DType::Complex64, 41}});
-    return sizes;
-  }
-  for (const int64_t order : {1025, 1024, 513, 512}) sizes.emplace_back(DType::Float32, order);
-  for (int64_t order = 257; order > 0; order = order == 255 ? 161 : order - 1) {
-    for (const DType dtype : solvable_dtypes) sizes.emplace_back(dtype, order);
-  }
+  };
+  std::istringstream wanted(environment("WICK_SWEEP_ORDERS"));
+  for (int64_t order = 0; wanted >> order;) add(order);
+  if (!sizes.empty()) return sizes;
+  sizes = {{DType::Float32, 161}, {DType::Float64, 146}, {DType::Float32, 66}, {DType::Complex64, 41}};
+  for (const int64_t order : {1, 2, 3, 8, 13, 32}) add(order);
   return sizes;
 }
 

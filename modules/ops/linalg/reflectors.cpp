@@ -17,6 +17,17 @@ namespace {
 /// Wide panels are faster, and lose more digits where the vectors are nearly parallel.
 int64_t panel_width_for(int64_t reflectors) { return reflectors > 1024 ? 128 : 64; }
 
+/// V^H V. The rounding errors of one long sum all go one way where the rows are alike, and Q would show them.
+Array products_of_columns(const Array& v) {
+  const int64_t rows = v.shape[1];
+  const int64_t part = std::clamp<int64_t>(rows / 32, 64, 1024);
+  const auto square = [](const Array& x) { return matmul(adjoint(x), x); };
+  if (rows < 2 * part) return square(v);
+  Array total = sum(square(transpose(unfold(v, 1, part, part), -2, -1)), {.dims = {1}});
+  if (rows % part != 0) compute_into<fn::Add>(total, total, square(slice(v, 1, {.start = rows - rows % part})));
+  return total;
+}
+
 }  // namespace
 
 Reflectors::Reflectors(std::string_view operation, Array matrices)
@@ -52,14 +63,14 @@ void Reflectors::apply_panel(int64_t first, const Array& rows, bool adjoint) con
   if (rows.numel() == 0) return;
   const Slice panel{first, first + panel_width_};
   const Array v = slice(slice(vectors_, 1, {.start = first}), 2, panel);
-  const Array v_adjoint = detail::adjoint(v);
+
   const Array tau =
       adjoint ? detail::adjoint(unsqueeze(slice(tau_, 1, panel), 1)) : unsqueeze(slice(tau_, 1, panel), 2);
   // Each equation is multiplied by its tau, which may be 0.
-  const Array coupling = multiply_in_parts(v_adjoint, v);
+  const Array coupling = products_of_columns(v);
   compute_into<fn::Multiply>(coupling, coupling, tau);
   const Array weights = allocate_column_major(operation_, {v.shape[0], v.shape[2], rows.shape[2]}, v.dtype, v.device);
-  compute_into<fn::Multiply>(weights, multiply_in_parts(v_adjoint, rows), tau);
+  compute_into<fn::Multiply>(weights, multiply_in_parts(detail::adjoint(v), rows), tau);
   linear_algebra_for(v).solve_triangular(coupling, adjoint ? Part::StrictlyLower : Part::StrictlyUpper, weights);
   compute_into<fn::Subtract>(rows, rows, matmul(v, weights));
 }

@@ -20,6 +20,14 @@ namespace {
 /// From this many rows for each column on, only R goes to the vendors, whose workspaces would outgrow an int.
 constexpr int64_t rows_for_column_to_shrink = 8;
 
+/// One Newton-Schulz step, for columns that are nearly orthonormal.
+void orthonormalise(const Array& q) {
+  const Array skew = matmul(adjoint(q), q);
+  const Array lengths = diagonal(skew, 0, -2, -1);
+  compute_into<fn::Subtract>(lengths, lengths, 1);
+  compute_into<fn::Subtract>(q, q, deferred<fn::Multiply>(matmul(q, skew), 0.5));
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): R is square
 SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, bool check) {
   const int64_t rows = a.shape[-2];
@@ -66,6 +74,11 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
                               status);
     screen.require_success(status, Verdict::NotConverged);
     compute_into<fn::Multiply>(values, values, scale);
+    // cuSOLVER's many rotations leave the vectors of nearly equal values with errors above the order times epsilon.
+    if (has_bases && a.device != DeviceId::Cpu) {
+      orthonormalise(u);
+      orthonormalise(vh);
+    }
   } else if (u.numel() > 0) {
     assign(u, eye(rows, u_columns, a.dtype, a.device));
   }
