@@ -102,6 +102,7 @@ void throw_status(cudaError_t status, const char* action) {
   throw DeviceError(message);
 }
 
+// NOLINTBEGIN(bugprone-exception-escape): the driver was found when the GPU was opened
 DeviceScope::DeviceScope(const Gpu& gpu) noexcept : outer_capture_mode_(CU_STREAM_CAPTURE_MODE_RELAXED) {
   const Driver& driver = Driver::get();
   CUcontext outer = nullptr;
@@ -119,6 +120,7 @@ DeviceScope::~DeviceScope() {
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) Driver::get().exchange_capture_mode(&mode);
   if (has_pushed_) leave_gpu();
 }
+// NOLINTEND(bugprone-exception-escape)
 
 void Gpu::free(void* block, cudaStream_t stream) const noexcept {
   if (pool != nullptr) return ignore(cudaFreeAsync(block, stream));
@@ -183,7 +185,7 @@ void enter_gpu(int index) {
   cuda::check(static_cast<cudaError_t>(cuda::Driver::get().push_context(gpu.context)), "change the GPU");
 }
 
-void leave_gpu() noexcept {
+void leave_gpu() noexcept {  // NOLINT(bugprone-exception-escape): enter_gpu has found the driver
   const cuda::CudaCall call;
   CUcontext left = nullptr;
   cuda::Driver::get().pop_context(&left);

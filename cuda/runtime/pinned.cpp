@@ -143,7 +143,8 @@ class PinnedMemory final : public TrackedMemory {
       SpareBlocks::shared().give_back(block_);
       return;
     }
-    gpu_.release_when_possible([&gpu = gpu_, users = std::move(users_), owned = new Blocks(std::move(block_))] {
+    Blocks* const owned = std::make_unique<Blocks>(std::move(block_)).release();  // by the callback
+    gpu_.release_when_possible([&gpu = gpu_, users = std::move(users_), owned] {
       const DeviceScope scope(gpu);
       if (!users.hold_back_reclaimer(gpu)) return false;
       const auto give_back = [](void* one) {

@@ -139,7 +139,7 @@ void StreamState::leave(Queue* previous) noexcept {
   if (!is_marked_) {
     // Its cached blocks must outlive the work that has no mark.
     const std::scoped_lock postponing(gpu_.usage->postponed_mutex);
-    gpu_.usage->postponed.emplace_back([self = shared_from_this()] { return self->is_retired(); });
+    gpu_.usage->postponed.emplace_back([self = weak_from_this().lock()] { return self->is_retired(); });
   }
 }
 
@@ -235,9 +235,10 @@ std::shared_ptr<Queue> borrow_queue(cudaStream_t stream) {
     throw ValueError("Stream::borrow: cudaStreamPerThread is another stream in each thread; make a Stream instead");
   if (gpu_count() > 1) {
     const cuda::DeviceScope scope(cuda::Gpu::any());
-    if (cuda::is_captured(stream))
+    if (cuda::is_captured(stream)) {
       throw ValueError(
           "Stream::borrow: the application is capturing this stream, and to ask for its GPU would ruin that");
+    }
     cuda::check(cudaStreamGetDevice(stream, &gpu_index), "find a stream's GPU");
   }
   return cuda::StreamState::borrow(cuda::Gpu::at(gpu_index), stream);

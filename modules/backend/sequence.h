@@ -52,9 +52,10 @@ struct RealRamp {
       // Truncation would turn a rounding error below a whole number into a whole unit.
       const double meant = whole_if_near(value, ::fmax(::fabs(start), ::fabs(last)));
       if (!is_exponent) return {{convert<T>(meant)}};
-      if (meant >= 0 && meant <= 64 && meant == ::trunc(meant) && base == ::trunc(base))
+      if (meant >= 0 && meant <= 64 && meant == ::trunc(meant) && base == ::trunc(base)) {
         return {{static_cast<T>(
             fn::Pow::by_squaring(static_cast<uint64_t>(convert<int64_t>(base)), static_cast<int>(meant)))}};
+      }
       const double power = ::pow(base, meant);
       return {{convert<T>(whole_if_near(power, ::fabs(power)))}};
     } else {

@@ -113,9 +113,10 @@ class CpuLinearAlgebra final : public LinearAlgebra {
       };
       if (c.rows == 1 && c.columns >= fewest_rows_for_gemv)
         return times_vector(transposed(b), c.columns, a, a.row_major);
-      if (c.columns == 1 && c.rows >= fewest_rows_for_gemv)
+      if (c.columns == 1 && c.rows >= fewest_rows_for_gemv) {
         return times_vector({a.at<Native<T>>(index), a.leading, a.row_major ? CblasTrans : CblasNoTrans}, c.rows, b,
                             !b.row_major);
+      }
       Blas<T>::gemm(c.columns, c.rows, a.columns, 1, transposed(b), transposed(a), 0, {result, c.columns});
     });
   }

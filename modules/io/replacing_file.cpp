@@ -163,9 +163,10 @@ void ReplacingFile::commit() {
     if (has_name_ && !is_half_written_) has_name_ = unlink(draft_name_.c_str()) != 0;
     return error;
   });
-  if (errno != 0 && is_half_written_)
+  if (errno != 0 && is_half_written_) {
     throw IoError(
         std::format("{}; its new contents are whole in '{}'", std::generic_category().message(errno), draft_name_));
+  }
   check_call(errno == 0);
   check_call(sync_folder(draft_folder_.c_str(), fileno(stream())));
 }

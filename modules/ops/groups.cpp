@@ -153,9 +153,10 @@ Array histogram_edges(const Expression& x, int64_t bins, const HistogramOptions&
   }
   if (range.low == range.high) range = {range.low - 0.5, range.high + 0.5};
   const DType dtype = histogram_dtype(x.dtype());
-  if (dtype == DType::Float32 && !std::isfinite(static_cast<float>(std::max(-range.low, range.high))))
+  if (dtype == DType::Float32 && !std::isfinite(static_cast<float>(std::max(-range.low, range.high)))) {
     throw ValueError(
         std::format("histogram: the range from {} to {} does not fit in {}", range.low, range.high, dtype));
+  }
   if (options.density) check_widths(range, bins, dtype);
   return linspace(range.low, range.high, bins + 1, dtype, x.description().device);
 }

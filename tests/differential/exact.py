@@ -1,4 +1,4 @@
-"""Mixed types and the ends of each type, where NumPy and PyTorch round too early. Python's own numbers are the oracle."""
+"""Mixed types and the ends of each type, where NumPy and PyTorch round too early. The oracle is Python itself."""
 
 import bisect
 import math
@@ -106,7 +106,7 @@ def crowd(d):
 
 
 def cancelling_sums(d):
-    """Large terms that cancel within each slot, and small ones. All sums are within a double's reach with their errors."""
+    """Large terms that cancel within each slot, and small ones. A double and its error can hold each sum."""
     target, source = d.choice(
         [(torch.float64, torch.float64), (torch.float32, torch.float64), (torch.float32, torch.int64)]
     )

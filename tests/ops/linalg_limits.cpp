@@ -164,13 +164,8 @@ DEVICE_TEST("many rows do not lower the rank") {
 }
 
 // These take some gigabytes, and for the CPU the last takes 40.
-namespace {
-
-bool wants_large_cases() { return environment("WICK_LARGE_TESTS") == "1"; }
-
-}  // namespace
-
-DEVICE_TEST_AS(very_long_matrices, "matrices with millions of rows or columns", "", wants_large_cases()) {
+DEVICE_TEST_AS(DOCTEST_ANONYMOUS(large_test_), "matrices with millions of rows or columns", "",
+               environment("WICK_LARGE_TESTS") == "1") {
   Generator generator{17};
   {
     const auto a = randn<float>({17000000, 20}, generator, D{});

@@ -98,9 +98,7 @@ class Blas {
                                    int64_t{ceil_div<int64_t>(m, 16)} * ceil_div<int64_t>(n, 16));
     // Each piece packs its rows of a and its columns of b, so the squarest pieces do the least of that.
     int down = 1;
-    const auto packed = [&](int rows) {
-      return 1.0 * m / rows + 1.0 * n / (pieces / rows);
-    };  // NOLINT(bugprone-integer-division)
+    const auto packed = [&](int rows) { return 1.0 * m / rows + 1.0 * n * rows / pieces; };
     for (int rows = 2; rows <= pieces; ++rows) down = pieces % rows == 0 && packed(rows) < packed(down) ? rows : down;
     const int across = pieces / down;
     for_each_piece(pieces, [&](int piece) {
