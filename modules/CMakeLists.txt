@@ -198,3 +198,6 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     target_link_libraries(wick_${isa} PRIVATE hwy::hwy sleef::sleef)
   endforeach()
 endif()
+
+# A load of two entries that were just stored one by one stalls, and in tiny matrices most are.
+set_property(SOURCE cpu/small_matrices.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-tree-slp-vectorize)
