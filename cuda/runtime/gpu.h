@@ -102,8 +102,8 @@ class ForEachGpu {
   std::mutex mutex_;
 };
 
-/// Every call of CUDA is within one. It makes the GPU's context current, and then puts back what the thread had, even
-/// none: the runtime's way to restore a device would open a context there. It also exempts the thread from the
+/// Every call of CUDA is within one. It makes the GPU's context current, and then puts back the thread's. Only
+/// the first GPU's stays where there was none; cudaSetDevice would open another. It also exempts the thread from the
 /// restrictions of the application's stream captures, which a call such as cudaMalloc would otherwise ruin.
 class DeviceScope {
  public:
