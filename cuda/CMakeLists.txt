@@ -87,6 +87,7 @@ wick_add_part(wick_cuda
   runtime/memory.cpp
   runtime/pinned.cpp
   runtime/process.cpp
+  runtime/rebind.cpp
   runtime/recording.cpp
   runtime/stream.cpp
   runtime/trace.cpp

@@ -17,7 +17,7 @@ class GpuLinearAlgebra final : public LinearAlgebra {
   void row_order(const Array& pivots, const Array& order) override;
   void solve_triangular(const Array& triangles, Part part, const Array& right_sides) override;
   void cholesky(const Array& matrices, const Array& status) override;
-  bool eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override;
+  void eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override;
   void eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) override;
   void qr(const Array& matrices, const Array& tau) override;
   void svd(const Array& matrices, const Array& values, const Array* left, const Array* right,

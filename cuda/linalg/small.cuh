@@ -111,9 +111,6 @@ struct Unrolled {
   }
 };
 
-template <class Work>
-concept MayNeedRecovery = requires { typename Work::Factored; };
-
 template <class Team>
 inline constexpr int most_block_threads = Team::lanes == 1           ? most_lone_threads
                                           : is_same<Team, BlockTeam> ? most_team_threads
@@ -143,7 +140,7 @@ __device__ __forceinline__ void run_block(const Work& work, const Traffic& traff
   if (const int room = rooms.own(); room < rooms.count()) {
     std::byte* const memory = rooms.memory + room * traffic.room_bytes;
     Verdict verdict = work(Team{}, memory);
-    if constexpr (MayNeedRecovery<Work>) {
+    if constexpr (small::MayNeedRecovery<Work>) {
       if (small::needs_recovery(traffic.routine, verdict)) {
         const Channel& a = traffic.inputs[0];
         const Channel& b = traffic.inputs[traffic.input_count - 1];
@@ -197,7 +194,7 @@ __global__ void __maxnreg__((lu_registers<typename Work::Factored, Team>()))
 
 template <class Work, class Team, bool rooms_are_shared_memory>
 constexpr auto kernel_for() {
-  if constexpr (MayNeedRecovery<Work>) {
+  if constexpr (small::MayNeedRecovery<Work>) {
     return small_lu_kernel<Work, Team>;
   } else {
     return small_kernel<Work, Team, rooms_are_shared_memory>;

@@ -20,8 +20,7 @@ std::byte* part_of(const Array* array, const Matrices& batch, int64_t index) {
 
 }  // namespace
 
-/// Both routines may leave nearly equal values out of order.
-bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) {
+void GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) {
   Context context(gpu_, {&matrices, &values, &status});
   const Matrices a(matrices);
   cusolverDnHandle_t handle = solver_handle(context);
@@ -46,7 +45,7 @@ bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
                                    work.host_bytes(), status.as<int>() + first, count),
             "syevBatched");
     }
-    return false;
+    return;
   }
   const Workspace work(context, "syevd", [&](size_t* device, size_t* host) {
     return cusolverDnXsyevd_bufferSize(handle, nullptr, job, lower, a.rows, type, a.data, a.leading, real, values.data,
@@ -58,7 +57,6 @@ bool GpuLinearAlgebra::eigh(const Array& matrices, const Array& values, bool wan
                            status.as<int>() + index),
           "syevd");
   }
-  return false;
 }
 
 void GpuLinearAlgebra::eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) {

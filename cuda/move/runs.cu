@@ -13,6 +13,7 @@ class PieceAdder {
       : dim_(runs.dim),
         ndim_(runs.parts.ndim()),
         length_(runs.ascending.shape[dim_]),
+        piece_length_(runs.piece_length),
         indexed_{runs.rows.shape[dim_], runs.rows.strides[dim_]},
         rows_(runs.rows, dim_),
         ascending_(runs.ascending, dim_),
@@ -31,7 +32,7 @@ class PieceAdder {
     auto of_first_run = Sum::identity();
     auto total = Sum::identity();
 #pragma unroll 1
-    for (int done = 0; done < Runs::piece_length && cursor.left > 0; done += batch) {
+    for (int done = 0; done < piece_length_ && cursor.left > 0; done += batch) {
       // A batch is loaded before any of it is stored, so that its loads overlap.
       Position positions[batch];
 #pragma unroll
@@ -57,7 +58,6 @@ class PieceAdder {
   using Part = decltype(Sum::finish({}, {}));
   static constexpr int terms = Runs::terms_in_part(kernel_dtype<Element>);
   static constexpr int batch = 4;
-  static_assert(Runs::piece_length % batch == 0);
 
   /// `ascending` and `order` point at the next position, and the others at the line's start.
   struct Cursor {
@@ -93,11 +93,11 @@ class PieceAdder {
       cursor.elements += coordinate * elements_.strides[dim];
       cursor.parts += coordinate * parts_.strides[dim];
     }
-    const int64_t first = cursor.piece * Runs::piece_length;
+    const int64_t first = cursor.piece * piece_length_;
     cursor.ascending += first * ascending_.step;
     cursor.order += first * order_.step;
     cursor.index = cursor.first_index = *cursor.ascending;
-    cursor.left = static_cast<int>(length_ - first > Runs::piece_length ? Runs::piece_length + 1 : length_ - first);
+    cursor.left = static_cast<int>(length_ - first > piece_length_ ? piece_length_ + 1 : length_ - first);
     return cursor;
   }
 
@@ -132,6 +132,7 @@ class PieceAdder {
   int dim_;
   int ndim_;
   int64_t length_;
+  int piece_length_;
   int64_t pieces_[Shape::max_size]{};
   IndexedDim indexed_;
   LinesOf<T> rows_;

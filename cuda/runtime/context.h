@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/loop.h"
+#include "memory.h"
 #include "stream.h"
 
 namespace wick::detail::cuda {
@@ -77,11 +78,10 @@ class Context {
       return true;
     }
     state_.refuse_in_capture("waits for the GPU to check; pass {.check = false}");
-    const std::shared_ptr<Memory> pinned = allocate_pinned(sizeof(int));
-    int* const alarm = new (pinned->data()) int(0);
-    launch(alarm);
-    state_.synchronize();
-    return *alarm == 0;
+    const HostFlag flag(gpu_);
+    launch(flag.address());
+    check(cudaStreamSynchronize(stream_), "finish a stream's work");
+    return *flag.address() == 0;
   }
 
   /// Runs a CUB call, which takes its scratch memory and that memory's size, after asking it how much it needs.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <string>
+#include <utility>
 
 #include "backend/error.h"
 #include "driver.h"
@@ -29,6 +30,7 @@ const Census& census() noexcept {
 }
 
 constinit ForEachGpu<Gpu> gpus;
+constinit thread_local const Gpu* gpu_in_scope = nullptr;
 
 void require_gpu(int index) {
   if (is_forked())
@@ -103,13 +105,15 @@ void throw_status(cudaError_t status, const char* action) {
 }
 
 // NOLINTBEGIN(bugprone-exception-escape): the driver was found when the GPU was opened
-DeviceScope::DeviceScope(const Gpu& gpu) noexcept : outer_capture_mode_(CU_STREAM_CAPTURE_MODE_RELAXED) {
+DeviceScope::DeviceScope(const Gpu& gpu) noexcept
+    : outer_gpu_(std::exchange(gpu_in_scope, &gpu)), outer_capture_mode_(CU_STREAM_CAPTURE_MODE_RELAXED) {
+  if (outer_gpu_ == &gpu) return;
   const Driver& driver = Driver::get();
   CUcontext outer = nullptr;
   if (is_forked() || driver.current_context(&outer) != CUDA_SUCCESS) return;  // the next call reports it
-  has_pushed_ = outer != gpu.context && driver.push_context(gpu.context) == CUDA_SUCCESS;
   // To the runtime, no context means the first GPU's. So that one can stay, which spares later calls the change.
-  if (outer == nullptr && gpu.index == 0) has_pushed_ = false;
+  const bool may_stay = outer == nullptr && gpu.index == 0;
+  must_pop_ = outer != gpu.context && driver.push_context(gpu.context) == CUDA_SUCCESS && !may_stay;
   CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
   driver.exchange_capture_mode(&mode);
   outer_capture_mode_ = mode;
@@ -118,7 +122,8 @@ DeviceScope::DeviceScope(const Gpu& gpu) noexcept : outer_capture_mode_(CU_STREA
 DeviceScope::~DeviceScope() {
   auto mode = static_cast<CUstreamCaptureMode>(outer_capture_mode_);
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) Driver::get().exchange_capture_mode(&mode);
-  if (has_pushed_) leave_gpu();
+  if (must_pop_) leave_gpu();
+  gpu_in_scope = outer_gpu_;
 }
 // NOLINTEND(bugprone-exception-escape)
 

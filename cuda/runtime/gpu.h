@@ -34,6 +34,10 @@ struct GpuUsage {
   /// Releases that the application's stream captures hold up. Each says whether it could be done.
   std::mutex postponed_mutex;
   std::vector<std::function<bool()>> postponed;
+
+  /// The memory of HostFlags that are not in use: no more than there were checked calls at once.
+  std::mutex flags_mutex;
+  std::vector<std::shared_ptr<Memory>> spare_flags;
 };
 
 struct Gpu {
@@ -114,8 +118,9 @@ class DeviceScope {
 
  private:
   CudaCall call_;
+  const Gpu* outer_gpu_;
   int outer_capture_mode_;
-  bool has_pushed_ = false;
+  bool must_pop_ = false;
 };
 
 }  // namespace wick::detail::cuda

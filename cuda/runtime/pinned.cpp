@@ -167,8 +167,26 @@ class PinnedMemory final : public TrackedMemory {
 
 }  // namespace
 
+HostFlag::HostFlag(const Gpu& gpu) : usage_(*gpu.usage) {
+  if (const std::scoped_lock lock(usage_.flags_mutex); !usage_.spare_flags.empty()) {
+    memory_ = std::move(usage_.spare_flags.back());
+    usage_.spare_flags.pop_back();
+  }
+  if (!memory_) memory_ = allocate_pinned(sizeof(int));
+  *address() = 0;
+}
+
+HostFlag::~HostFlag() {
+  const std::scoped_lock lock(usage_.flags_mutex);
+  usage_.spare_flags.push_back(std::move(memory_));
+}
+
 void release_pinned(const Gpu& gpu) {
   const DeviceScope scope(gpu);
+  {
+    const std::scoped_lock lock(gpu.usage->flags_mutex);
+    gpu.usage->spare_flags.clear();
+  }
   check(cudaStreamSynchronize(gpu.reclaimer), "finish the GPU's work");
   SpareBlocks::shared().make_room(SpareBlocks::most_bytes);
 }

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "backend/fork.h"
+#include "rebind.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -65,7 +66,27 @@ Function* from_libc(std::atomic<Function*>& known, const char* name) {
 constinit std::atomic<int (*)(void (*)(void*), void*, void*)> libc_atexit = nullptr;
 constinit std::atomic<void (*)(void*)> libc_finalize = nullptr;
 
+int register_handler(void (*run)(void*), void* argument, void* library) noexcept {
+  if (call_depth > 0 && !is_exiting) {
+    hold({run, argument, library});
+    return 0;
+  }
+  return from_libc(libc_atexit, "__cxa_atexit")(run, argument, library);
+}
+
+void finalize(void* library) {
+  run_held(library);
+  from_libc(libc_finalize, "__cxa_finalize")(library);
+}
+
+/// Unless wick is linked to the executable itself, the dynamic linker finds the C library's functions first.
+void intercept_handlers() {
+  rebind_in_nvidia_libraries("__cxa_atexit", reinterpret_cast<void*>(register_handler));
+  rebind_in_nvidia_libraries("__cxa_finalize", reinterpret_cast<void*>(finalize));
+}
+
 [[gnu::constructor]] void start_up() {
+  intercept_handlers();
   from_libc(libc_finalize, "__cxa_finalize");  // dlopen must not be called during exit
   pthread_atfork(nullptr, nullptr, [] {
     is_child = has_started;
@@ -87,7 +108,11 @@ constinit std::atomic<void (*)(void*)> libc_finalize = nullptr;
 }  // namespace
 
 bool is_forked() noexcept { return is_child; }
-void note_cuda_started() noexcept { has_started = true; }
+
+void note_cuda_started() noexcept {
+  has_started = true;
+  if (dlopen("libcuda.so.1", RTLD_NOW) != nullptr) intercept_handlers();
+}
 
 CudaCall::CudaCall() noexcept {
   if (call_depth++ > 0) return;
@@ -103,17 +128,10 @@ CudaCall::~CudaCall() {
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the C++ ABI's names
 extern "C" int __cxa_atexit(void (*run)(void*), void* argument, void* library) noexcept {
-  if (call_depth > 0 && !is_exiting) {
-    hold({run, argument, library});
-    return 0;
-  }
-  return from_libc(libc_atexit, "__cxa_atexit")(run, argument, library);
+  return register_handler(run, argument, library);
 }
 
-extern "C" void __cxa_finalize(void* library) {
-  run_held(library);
-  from_libc(libc_finalize, "__cxa_finalize")(library);
-}
+extern "C" void __cxa_finalize(void* library) { finalize(library); }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 }  // namespace wick::detail::cuda

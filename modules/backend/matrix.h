@@ -99,9 +99,9 @@ class LinearAlgebra {
   /// It need not be finite.
   virtual void cholesky(const Array& a, const Array& status) = 0;
 
-  /// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. Returns whether the values are
-  /// sure to ascend. Failure is no convergence.
-  virtual bool eigh(const Array& a, const Array& values, bool wants_vectors, const Array& status) = 0;
+  /// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. The values come in any order.
+  /// Failure is no convergence.
+  virtual void eigh(const Array& a, const Array& values, bool wants_vectors, const Array& status) = 0;
 
   /// Overwrites a. The values are complex, and the vectors, unless null, of a's dtype: for a real matrix, a conjugate
   /// pair has its first vector's real and imaginary parts in its two columns. Failure is no convergence.

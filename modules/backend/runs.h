@@ -14,14 +14,13 @@ namespace wick::detail {
 /// leave each run that holds a piece's first position unfinished. It then writes the run's total in parts: for each
 /// piece, what the one before left over of its first run, and that run's part in the piece itself.
 struct Runs {
-  static constexpr int64_t piece_length = 64;
-
   const Array& rows;
   int dim;
   const Array& ascending;  ///< the int64 indices, in the shape of the elements
   const Array& order;      ///< for each of those, where along `dim` its element lies
   const Array& elements;   ///< of the rows' Computed type, or of its kind in double precision
   const Array& parts;      ///< of the `part_dtype`, with `terms_in_part` along `dim` for each part
+  int piece_length;        ///< a multiple of 4
 
   static constexpr DType part_dtype(DType elements) {
     if (kind_of(elements) == Kind::Complex) return DType::Complex128;

@@ -163,7 +163,7 @@ class CpuLinearAlgebra final : public LinearAlgebra {
     });
   }
 
-  bool eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override {
+  void eigh(const Array& matrices, const Array& values, bool wants_vectors, const Array& status) override {
     const Matrices a(matrices);
     if (wants_vectors) check_order("eigenvectors", a.rows, largest_eigh_order);
     for_each_matrix(matrices, a.rows, [&]<class T>(Tag<T>, int64_t index) {
@@ -173,7 +173,6 @@ class CpuLinearAlgebra final : public LinearAlgebra {
                       values.as<RealPart<T>>() + index * a.rows),
                   "syevd");
     });
-    return true;
   }
 
   void eig(const Array& matrices, const Array& values, const Array* vectors, const Array& status) override {

@@ -18,7 +18,8 @@ class RunAdder {
         order_(runs.order, runs.dim),
         elements_(runs.elements, runs.dim),
         lines_(runs.ascending.shape),
-        length_(std::exchange(lines_[runs.dim], 1)) {
+        length_(std::exchange(lines_[runs.dim], 1)),
+        piece_length_(runs.piece_length) {
     const int last = lines_.size() - 1;
     if (ascending_.strides[last] == 0 && order_.strides[last] == 0 && rows_.strides[last] == 1 &&
         elements_.strides[last] == 1)
@@ -26,12 +27,11 @@ class RunAdder {
   }
 
   void run() const {
-    const int64_t pieces = ceil_div(length_, Runs::piece_length);
-    parallel_for(lines_.numel() * pieces, std::min(length_, Runs::piece_length) * width_,
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t number = begin; number < end; ++number)
-                     add_piece(line_at(number / pieces), number % pieces * Runs::piece_length);
-                 });
+    const int64_t pieces = ceil_div(length_, piece_length_);
+    parallel_for(lines_.numel() * pieces, std::min(length_, piece_length_) * width_, [&](int64_t begin, int64_t end) {
+      for (int64_t number = begin; number < end; ++number)
+        add_piece(line_at(number / pieces), number % pieces * piece_length_);
+    });
   }
 
  private:
@@ -59,7 +59,7 @@ class RunAdder {
 
   void add_piece(const Line& line, int64_t first) const {
     const auto index_at = [&](int64_t position) { return line.ascending[position * ascending_.step]; };
-    const int64_t piece_end = std::min(first + Runs::piece_length, length_);
+    const int64_t piece_end = std::min(first + piece_length_, length_);
     while (first > 0 && first < piece_end && index_at(first) == index_at(first - 1)) ++first;
     for (int64_t end = first; first < piece_end; first = end) {
       while (end < length_ && index_at(end) == index_at(first)) ++end;
@@ -96,6 +96,7 @@ class RunAdder {
   LinesOf<Element> elements_;
   Shape lines_;
   int64_t length_;
+  int64_t piece_length_;
   int64_t width_ = 1;  ///< neighbouring lines that share their indices, and are added together
 };
 

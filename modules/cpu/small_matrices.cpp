@@ -44,7 +44,7 @@ template <class Work, int order, bool solves_one_column = false>
       copy_words(room + place.offset, source(port), bytes_of(place));
     }
     Verdict verdict = work(small::Alone{}, room);
-    if constexpr (requires { typename Work::Factored; }) {
+    if constexpr (small::MayNeedRecovery<Work>) {
       if (small::needs_recovery(job.routine, verdict)) [[unlikely]] {
         verdict = small::recover_lu<typename Work::Factored, small::Alone>(
             verdict, job.routine, job.rows, job.right_columns, room, source(0), source(plan.inputs().size() - 1));

@@ -111,14 +111,16 @@ class Indexing {
   /// Brings the elements with one index together, and sums them.
   void add_runs(const Array& elements) const {
     const auto [ascending, order] = sort(compact_indices(), {.dim = dim_});
-    Array keys = slice(ascending, dim_, {.step = Runs::piece_length});
+    // Where pieces lie one after the other in memory, short ones keep neighbouring threads' accesses close.
+    const int piece_length = indices_.numel() == indices_.shape[dim_] || dim_ == indices_.ndim() - 1 ? 16 : 64;
+    Array keys = slice(ascending, dim_, {.step = piece_length});
     const int64_t terms_in_piece = 2 * Runs::terms_in_part(elements.dtype);
     Shape shape = indices_.shape;
     shape[dim_] = keys.shape[dim_] * terms_in_piece;
     const Array parts = allocate(operation_, shape, Runs::part_dtype(elements.dtype), rows_.device);
     if (!backend_of(rows_.device)
-             .add_runs(
-                 {rows_, dim_, expand(ascending, indices_.shape), expand(order, indices_.shape), elements, parts}))
+             .add_runs({rows_, dim_, expand(ascending, indices_.shape), expand(order, indices_.shape), elements, parts,
+                        piece_length}))
       return;
 
     Expression terms = parts;

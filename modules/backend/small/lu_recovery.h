@@ -183,11 +183,6 @@ class LuRecovery {
   Local<int16_t> exponents_;
 };
 
-/// Whether `recover_lu` must follow this verdict of a routine.
-WICK_HOST_DEVICE bool needs_recovery(Routine routine, Verdict verdict) {
-  return verdict >= Verdict::Overflow && routine != Routine::Lu;
-}
-
 /// Gives the final verdict. It is not inlined, so that the usual way stays short and keeps few registers.
 template <class T, class Team>
 WICK_HOST_DEVICE_CALLED Verdict recover_lu(Verdict verdict, Routine which, int order, int right_columns,
@@ -201,6 +196,14 @@ WICK_HOST_DEVICE_CALLED Verdict recover_lu(Verdict verdict, Routine which, int o
   if (verdict != Verdict::Fine) return verdict;
   routine.finish(Team{}, room, recovery.scale_right_side());
   return recovery.unscale_result();
+}
+
+/// A routine after which `recover_lu` may have to follow.
+template <class Work>
+concept MayNeedRecovery = requires { typename Work::Factored; };
+
+WICK_HOST_DEVICE bool needs_recovery(Routine routine, Verdict verdict) {
+  return verdict >= Verdict::Overflow && routine != Routine::Lu;
 }
 
 }  // namespace wick::detail::small

@@ -64,39 +64,37 @@ std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wa
     return {small->front(), small->back()};
   }
 
-  Array values = allocate(operation, with_matrix(batch_shape(a), 1, order), real_dtype(a.dtype), a.device);
-  Array vectors = copy_triangle(operation, lower, Part::Lower, a.dtype);
-  bool is_ordered = true;
-  if (a.numel() > 0) {
-    const Array scale = scale_into(vectors, screen.require_finite(vectors, Verdict::NonFiniteA));
-    const Array status = new_status(operation, a);
-    const auto solve = [&](double slack) {
-      is_ordered = linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
-      const Expression has_stalled = deferred<fn::NotEqual>(view(status, with_matrix(status.shape, 1, 1)), 0);
-      return wants_vectors ? deferred<fn::LogicalOr>(has_stalled, shows_skew(vectors, slack)) : has_stalled;
-    };
-    // cuSOLVER's reflections are not orthogonal where the squares of a column underflow, as in graded matrices and in
-    // what is left of constant ones. Noise of the size of a rounding error keeps every column above that.
-    if (const Expression has_failed = solve(1); item_of<bool>(any(has_failed, {}))) {
-      const Array is_retried = any(has_failed, {.dims = {-2, -1}, .keepdim = true});
-      const double epsilon = epsilon_of(a.dtype);
-      const Array noise = fixed_draws({Distribution::Uniform, -epsilon, epsilon}, {order, order}, values);
-      scale_into(vectors,
-                 screen.require_finite(copy_triangle(operation, lower, Part::Lower, a.dtype), Verdict::NonFiniteA));
-      compute_into<fn::Add>(vectors, vectors, deferred<fn::Where>(is_retried, noise, 0));
-      screen.require_success(any(solve(10), {.dims = {-2, -1}}), Verdict::NotConverged);
-    }
-    compute_into<fn::Multiply>(values, values, scale);
-  }
-  if (!is_ordered) {
-    const auto [ascending, sources] = sort(values, {});
-    values = ascending;
-    if (wants_vectors) {
-      const Array columns = expand(transpose(sources, -2, -1), a.shape);
-      vectors = transpose(gather_along(operation, transpose(vectors, -2, -1), a.ndim() - 2, columns), -2, -1);
-    }
-  }
-  return {squeeze(screen.finish(values, values.dtype), -2), wants_vectors ? screen.finish(vectors, a.dtype) : Array{}};
+  const Array values = allocate(operation, with_matrix(batch_shape(a), 1, order), real_dtype(a.dtype), a.device);
+  const Array vectors = copy_triangle(operation, lower, Part::Lower, a.dtype);
+  if (a.numel() == 0) return {squeeze(values, -2), contiguous(vectors)};
+  const Array scale = scale_into(vectors, screen.require_finite(vectors, Verdict::NonFiniteA));
+  const Array status = new_status(operation, a);
+  const auto solve = [&](double slack) {
+    linear_algebra_for(a).eigh(flat_batch(vectors), values, wants_vectors, status);
+    const Expression has_stalled = deferred<fn::NotEqual>(view(status, with_matrix(status.shape, 1, 1)), 0);
+    return wants_vectors ? deferred<fn::LogicalOr>(has_stalled, shows_skew(vectors, slack)) : has_stalled;
+  };
+  const auto in_order = [&]() -> std::pair<Array, Array> {
+    const auto [ascending, sources] = sort(compute<fn::Multiply>(values, scale), {});
+    const Array finished = squeeze(screen.finish(ascending, values.dtype), -2);
+    if (!wants_vectors) return {finished, {}};
+    const Array columns = expand(transpose(sources, -2, -1), a.shape);
+    const Array rows = gather_along(operation, transpose(vectors, -2, -1), a.ndim() - 2, columns);
+    return {finished, screen.finish(transpose(rows, -2, -1), a.dtype)};
+  };
+  const Expression has_failed = solve(1);
+  if (const auto result = in_order(); !item_of<bool>(any(has_failed, {}))) return result;
+
+  // cuSOLVER's reflections are not orthogonal where the squares of a column underflow, as in graded matrices and in
+  // what is left of constant ones. Noise of the size of a rounding error keeps every column above that.
+  const Array is_retried = any(has_failed, {.dims = {-2, -1}, .keepdim = true});
+  const double epsilon = epsilon_of(a.dtype);
+  const Array noise = fixed_draws({Distribution::Uniform, -epsilon, epsilon}, {order, order}, values);
+  scale_into(vectors,
+             screen.require_finite(copy_triangle(operation, lower, Part::Lower, a.dtype), Verdict::NonFiniteA));
+  compute_into<fn::Add>(vectors, vectors, deferred<fn::Where>(is_retried, noise, 0));
+  screen.require_success(any(solve(10), {.dims = {-2, -1}}), Verdict::NotConverged);
+  return in_order();
 }
 
 std::pair<Array, Array> eig(std::string_view operation, const Array& a, bool wants_vectors,

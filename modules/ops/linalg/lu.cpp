@@ -24,10 +24,10 @@ namespace wick::detail {
 namespace {
 
 /// The factors of matrices as they are, with no scaling. They are usable if all pivots turn out to be within the
-/// limits.
+/// limits. Callers queue all their work before they wait for that, so that the GPU is not idle meanwhile.
 struct PlainLu {
   Lu lu;
-  Array is_usable;
+  Array has_usable_pivots;
 
   /// Nothing if the entries are not finite or of a safe size, or if the host is not to wait.
   static std::optional<PlainLu> of(std::string_view operation, const Array& a, DType dtype, bool check) {
@@ -41,9 +41,10 @@ struct PlainLu {
                            {})};
   }
 
-  /// The first unknown depends on all others, and so shows an overflow or a right side that is not finite.
-  bool vouches_for(const Array& solution) const {
-    return item_of<bool>(all(deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(select(solution, 1, 0)), is_usable), {}));
+  /// Whether the solution is good. Its first unknown depends on all others, and so shows an overflow or a right side
+  /// that is not finite.
+  Array vouches_for(const Array& solution) const {
+    return all(deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(select(solution, 1, 0)), has_usable_pivots), {});
   }
 };
 
@@ -70,19 +71,18 @@ Array pivots_in_range(const Array& lu, const Array& pivots, bool check) {
   return pivots;
 }
 
-/// In double precision, and with two matrix dimensions of size 1.
-std::pair<Array, Array> sign_and_logarithm(std::string_view operation, const Array& a, Screen& screen) {
-  const auto [sign, logarithm] = [&] {
-    if (a.numel() == 0) return Lu(operation, a, a.dtype).sign_and_logarithm();
-    const std::optional<PlainLu> plain = PlainLu::of(operation, a, a.dtype, screen.checks());
-    if (plain) {
-      const std::pair<Array, Array> found = plain->lu.sign_and_logarithm();
-      if (item_of<bool>(plain->is_usable)) return found;
-    }
-    return ScaledLu(operation, screen.require_finite(a, Verdict::NonFiniteA), a.dtype, screen).sign_and_logarithm();
-  }();
-  const Shape shape = with_matrix(batch_shape(a), 1, 1);
-  return {view(sign, shape), view(logarithm, shape)};
+/// Returns `finish(sign, logarithm)`. Those are in double precision, and have two matrix dimensions of size 1.
+auto from_determinant(std::string_view operation, const Array& a, Screen& screen, const auto& finish) {
+  const auto from = [&, shape = with_matrix(batch_shape(a), 1, 1)](const auto& lu) {
+    const auto [sign, logarithm] = lu.sign_and_logarithm();
+    return finish(view(sign, shape), view(logarithm, shape));
+  };
+  if (a.numel() == 0) return from(Lu(operation, a, a.dtype));
+  if (const auto plain = PlainLu::of(operation, a, a.dtype, screen.checks())) {
+    const auto result = from(plain->lu);
+    if (item_of<bool>(plain->has_usable_pivots)) return result;
+  }
+  return from(ScaledLu(operation, screen.require_finite(a, Verdict::NonFiniteA), a.dtype, screen));
 }
 
 }  // namespace
@@ -169,7 +169,7 @@ Array solve(const Array& a, const Array& b, const SolveOptions& options) {
   const bool has_work = a.numel() > 0 && b.numel() > 0;
   if (const auto plain = has_work ? PlainLu::of("solve", a, dtype, options.check) : std::nullopt) {
     const Array x = plain->lu.solve(systems.fold(systems.b(), dtype));
-    if (plain->vouches_for(x)) return result(x);
+    if (const Array finished = result(x); item_of<bool>(plain->vouches_for(x))) return finished;
   }
   const Array finite = screen.require_finite(a, Verdict::NonFiniteA);
   const Array right_sides = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), dtype);
@@ -186,7 +186,7 @@ Array inv(const Array& a, const SolveOptions& options) {
   const auto result = [&](const Array& inverse) { return screen.finish(view(inverse, a.shape), a.dtype); };
   if (const auto plain = PlainLu::of("inv", a, a.dtype, options.check)) {
     const Array inverse = plain->lu.inverse();
-    if (plain->vouches_for(inverse)) return result(inverse);
+    if (const Array finished = result(inverse); item_of<bool>(plain->vouches_for(inverse))) return finished;
   }
   const ScaledLu lu("inv", screen.require_finite(a, Verdict::NonFiniteA), a.dtype, screen);
   return result(lu.solve(unsqueeze(eye(a.shape[-1], a.shape[-1], a.dtype, a.device), 0)));
@@ -197,13 +197,15 @@ Array det(const Array& a, const SolveOptions& options) {
   check_square("det", a);
   Screen screen("det", options.check);
   if (const auto small = screen.run_small({Routine::Determinant, a.dtype}, {a}, {{{}, a.dtype}})) return small->front();
-  const auto [sign, logarithm] = sign_and_logarithm("det", a, screen);
-  // A complex sign with a part of 0 must not meet an infinity.
-  const Expression exponent =
-      deferred<fn::Floor>(deferred<fn::Maximum>(deferred<fn::Multiply>(logarithm, std::numbers::log2e), -8192));
-  const Expression rest =
-      deferred<fn::Exp>(deferred<fn::Subtract>(logarithm, deferred<fn::Multiply>(exponent, std::numbers::ln2)));
-  return view(screen.finish(compute<fn::Ldexp>(deferred<fn::Multiply>(sign, rest), exponent), a.dtype), batch_shape(a));
+  return from_determinant("det", a, screen, [&](const Array& sign, const Array& logarithm) {
+    // A complex sign with a part of 0 must not meet an infinity.
+    const Expression exponent =
+        deferred<fn::Floor>(deferred<fn::Maximum>(deferred<fn::Multiply>(logarithm, std::numbers::log2e), -8192));
+    const Expression rest =
+        deferred<fn::Exp>(deferred<fn::Subtract>(logarithm, deferred<fn::Multiply>(exponent, std::numbers::ln2)));
+    return view(screen.finish(compute<fn::Ldexp>(deferred<fn::Multiply>(sign, rest), exponent), a.dtype),
+                batch_shape(a));
+  });
 }
 
 std::pair<Array, Array> slogdet(const Array& a, const SolveOptions& options) {
@@ -214,8 +216,10 @@ std::pair<Array, Array> slogdet(const Array& a, const SolveOptions& options) {
   if (const auto small = screen.run_small({Routine::LogDeterminant, a.dtype}, {a}, {{{}, a.dtype}, {{}, real}})) {
     return {small->at(0), small->at(1)};
   }
-  const auto [sign, logarithm] = sign_and_logarithm("slogdet", a, screen);
-  return {view(screen.finish(sign, a.dtype), batch_shape(a)), view(screen.finish(logarithm, real), batch_shape(a))};
+  return from_determinant("slogdet", a, screen, [&](const Array& sign, const Array& logarithm) {
+    return std::pair{view(screen.finish(sign, a.dtype), batch_shape(a)),
+                     view(screen.finish(logarithm, real), batch_shape(a))};
+  });
 }
 
 std::pair<Array, Array> lu_factor(const Array& a, const SolveOptions& options) {
