@@ -13,6 +13,9 @@ option(WICK_WERROR "Treat warnings in wick's own code as errors" OFF)
 
 include(tools/cmake/toolchain.cmake)
 
+include(GNUInstallDirs)
+set(wick_module_dir ${CMAKE_INSTALL_INCLUDEDIR}/wick)
+
 add_subdirectory(modules)
 add_subdirectory(cuda)
 include(tools/cmake/install.cmake)

@@ -1,5 +1,5 @@
 if(NOT WICK_CUDA)
-  wick_add_part(wick_cuda absent.cpp)
+  wick_add_part(wick_cuda runtime/absent.cpp)
   return()
 endif()
 
@@ -16,16 +16,17 @@ function(embed name)
 endfunction()
 
 set(embedded "")
-set(backend ../modules/backend)
-embed(prelude ${backend}/portable.h ${backend}/half.h)
-embed(element ${backend}/element.h)
-embed(functions ${backend}/functions/signature.h ${backend}/functions/arithmetic.h
-      ${backend}/functions/comparison.h ${backend}/functions/complex_math.h ${backend}/functions/elementary.h)
+set(core ../modules/core)
+set(functions ../modules/portable/functions)
+embed(prelude ${core}/host_device.h ${core}/half.h)
+embed(element ${core}/element.h)
+embed(functions ${functions}/signature.h ${functions}/arithmetic.h ${functions}/comparison.h
+      ${functions}/complex_math.h ${functions}/elementary.h)
 embed(skeleton pointwise/pack.cuh pointwise/arguments.h pointwise/skeleton.cuh)
-embed(line_kernels pointwise/pack.cuh pointwise/arguments.h ${backend}/reducers.h reduce/line_plan.h reduce/values.cuh
-      reduce/reduce.cuh reduce/scan.cuh reduce/softmax.cuh)
-embed(user_prelude jit/user_prelude.cuh)
-embed(user_complex pointwise/user_complex.cuh)
+embed(reduce_kernels pointwise/pack.cuh pointwise/arguments.h ../modules/portable/reducers.h reduce/plan.h
+      reduce/values.cuh reduce/reduce.cuh reduce/scan.cuh reduce/softmax.cuh)
+embed(user_prelude kernel/user_prelude.cuh)
+embed(user_complex kernel/user_complex.cuh)
 file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")
 
 set(instances "")
@@ -39,61 +40,13 @@ endforeach()
 set(sort_headers general tiles sweeps radix_select warp_select few_winners)
 set(sort_methods GeneralSort TileSort SweepSort RadixSelect WarpSelect FewWinners)
 foreach(header method IN ZIP_LISTS sort_headers sort_methods)
-  foreach(bits 64 32 16 8)
-    configure_file(sort/instance.cu.in sort_${header}_${bits}.cu @ONLY)
-    list(APPEND instances ${CMAKE_CURRENT_BINARY_DIR}/sort_${header}_${bits}.cu)
-  endforeach()
+  configure_file(sort/instance.cu.in sort_${header}.cu @ONLY)
+  list(APPEND instances ${CMAKE_CURRENT_BINARY_DIR}/sort_${header}.cu)
 endforeach()
 
-wick_add_part(wick_cuda
-  backend.cpp
-  generate/generate.cu
-  jit/disk_cache.cpp
-  jit/jit.cpp
-  jit/parameters.cpp
-  jit/ptx.cpp
-  jit/user_kernel.cpp
-  linalg/blas.cpp
-  linalg/factor.cpp
-  linalg/kernels.cu
-  linalg/libraries.cpp
-  linalg/panels.cu
-  linalg/small.cpp
-  linalg/sparse.cpp
-  linalg/sparse_in_order.cu
-  linalg/spectral.cpp
-  lookup/lookup.cu
-  move/count.cu
-  move/join.cu
-  move/move.cu
-  move/runs.cu
-  pointwise/add.cu
-  pointwise/cast.cu
-  pointwise/copy.cu
-  pointwise/divide.cu
-  pointwise/kernels.cpp
-  pointwise/multiply.cu
-  pointwise/pointwise.cpp
-  pointwise/source.cpp
-  pointwise/subtract.cu
-  reduce/line_launch.cpp
-  reduce/reduce.cpp
-  reduce/scan.cpp
-  reduce/softmax.cpp
-  reduce/sums.cu
-  runtime/context.cpp
-  runtime/event.cpp
-  runtime/gpu.cpp
-  runtime/memory.cpp
-  runtime/pinned.cpp
-  runtime/process.cpp
-  runtime/rebind.cpp
-  runtime/recording.cpp
-  runtime/stream.cpp
-  runtime/trace.cpp
-  sort/census.cu
-  sort/sort.cpp
-  ${instances})
+file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
+list(FILTER sources EXCLUDE REGEX "/absent.cpp$")
+wick_add_part(wick_cuda ${instances} ${sources})
 
 find_package(CUDAToolkit 13.0 REQUIRED)
 target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
@@ -101,5 +54,7 @@ target_compile_features(wick_cuda PRIVATE cuda_std_20)
 # The runtime is linked statically and libcuda not at all, so programs start on machines without a driver.
 target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::cusparse CUDA::nvrtc
   CUDA::nvtx3 ${CMAKE_DL_LIBS})
-# Ramps round as they do on the CPU.
-set_source_files_properties(generate/generate.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+# runtime/process.cpp says why.
+target_link_options(wick PRIVATE LINKER:--wrap=__cxa_atexit)
+# Sequences round as they do on the CPU.
+set_source_files_properties(random/draw.cu shape/ramp.cu PROPERTIES COMPILE_OPTIONS --fmad=false)

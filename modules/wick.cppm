@@ -1,41 +1,83 @@
+// The module's one interface unit, so that a project that uses wick reads the standard headers only once.
+// Its text is in the .inc files. Each of those may use what comes before it here.
+module;
+
+#include <array>
+#include <complex>
+#include <concepts>
+#include <cstdint>
+#include <format>
+#include <functional>
+#include <initializer_list>
+#include <iosfwd>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "backend/function_id.h"
+#include "backend/kernel.h"
+#include "backend/reduce.h"
+#include "backend/sparse.h"
+#include "core/array.h"
+#include "core/error.h"
+#include "core/runtime.h"
+#include "core/trace.h"
+
 export module wick;
 
-export import :types;
-export import :scalar;
-export import :device;
-export import :stream;
-export import :array;
-export import :expression;
-export import :tensor;
-export import :any_tensor;
-export import :print;
+// clang-format off
+#include "core/types.inc"
+#include "core/scalar.inc"
+#include "core/device.inc"
+#include "core/format.inc"
+#include "core/stream.inc"
+#include "core/layout.inc"
+#include "core/views.inc"
+#include "core/tensor.inc"
+#include "core/any_tensor.inc"
 
-export import :typing;
-export import :pointwise;
-export import :operators;
-export import :functions;
-export import :elementary;
-export import :apply;
-export import :kernel;
-export import :factory;
-export import :random;
-export import :reduce;
-export import :scan;
-export import :statistics;
-export import :groups;
-export import :index;
-export import :arrange;
-export import :sort;
-export import :selection;
-export import :search;
-export import :products;
-export import :solvers;
-export import :decompositions;
-export import :coo;
-export import :sparse_arithmetic;
-export import :csr;
+#include "engine/copy.inc"
+#include "engine/expression.inc"
+#include "engine/tensor_members.inc"
+#include "engine/promotion.inc"
+#include "engine/pointwise.inc"
 
-export import :npy;
-export import :tensor_file;
-export import :matrix_market;
-export import :dlpack;
+#include "ops/pointwise/operators.inc"
+#include "ops/pointwise/functions.inc"
+#include "ops/pointwise/elementary.inc"
+#include "ops/kernel/apply.inc"
+#include "ops/kernel/kernel.inc"
+#include "ops/shape/factory.inc"
+#include "ops/shape/arrange.inc"
+#include "ops/random/random.inc"
+#include "ops/reduce/reduce.inc"
+#include "ops/reduce/scan.inc"
+#include "ops/reduce/statistics.inc"
+#include "ops/reduce/groups.inc"
+#include "ops/index/index.inc"
+#include "ops/sort/sort.inc"
+#include "ops/sort/selection.inc"
+#include "ops/sort/search.inc"
+#include "ops/product/products.inc"
+#include "ops/linalg/solvers.inc"
+#include "ops/linalg/decompositions.inc"
+#include "ops/sparse/coo.inc"
+#include "ops/sparse/arithmetic.inc"
+#include "ops/sparse/csr.inc"
+
+#include "io/print.inc"
+#include "io/npy.inc"
+#include "io/tensor_file.inc"
+#include "io/matrix_market.inc"
+#include "io/dlpack.inc"
+// clang-format on

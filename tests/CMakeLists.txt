@@ -2,52 +2,17 @@ find_package(dlpack REQUIRED)
 find_package(doctest REQUIRED)
 find_package(TBB REQUIRED)
 
-set(suites
-  core/copy
-  core/tasks
-  core/tensor
-  core/threads
-  core/types
-  core/views
-  examples/jobs
-  io/dlpack
-  io/matrix_market
-  io/npy
-  io/saving
-  io/tensor_file
-  ops/apply
-  ops/arrange
-  ops/eigen
-  ops/elementary
-  ops/exact_values
-  ops/expression
-  ops/factory
-  ops/functions
-  ops/groups
-  ops/index
-  ops/linalg_limits
-  ops/linalg_sweep
-  ops/lstsq
-  ops/matmul
-  ops/pointwise
-  ops/qr
-  ops/random
-  ops/reduce
-  ops/scan
-  ops/search
-  ops/selection
-  ops/solve
-  ops/sort
-  ops/sparse
-  ops/statistics
-  ops/svd
-  ops/triangular)
-if(WICK_CUDA)
-  list(APPEND suites cuda/application cuda/each_kernel cuda/graphs cuda/jit cuda/kernel cuda/memory cuda/small_gpu
-                     cuda/streams)
+# Each file of these folders is a suite.
+set(folders core engine examples index io jit kernel linalg pointwise product random reduce runtime shape sort sparse)
+list(TRANSFORM folders APPEND /*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folders})
+set(only_on_gpu "runtime/(application|each_kernel|graphs|memory|streams)|sort/small_gpu")
+set(only_on_host "jit/jit|runtime/(tasks|tracking)")
+if(NOT WICK_CUDA)
+  list(FILTER sources EXCLUDE REGEX "${only_on_gpu}|jit/jit|kernel/kernel")
 endif()
+list(TRANSFORM sources REPLACE "[.]cpp$" "" OUTPUT_VARIABLE suites)
 
-list(TRANSFORM suites APPEND .cpp OUTPUT_VARIABLE sources)
 wick_add_program(wick_tests support/main.cpp support/ordering.cpp support/testing.cpp ${sources})
 target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/modules)
 target_link_libraries(wick_tests PRIVATE dlpack::dlpack doctest::doctest TBB::tbb)
@@ -57,11 +22,11 @@ if(WICK_CUDA)
   find_package(CUDAToolkit REQUIRED)
   target_link_libraries(wick_tests PRIVATE CUDA::cudart_static)
   target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/cuda ${CMAKE_CURRENT_BINARY_DIR})
-  add_custom_command(OUTPUT from_nvcc.ptx.inc DEPENDS cuda/from_nvcc.cu
-    COMMAND ${CMAKE_CUDA_COMPILER} -ptx ${CMAKE_CURRENT_SOURCE_DIR}/cuda/from_nvcc.cu -o from_nvcc.ptx
+  add_custom_command(OUTPUT from_nvcc.ptx.inc DEPENDS kernel/from_nvcc.cu
+    COMMAND ${CMAKE_CUDA_COMPILER} -ptx ${CMAKE_CURRENT_SOURCE_DIR}/kernel/from_nvcc.cu -o from_nvcc.ptx
             $<$<BOOL:${CMAKE_CUDA_HOST_COMPILER}>:-ccbin=${CMAKE_CUDA_HOST_COMPILER}>
     COMMAND ${CMAKE_COMMAND} -DINPUT=from_nvcc.ptx -DOUTPUT=from_nvcc.ptx.inc
-            -P ${CMAKE_CURRENT_SOURCE_DIR}/cuda/quote.cmake
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/kernel/quote.cmake
     COMMAND_EXPAND_LISTS)
   target_sources(wick_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/from_nvcc.ptx.inc)
 endif()
@@ -74,15 +39,15 @@ function(add_suite_test name)
 endfunction()
 
 foreach(suite IN LISTS suites)
-  if(NOT suite MATCHES "cuda/(application|each_kernel|graphs|memory|small_gpu|streams)")
+  if(NOT suite MATCHES ${only_on_gpu})
     add_suite_test(cpu/${suite} --test-suite=cpu --source-file=*/${suite}.cpp)
   endif()
-  if(NOT suite MATCHES "cuda/jit|core/tasks")
+  if(NOT suite MATCHES ${only_on_host})
     add_suite_test(cuda/${suite} --test-suite=cuda --source-file=*/${suite}.cpp)
   endif()
 endforeach()
 if(WICK_CUDA)
-  set_tests_properties(cuda/cuda/memory PROPERTIES RUN_SERIAL ON)
+  set_tests_properties(cuda/runtime/memory PROPERTIES RUN_SERIAL ON)
 endif()
 add_suite_test(cpu/data --test-suite=cpu-data)
 add_suite_test(cuda/data --test-suite=cuda-data)
@@ -116,7 +81,7 @@ add_test(NAME demo COMMAND wick_demo)
 set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
 
 if(WICK_CUDA)
-  add_library(range_printer MODULE cuda/range_printer.cpp)
+  add_library(range_printer MODULE support/range_printer.cpp)
   wick_compile_options(range_printer)
   target_link_libraries(range_printer PRIVATE CUDA::nvtx3)
   add_test(NAME ranges COMMAND wick_tests "--test-case=coalesce orders entries*(cpu)")
@@ -150,6 +115,10 @@ target_compile_options(wick_manual PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(wick_manual PRIVATE .)
 target_link_libraries(wick_manual PRIVATE wick::wick)
 add_test(NAME manual COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/check.py)
+
+if(CMAKE_EXPORT_COMPILE_COMMANDS)
+  add_test(NAME layers COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers/check.py ${PROJECT_BINARY_DIR})
+endif()
 
 # What must not compile, and the word that the compiler's message must contain.
 set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element

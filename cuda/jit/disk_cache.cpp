@@ -1,12 +1,12 @@
 // An entry holds a digest of the rest, the whole key and the value. It is named after a digest of the key.
 #include "disk_cache.h"
+#include "core/format_text.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <format>
 #include <fstream>
 #include <random>
 #include <sstream>
@@ -21,9 +21,9 @@ constexpr uintmax_t user_capacity = uintmax_t{256} << 20;
 constexpr std::string_view extension = ".wick-kernel";
 constexpr size_t digest_length = 16;
 
-std::string digest(std::string_view bytes) { return std::format("{:016x}", std::hash<std::string_view>{}(bytes)); }
+std::string digest(std::string_view bytes) { return format_text("{:016x}", std::hash<std::string_view>{}(bytes)); }
 
-std::string key_record(const std::string& key) { return std::format("\n{}\n{}", key.size(), key); }
+std::string key_record(const std::string& key) { return format_text("\n{}\n{}", key.size(), key); }
 
 bool prepare_private_directory(const fs::path& directory) {
   std::error_code ignored;
@@ -67,7 +67,7 @@ void DiskCache::store(const std::string& key, const std::string& value) const {
   if (directory_.empty()) return;
   const std::string rest = key_record(key) + value;
   std::random_device entropy;
-  const fs::path draft = directory_ / std::format("draft-{}-{}{}", entropy(), entropy(), extension);
+  const fs::path draft = directory_ / format_text("draft-{}-{}{}", entropy(), entropy(), extension);
   std::ofstream file(draft, std::ios::binary);
   file << digest(rest) << rest;
   file.close();

@@ -3,14 +3,14 @@
 #include <nvrtc.h>
 
 #include <algorithm>
-#include <format>
 #include <sstream>
 #include <utility>
 #include <vector>
 
-#include "backend/error.h"
+#include "core/error.h"
+#include "core/format_text.h"
 #include "disk_cache.h"
-#include "runtime/recording.h"
+#include "runtime/graph.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -41,7 +41,7 @@ int supported_architecture(int architecture) {
   check_nvrtc(nvrtcGetSupportedArchs(ascending.data()));
   const auto newer = std::ranges::upper_bound(ascending, architecture);
   if (newer == ascending.begin())
-    throw DeviceError(std::format("NVRTC does not support architecture {}", architecture));
+    throw DeviceError(format_text("NVRTC does not support architecture {}", architecture));
   return newer[-1];
 }
 
@@ -52,7 +52,7 @@ constexpr std::array known_headers{"cmath",  "cstddef",  "cstdint",  "cstdio", "
                                    "math.h", "stddef.h", "stdint.h", "stdio.h"};
 
 std::string serialise(const Compiled& compiled) {
-  return std::format("{} {} {} {}{}{}{}", compiled.symbol.size(), compiled.ptx.size(), compiled.signature.size(),
+  return format_text("{} {} {} {}{}{}{}", compiled.symbol.size(), compiled.ptx.size(), compiled.signature.size(),
                      compiled.symbol, compiled.ptx, compiled.signature, compiled.machine_code);
 }
 
@@ -87,11 +87,11 @@ Compiled compile(const Compilation& job) {
 
   const int architecture = supported_architecture(job.architecture);
   const bool makes_machine_code = job.wants_machine_code && architecture == job.architecture;
-  const std::string target = std::format("-arch={}_{}", makes_machine_code ? "sm" : "compute", architecture);
+  const std::string target = format_text("-arch={}_{}", makes_machine_code ? "sm" : "compute", architecture);
   const std::array options{target.c_str(), dialect};
   if (const nvrtcResult status = nvrtcCompileProgram(created, options.size(), options.data());
       status != NVRTC_SUCCESS) {
-    throw CompileError(std::format("the CUDA code does not compile:\n{}",
+    throw CompileError(format_text("the CUDA code does not compile:\n{}",
                                    product(created, nvrtcGetProgramLogSize, nvrtcGetProgramLog).c_str()));
   }
 
@@ -115,7 +115,7 @@ Compiled compile_cached(const Compilation& job) {
   int minor = 0;
   check_nvrtc(nvrtcVersion(&major, &minor));
   const std::string key =
-      std::format("format 2, NVRTC {}.{} {} {} {} {}:{}\n{}", major, minor, dialect, job.architecture,
+      format_text("format 2, NVRTC {}.{} {} {} {} {}:{}\n{}", major, minor, dialect, job.architecture,
                   job.wants_machine_code, job.kernel_name.size(), job.kernel_name, job.source);
   const DiskCache cache = DiskCache::of_user();
   if (const std::optional<std::string> entry = cache.find(key)) return deserialise(*entry);
@@ -133,8 +133,8 @@ struct LoadedKernel::Library {
   ~Library() {
     if (handle == nullptr) return;
     // Within a capture nothing may wait, so the graph takes the library over.
-    if (Recording* recording = StreamState::current(gpu).recording(); recording != nullptr && may_have_run) {
-      recording->keep(std::make_shared<Library>(gpu, std::move(log), handle, true));
+    if (CapturedGraph* captured = StreamState::current(gpu).captured_graph(); captured != nullptr && may_have_run) {
+      captured->keep(std::make_shared<Library>(gpu, std::move(log), handle, true));
       return;
     }
     gpu.release_when_possible([&gpu = gpu, handle = handle, has_run = may_have_run, log = std::move(log)] {
@@ -157,7 +157,7 @@ LoadedKernel::LoadedKernel(int gpu_index, const std::string& image, const std::s
       return;
     }
     ignore(status);
-    throw CompileError(std::format("the PTX does not load: {}\n{}", cudaGetErrorString(status), log.c_str()));
+    throw CompileError(format_text("the PTX does not load: {}\n{}", cudaGetErrorString(status), log.c_str()));
   };
   const DeviceScope scope(library_->gpu);
   std::array options{cudaJitErrorLogBuffer, cudaJitErrorLogBufferSizeBytes};
@@ -171,7 +171,7 @@ LoadedKernel::LoadedKernel(int gpu_index, const std::string& image, const std::s
 }
 
 const void* LoadedKernel::handle() const {
-  if (Recording* recording = StreamState::current(library_->gpu).recording()) recording->keep(library_);
+  if (CapturedGraph* captured = StreamState::current(library_->gpu).captured_graph()) captured->keep(library_);
   return kernel_;
 }
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "backend/fork.h"
+#include "core/fork.h"
 
 namespace wick::detail::cuda {
 

@@ -1,8 +1,8 @@
 // The LU, Cholesky and QR factorisations: in panels for batches and middling orders, or by cuSOLVER.
+#include "backend/linalg.h"
 #include "kernels.h"
-#include "libraries.h"
-#include "linalg.h"
 #include "panels.h"
+#include "runtime/libraries.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -44,8 +44,9 @@ void cholesky_by_panels(Context& context, const Matrices& a, int32_t* status) {
 
 }  // namespace
 
-void GpuLinearAlgebra::lu(const Array& matrices, const Array& pivots) {
-  Context context(gpu_, {&matrices, &pivots});
+template <>
+void run(Context& context, const backend::Lu& job) {
+  const auto& [matrices, pivots] = job;
   const Matrices a(matrices);
   visit_dtype(BlasElements{}, matrices.dtype, [&]<class T>(Tag<T>) {
     if (fits_panels<T>(a)) return lu_by_panels<T>(context, a, pivots.as<int32_t>());
@@ -67,12 +68,15 @@ void GpuLinearAlgebra::lu(const Array& matrices, const Array& pivots) {
   });
 }
 
-void GpuLinearAlgebra::row_order(const Array& pivots, const Array& order) {
-  trace_rows(Context(gpu_, {&pivots, &order}), pivots, order);
+template <>
+void run(Context& context, const backend::RowOrder& job) {
+  const auto& [pivots, order] = job;
+  trace_rows(context, pivots, order);
 }
 
-void GpuLinearAlgebra::cholesky(const Array& matrices, const Array& status) {
-  Context context(gpu_, {&matrices, &status});
+template <>
+void run(Context& context, const backend::Cholesky& job) {
+  const auto& [matrices, status] = job;
   const Matrices a(matrices);
   constexpr cublasFillMode_t lower = CUBLAS_FILL_MODE_LOWER;
   visit_dtype(BlasElements{}, matrices.dtype, [&]<class T>(Tag<T>) {
@@ -91,8 +95,9 @@ void GpuLinearAlgebra::cholesky(const Array& matrices, const Array& status) {
   });
 }
 
-void GpuLinearAlgebra::qr(const Array& matrices, const Array& tau) {
-  Context context(gpu_, {&matrices, &tau});
+template <>
+void run(Context& context, const backend::Qr& job) {
+  const auto& [matrices, tau] = job;
   const Matrices a(matrices);
   cusolverDnHandle_t handle = solver_handle(context);
   const cudaDataType type = data_type(matrices.dtype);

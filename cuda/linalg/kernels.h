@@ -1,13 +1,10 @@
 // What cuBLAS and cuSOLVER leave to us.
 #pragma once
 
-#include "backend/matrix.h"
+#include "portable/matrix.h"
 #include "runtime/context.h"
 
 namespace wick::detail::cuda {
-
-void multiply_integers(const Context& context, const Matrices& a, const Matrices& b, const Matrices& product,
-                       DType dtype);
 
 /// Rows [first, first + size) of some of the triangular systems t x = b. The size is at most `largest`.
 struct DiagonalBlock {

@@ -1,3 +1,5 @@
+// Unblocked LU and Cholesky factorisations of a panel, with a block for each matrix and a row in each thread's
+// registers. Each step shares one row or column through shared memory, so the panel is read and written once.
 #include "panels.h"
 #include "teams.cuh"
 

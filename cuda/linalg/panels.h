@@ -1,7 +1,7 @@
 // The steps of blocked LU and Cholesky factorisations of square column-major matrices that are not products.
 #pragma once
 
-#include "backend/matrix.h"
+#include "portable/matrix.h"
 #include "runtime/context.h"
 
 namespace wick::detail::cuda {

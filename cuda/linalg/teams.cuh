@@ -1,7 +1,8 @@
-// The teams of GPU threads that share one small matrix.
+// The teams of GPU threads that share one small matrix: a block, a warp, or half of one. Their sums and maxima use
+// shuffles in a fixed order, and give every thread the same result.
 #pragma once
 
-#include "backend/small/scalar.h"
+#include "portable/small/scalar.h"
 #include "runtime/warp.cuh"
 
 namespace wick::detail::cuda {

@@ -2,21 +2,21 @@
 // QL takes, but it has no index that depends on the data, and the lanes of a warp keep in step.
 #pragma once
 
-#include "backend/small/team.h"
+#include "portable/small/team.h"
 
 namespace wick::detail::cuda {
 
 template <class Real, int order>
 class TinyEigh {
  public:
-  TinyEigh(const SmallJob& job, small::Plan& plan)
-      : matrix_(plan.input<Real>(order, order)), values_(plan.slot<Real>(1, order)) {
-    plan.output(values_);
-    if (job.basis_columns > 0) plan.output(matrix_);
+  TinyEigh(const SmallProblem& problem, small::ScratchLayout& layout)
+      : matrix_(layout.input<Real>(order, order)), values_(layout.slot<Real>(1, order)) {
+    layout.output(values_);
+    if (problem.basis_columns > 0) layout.output(matrix_);
   }
 
-  __device__ __forceinline__ Verdict operator()(small::Alone /*team*/, std::byte* room) const {
-    const small::Local<Real> stored{matrix_.in(room).data, order, order, order};
+  __device__ __forceinline__ MatrixStatus operator()(small::SingleThread /*team*/, std::byte* scratch) const {
+    const small::MatrixRef<Real> stored{matrix_.in(scratch).data, order, order, order};
     Square a;  // only its lower triangle is used
     Square v;
     Unsigned<sizeof(Real)> largest = 0;
@@ -25,13 +25,13 @@ class TinyEigh {
       v[row][column] = v[column][row] = row == column ? 1 : 0;
       largest = max(largest, small::magnitude_bits(a[row][column]));
     });
-    if (!small::is_finite(bit_cast<Real>(largest))) return Verdict::NonFiniteA;
+    if (!small::is_finite(bit_cast<Real>(largest))) return MatrixStatus::NonFiniteA;
     const Real scale = fn::Binade::apply(bit_cast<Real>(largest));
     for_each_pair<true>([&, inverse = 1 / scale](int row, int column) { a[row][column] *= inverse; });
 
 #pragma unroll 1
     for (int sweeps = 0; !is_diagonal(a); ++sweeps) {
-      if (sweeps == most_sweeps) return Verdict::NotConverged;
+      if (sweeps == most_sweeps) return MatrixStatus::NotConverged;
       for_each_pair<false>([&](int q, int p) { rotate(a, v, p, q); });
     }
 
@@ -43,11 +43,11 @@ class TinyEigh {
     });
 #pragma unroll
     for (int column = 0; column < order; ++column) {
-      values_.in(room)[places[column]] = a[column][column] * scale;
+      values_.in(scratch)[places[column]] = a[column][column] * scale;
 #pragma unroll
       for (int row = 0; row < order; ++row) stored(row, places[column]) = v[row][column];
     }
-    return Verdict::Fine;
+    return MatrixStatus::Ok;
   }
 
  private:

@@ -1,7 +1,7 @@
 // What the host passes to the pointwise kernels, and the sizes that both sides must agree on.
 #pragma once
 
-#include "backend/element.h"
+#include "core/element.h"
 
 namespace wick::detail::cuda {
 

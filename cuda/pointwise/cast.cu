@@ -1,3 +1,5 @@
+// The skeleton around the common conversions, so that their first call compiles nothing. Each rounds once, by
+// `convert`.
 #include "precompiled.cuh"
 
 namespace wick::detail::cuda {

@@ -1,3 +1,4 @@
+// The skeleton around a copy and a fill, for each element width. They move bits, so every NaN keeps its payload.
 #include "precompiled.cuh"
 
 namespace wick::detail::cuda {

@@ -5,8 +5,8 @@
 #include <memory>
 #include <span>
 
+#include "backend/kernel.h"
 #include "backend/program.h"
-#include "backend/user_code.h"
 #include "jit/memory_cache.h"
 #include "runtime/gpu.h"
 

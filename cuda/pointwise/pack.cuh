@@ -1,7 +1,8 @@
-// Neighbouring elements that one instruction loads or stores.
+// Vectorised accesses: a pack is neighbouring elements that one instruction loads or stores. Its address must be a
+// multiple of its size, unless a function says otherwise.
 #pragma once
 
-#include "backend/element.h"
+#include "core/element.h"
 
 namespace wick::detail::cuda {
 
@@ -46,6 +47,9 @@ struct alignas(sizeof(T) * width) Pack {
  private:
   __device__ __forceinline__ static int shift_of(int lane) { return lane % lanes_in_word * 8 * sizeof(T); }
 };
+
+/// The most bytes, up to 16, that divide a number whose bits are those of all sizes and addresses.
+WICK_HOST_DEVICE int64_t widest_unit(uint64_t bits) { return (bits | 16) & -(bits | 16); }
 
 /// One element, in one instruction also if it is complex.
 template <class T>

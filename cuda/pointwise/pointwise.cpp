@@ -1,10 +1,11 @@
 // Chooses how the skeleton walks a loop, and launches it.
-#include "pointwise.h"
 
 #include <bit>
 
 #include "arguments.h"
+#include "backend/pointwise.h"
 #include "kernels.h"
+#include "launch.h"
 #include "runtime/context.h"
 
 namespace wick::detail::cuda {
@@ -44,16 +45,9 @@ Access access_to(const Loop& loop, const LoopOperand& operand, int width) {
                                                                                          : Access::Scattered;
 }
 
-/// What to run over a loop.
-struct Task {
-  size_t outputs;
-  std::span<const Constant> constants;
-  std::function<KernelHandle(Traversal)> kernel;
-};
-
 class Launch {
  public:
-  Launch(const Task& task, Loop&& loop) : task_(task), loop_(std::move(loop)) {
+  Launch(const PointwiseTask& task, Loop&& loop) : task_(task), loop_(std::move(loop)) {
     for (size_t index = 0; index < loop_.operands.size(); ++index) {
       const auto size = static_cast<int>(loop_.operands[index].element_size);
       tuning_.widest = std::max(tuning_.widest, size);
@@ -107,7 +101,7 @@ class Launch {
     return loop_.sizes.numel();
   }
 
-  const Task& task_;
+  const PointwiseTask& task_;
   Loop loop_;
   Traversal traversal_ = Traversal::Tiled;
   Tuning tuning_{1, 0};
@@ -115,8 +109,10 @@ class Launch {
   std::vector<Operand> operands_;
 };
 
+}  // namespace
+
 // NOLINTNEXTLINE(misc-no-recursion): each level halves a size
-void run(const Context& context, const Task& task, Loop&& loop) {
+void split_and_launch(const Context& context, const PointwiseTask& task, Loop&& loop) {
   const std::optional<int> dim = oversized_dim(loop);
   if (!dim) {
     Launch(task, std::move(loop)).run(context);
@@ -124,30 +120,14 @@ void run(const Context& context, const Task& task, Loop&& loop) {
   }
   // Cutting at a power of two keeps the second part aligned.
   const auto first_size = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(loop.sizes[*dim] / 2)));
-  run(context, task, loop.part(*dim, 0, first_size));
-  run(context, task, loop.part(*dim, first_size, loop.sizes[*dim]));
+  split_and_launch(context, task, loop.part(*dim, 0, first_size));
+  split_and_launch(context, task, loop.part(*dim, first_size, loop.sizes[*dim]));
 }
 
-void run(const Gpu& gpu, const Task& task, Loop&& loop) {
-  const Context context(gpu, loop);
-  run(context, task, std::move(loop));
-}
-
-}  // namespace
-
-void pointwise(const Gpu& gpu, const Program& program, Loop loop) {
-  const auto kernel = [&](Traversal traversal) { return kernel_for(gpu, program, traversal); };
-  run(gpu, {program.results.size(), program.constants, kernel}, std::move(loop));
+template <>
+void run(Context& context, const backend::Pointwise& job) {
+  const auto kernel = [&](Traversal traversal) { return kernel_for(context.gpu(), job.program, traversal); };
+  split_and_launch(context, {job.program.results.size(), job.program.constants, kernel}, std::move(job.loop));
 }
 
 }  // namespace wick::detail::cuda
-
-namespace wick::detail {
-
-void run_element_code(int gpu_index, const ElementCode& code, OperandSet assigned, Loop loop) {
-  const cuda::Gpu& gpu = cuda::Gpu::at(gpu_index);
-  const auto kernel = [&](cuda::Traversal traversal) { return kernel_for(gpu, code, assigned, traversal); };
-  cuda::run(gpu, {assigned.count(), code.constants, kernel}, std::move(loop));
-}
-
-}  // namespace wick::detail

@@ -1,7 +1,8 @@
-// The skeleton as nvcc compiles it, for the most common programs.
+// The skeleton as nvcc compiles it, for the most common programs. A kernel from here takes the same arguments as one
+// from NVRTC, so the launch does not know which it has.
 #pragma once
 
-#include "backend/dispatch.h"
+#include "core/dispatch.h"
 #include "kernels.h"
 #include "skeleton.cuh"
 
@@ -14,23 +15,23 @@ inline constexpr int resident_threads = 1024;
 #endif
 
 /// Simple bodies need every thread that a multiprocessor can hold, to keep enough loads in flight.
-template <class Body, class Share>
+template <class Body, class Fragment>
 inline constexpr int wanted_blocks =
-    is_same<Share, typename Skeleton<Body>::Packed> ? resident_threads / block_threads : 4;
+    is_same<Fragment, typename Skeleton<Body>::Packed> ? resident_threads / block_threads : 4;
 
-template <class Body, class Share, class Operands, class Constants>
-__global__ void __launch_bounds__(block_threads, wanted_blocks<Body, Share>)
+template <class Body, class Fragment, class Operands, class Constants>
+__global__ void __launch_bounds__(block_threads, wanted_blocks<Body, Fragment>)
     pointwise_kernel(const __grid_constant__ Geometry geometry, const __grid_constant__ Operands operands,
                      const __grid_constant__ Constants constants) {
-  Skeleton<Body>::template run<Share>(geometry, operands, constants);
+  Skeleton<Body>::template run<Fragment>(geometry, operands, constants);
 }
 
 /// Naming the parameters' types here shortens the mangled name, whose length adds to the time of a launch.
-template <class Body, class Share>
+template <class Body, class Fragment>
 const void* handle_of() {
   using Kernel = Skeleton<Body>;
   return reinterpret_cast<const void*>(
-      pointwise_kernel<Body, Share, typename Kernel::Operands, typename Kernel::Constants>);
+      pointwise_kernel<Body, Fragment, typename Kernel::Operands, typename Kernel::Constants>);
 }
 
 template <class Body>

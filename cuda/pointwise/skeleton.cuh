@@ -39,14 +39,14 @@ __device__ __forceinline__ int32_t locate(const Geometry& geometry, const Operan
 
 /// A thread's share where each operand is a pack of neighbours, or one element repeated.
 template <int width>
-class PackedShare {
+class PackedFragment {
  public:
   static constexpr int items = width;
 
   template <class T>
   using Fragment = Pack<T, width>;
 
-  __device__ __forceinline__ explicit PackedShare(const Geometry& geometry)
+  __device__ __forceinline__ explicit PackedFragment(const Geometry& geometry)
       : geometry_(geometry), first_((blockIdx.x * block_threads + threadIdx.x) * width) {}
 
   __device__ __forceinline__ bool has(int item) const { return first_ + item < geometry_.count; }
@@ -103,14 +103,14 @@ class PackedShare {
 
 /// A thread's share of any layout. Operands that are not dense are reached element by element.
 template <int width>
-class ScatteredShare {
+class ScatteredFragment {
  public:
   static constexpr int items = width;
 
   template <class T>
   using Fragment = Pack<T, width>;
 
-  __device__ __forceinline__ explicit ScatteredShare(const Geometry& geometry)
+  __device__ __forceinline__ explicit ScatteredFragment(const Geometry& geometry)
       : geometry_(geometry),
         first_(blockIdx.x * block_threads * width + threadIdx.x * (geometry.interleaved ? 1 : width)),
         step_(geometry.interleaved ? block_threads : 1) {}
@@ -173,7 +173,7 @@ class ScatteredShare {
 
 /// A thread's share of a square tile. Transposed inputs are read along their own fast dimension.
 template <int side, int widest>
-class TileShare {
+class TileFragment {
  public:
   static constexpr int items = side * side / block_threads;
 
@@ -185,7 +185,7 @@ class TileShare {
     __device__ __forceinline__ void set(int item, T value) { values[item] = value; }
   };
 
-  __device__ __forceinline__ explicit TileShare(const Geometry& geometry) : geometry_(geometry) {
+  __device__ __forceinline__ explicit TileFragment(const Geometry& geometry) : geometry_(geometry) {
     const uint32_t tile_row = geometry.sizes[0].quotient(blockIdx.x);
     plane_ = geometry.sizes[1].quotient(tile_row);
     first_column_ = (blockIdx.x - tile_row * geometry.sizes[0].size) * side;
@@ -276,45 +276,45 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
                                                 : 1,
                                  (0 + ... + static_cast<int>(sizeof(Inputs)))};
 
-  using Packed = PackedShare<tuning.pack_width()>;
-  using Scattered = ScatteredShare<tuning.pack_width()>;
-  using Tiled = TileShare<tuning.tile_side(), tuning.widest>;
+  using Packed = PackedFragment<tuning.pack_width()>;
+  using Scattered = ScatteredFragment<tuning.pack_width()>;
+  using Tiled = TileFragment<tuning.tile_side(), tuning.widest>;
 
-  template <class Share>
+  template <class Fragment>
   __device__ __forceinline__ static void run(const Geometry& geometry, const Operands& operands,
                                              const Constants& constants) {
-    const Share share(geometry);
-    if (!is_same<Share, Tiled> && !share.has(0)) return;  // a tile's threads all take part in turning it
-    arrange(share, operands, constants, share.template load<Inputs>(operands.items[input])...);
+    const Fragment fragment(geometry);
+    if (!is_same<Fragment, Tiled> && !fragment.has(0)) return;  // a tile's threads all take part in turning it
+    arrange(fragment, operands, constants, fragment.template load<Inputs>(operands.items[input])...);
   }
 
  private:
   // Each stage takes the results of the one before as arguments, so all loads are issued before any is waited for.
 
-  template <class Share>
-  __device__ __forceinline__ static void arrange(const Share& share, const Operands& operands,
+  template <class Fragment>
+  __device__ __forceinline__ static void arrange(const Fragment& fragment, const Operands& operands,
                                                  const Constants& constants,
-                                                 const typename Share::template Fragment<Inputs>&... loaded) {
-    compute<Share>(share, operands, constants, typename Share::template Fragment<Outputs>{}...,
-                   share.template arrange<Inputs>(operands.items[input], loaded)...);
+                                                 const typename Fragment::template Fragment<Inputs>&... loaded) {
+    compute<Fragment>(fragment, operands, constants, typename Fragment::template Fragment<Outputs>{}...,
+                      fragment.template arrange<Inputs>(operands.items[input], loaded)...);
   }
 
-  template <class Share>
-  __device__ __forceinline__ static void compute(const Share& share, const Operands& operands,
+  template <class Fragment>
+  __device__ __forceinline__ static void compute(const Fragment& fragment, const Operands& operands,
                                                  const Constants& constants,
-                                                 typename Share::template Fragment<Outputs>... outputs,
-                                                 const typename Share::template Fragment<Inputs>&... inputs) {
+                                                 typename Fragment::template Fragment<Outputs>... outputs,
+                                                 const typename Fragment::template Fragment<Inputs>&... inputs) {
 #pragma unroll
-    for (int item = 0; item < Share::items; ++item) {
-      if (Body::is_pure || share.has(item))
-        compute_item<Share>(item, constants, outputs..., Outputs{}..., inputs[item]...);
+    for (int item = 0; item < Fragment::items; ++item) {
+      if (Body::is_pure || fragment.has(item))
+        compute_item<Fragment>(item, constants, outputs..., Outputs{}..., inputs[item]...);
     }
-    (share.template store<Outputs>(operands.items[output], outputs), ...);
+    (fragment.template store<Outputs>(operands.items[output], outputs), ...);
   }
 
-  template <class Share>
+  template <class Fragment>
   __device__ __forceinline__ static void compute_item(int item, const Constants& constants,
-                                                      typename Share::template Fragment<Outputs>&... outputs,
+                                                      typename Fragment::template Fragment<Outputs>&... outputs,
                                                       Outputs... results, Inputs... values) {
     Body::apply(constants.items, results..., values...);
     (outputs.set(item, results), ...);

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <format>
 #include <ranges>
 
+#include "core/format_text.h"
 #include "embedded_headers.h"
 #include "jit/jit.h"
 
@@ -28,14 +28,14 @@ void append_item(std::string& list, std::string_view item) {
 
 std::string expression(const Step& step) {
   const std::string_view type = type_name(step.dtype);
-  if (step.action == Step::Action::Constant) return std::format("constant[{}].as<{}>()", step.arguments[0], type);
-  if (step.action == Step::Action::Cast) return std::format("convert<{}>(value{})", type, step.arguments[0]);
+  if (step.action == Step::Action::Constant) return format_text("constant[{}].as<{}>()", step.arguments[0], type);
+  if (step.action == Step::Action::Cast) return format_text("convert<{}>(value{})", type, step.arguments[0]);
   const Signature& signature = signature_of(step.function);
   std::string arguments;
   for (int position = 0; position < signature.arity; ++position) {
-    append_item(arguments, std::format("value{}", step.arguments.at(position)));
+    append_item(arguments, format_text("value{}", step.arguments.at(position)));
   }
-  return std::format("fn::{}::apply({})", camel_case(signature.name), arguments);
+  return format_text("fn::{}::apply({})", camel_case(signature.name), arguments);
 }
 
 /// The parts of a Body for the skeleton.
@@ -45,17 +45,17 @@ class Body {
 
   void add_output(DType dtype, std::string_view name) {
     append_item(output_types_, type_name(dtype));
-    append_item(parameters_, std::format("{}& {}", type_name(dtype), name));
+    append_item(parameters_, format_text("{}& {}", type_name(dtype), name));
   }
 
   /// After all outputs.
   void add_input(DType dtype, std::string_view name) {
     append_item(input_types_, type_name(dtype));
-    append_item(parameters_, std::format("{} {}", type_name(dtype), name));
+    append_item(parameters_, format_text("{} {}", type_name(dtype), name));
   }
 
   std::string source(size_t constants, bool is_pure) const {
-    return std::format(R"(
+    return format_text(R"(
 namespace wick::detail::cuda {{
 struct Body {{
   using Outputs = Types<{}>;
@@ -86,15 +86,15 @@ std::string user_function(const ElementCode& code) {
   std::string parameters;
   for (size_t operand = 0; operand < code.operands.size(); ++operand) {
     append_item(parameters,
-                std::format("[[maybe_unused]] {}& {}", user_type_name(code.operands[operand]), operand_names[operand]));
+                format_text("[[maybe_unused]] {}& {}", user_type_name(code.operands[operand]), operand_names[operand]));
   }
   for (const auto& [name, dtype] : code.names)
-    append_item(parameters, std::format("const {} {}", user_type_name(dtype), name));
+    append_item(parameters, format_text("const {} {}", user_type_name(dtype), name));
   // What is left out need not be parsed.
   const auto is_complex = [](DType dtype) { return kind_of(dtype) == Kind::Complex; };
   const bool has_complex = std::ranges::any_of(code.operands, is_complex) ||
                            std::ranges::any_of(code.names | std::views::values, is_complex);
-  return std::format(
+  return format_text(
       "{}{}{}{}{}__device__ __forceinline__ void wick_statements({}) {{\n"
       "#pragma nv_diag_error expr_has_no_effect\n#line 1 \"{}\"\n{}\n\n;}}\n"
       "#pragma nv_diag_default expr_has_no_effect\n#line 1 \"wick\"\n",
@@ -108,30 +108,30 @@ std::string user_call(const ElementCode& code) {
   std::string arguments;
   for (size_t operand = 0; operand < code.operands.size(); ++operand) {
     statements +=
-        std::format("    {0} {1} = {1}_before;\n", user_type_name(code.operands[operand]), operand_names[operand]);
+        format_text("    {0} {1} = {1}_before;\n", user_type_name(code.operands[operand]), operand_names[operand]);
     append_item(arguments, operand_names.substr(operand, 1));
   }
   for (size_t index = 0; index < code.names.size(); ++index) {
-    append_item(arguments, std::format("constant[{}].as<{}>()", index, type_name(code.names[index].second)));
+    append_item(arguments, format_text("constant[{}].as<{}>()", index, type_name(code.names[index].second)));
   }
-  return statements + std::format("    wick_statements({});\n", arguments);
+  return statements + format_text("    wick_statements({});\n", arguments);
 }
 
-std::string assignment_mark(size_t operand) { return std::format("// wick: {} is assigned", operand_names[operand]); }
+std::string assignment_mark(size_t operand) { return format_text("// wick: {} is assigned", operand_names[operand]); }
 
 Body body_of(const Program& program) {
   Body body;
   std::string assignments;
   for (size_t output = 0; output < program.results.size(); ++output) {
-    body.add_output(program.steps[program.results[output]].dtype, std::format("output{}", output));
-    assignments += std::format("    output{} = value{};\n", output, program.results[output]);
+    body.add_output(program.steps[program.results[output]].dtype, format_text("output{}", output));
+    assignments += format_text("    output{} = value{};\n", output, program.results[output]);
   }
   for (size_t index = 0; index < program.steps.size(); ++index) {
     const Step& step = program.steps[index];
     if (step.action == Step::Action::Input) {
-      body.add_input(step.dtype, std::format("value{}", index));
+      body.add_input(step.dtype, format_text("value{}", index));
     } else {
-      body.statements += std::format("    const {} value{} = {};\n", type_name(step.dtype), index, expression(step));
+      body.statements += format_text("    const {} value{} = {};\n", type_name(step.dtype), index, expression(step));
     }
   }
   body.statements += assignments;
@@ -139,7 +139,7 @@ Body body_of(const Program& program) {
 }
 
 std::string pointwise_kernel(Traversal traversal) {
-  return std::format(R"(
+  return format_text(R"(
 namespace wick::detail::cuda {{
 using Kernel = Skeleton<Body>;
 extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_constant__ Geometry geometry,
@@ -162,7 +162,7 @@ std::string_view type_name(DType dtype) {
 }
 
 std::string body_source(const Program& program) {
-  return std::format("{}{}{}{}", embedded::prelude, embedded::element, embedded::functions,
+  return format_text("{}{}{}{}", embedded::prelude, embedded::element, embedded::functions,
                      body_of(program).source(program.constants.size(), true));
 }
 
@@ -175,11 +175,11 @@ std::string generate_source(const ElementCode& code, OperandSet assigned, Traver
   body.statements = user_call(code);
   for (size_t operand = 0; operand < code.operands.size(); ++operand) {
     if (!assigned[operand]) continue;
-    body.add_output(code.operands[operand], std::format("{}_after", operand_names[operand]));
-    body.statements += std::format("    {0}_after = {0};\n", operand_names[operand]);
+    body.add_output(code.operands[operand], format_text("{}_after", operand_names[operand]));
+    body.statements += format_text("    {0}_after = {0};\n", operand_names[operand]);
   }
   for (size_t operand = 0; operand < code.operands.size(); ++operand) {
-    body.add_input(code.operands[operand], std::format("{}_before", operand_names[operand]));
+    body.add_input(code.operands[operand], format_text("{}_before", operand_names[operand]));
   }
   return user_function(code) + embedded::skeleton + body.source(code.names.size(), false) + pointwise_kernel(traversal);
 }
@@ -189,11 +189,11 @@ OperandSet probe_assignments(const ElementCode& code, int architecture) {
   std::string parameters;
   std::string marks;
   for (size_t operand = 0; operand < code.operands.size(); ++operand) {
-    parameters += std::format(", {} {}_before", user_type_name(code.operands[operand]), operand_names[operand]);
-    marks += std::format("    if (differ(Constant::of({0}), Constant::of({0}_before))) asm volatile(\"{1}\");\n",
+    parameters += format_text(", {} {}_before", user_type_name(code.operands[operand]), operand_names[operand]);
+    marks += format_text("    if (differ(Constant::of({0}), Constant::of({0}_before))) asm volatile(\"{1}\");\n",
                          operand_names[operand], assignment_mark(operand));
   }
-  const std::string source = std::format(R"({}
+  const std::string source = format_text(R"({}
 namespace wick::detail {{
 __device__ __forceinline__ bool differ(Constant a, Constant b) {{
   return a.storage.words[0] != b.storage.words[0] || a.storage.words[1] != b.storage.words[1];

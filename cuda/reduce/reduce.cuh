@@ -10,21 +10,20 @@ namespace wick::detail::cuda {
 WICK_HOST_DEVICE constexpr int packs_in_flight(int bytes) { return bytes <= 8 ? 8 : (bytes < 64 ? 64 / bytes : 1); }
 
 template <class Reducer, class Output>
-__device__ __forceinline__ void write_result(const LinePlan& plan, const LineOperand* outputs, int64_t offset,
+__device__ __forceinline__ void write_result(const ReducePlan& plan, const ReduceOperand* outputs, int64_t offset,
                                              typename Reducer::Total total) {
   if constexpr (HasSecond<Reducer>) {
-    const bool is_alone = outputs[1].data == nullptr;
-    void* seconds = is_alone ? outputs[0].data : outputs[1].data;
+    const bool is_single_thread = outputs[1].data == nullptr;
+    void* seconds = is_single_thread ? outputs[0].data : outputs[1].data;
     static_cast<decltype(Reducer::second(total))*>(seconds)[offset] = Reducer::second(total);
-    if (is_alone) return;
+    if (is_single_thread) return;
   }
-  store_element(static_cast<Output*>(outputs[0].data) + offset,
-                convert<Output>(Reducer::finish(total, plan.finishing)));
+  store_element(static_cast<Output*>(outputs[0].data) + offset, convert<Output>(Reducer::finish(total, plan.epilogue)));
 }
 
 template <class Reducer, class Output>
-__device__ __forceinline__ void write_part(const LinePlan& plan, const LineOperand* outputs, int64_t line, int64_t part,
-                                           typename Reducer::Total total) {
+__device__ __forceinline__ void write_part(const ReducePlan& plan, const ReduceOperand* outputs, int64_t line,
+                                           int64_t part, typename Reducer::Total total) {
   if (plan.parts == 1) {
     write_result<Reducer, Output>(plan, outputs, offset_of_line(plan, outputs[0], line), total);
   } else {
@@ -41,7 +40,7 @@ struct ReduceAlong {
   static constexpr int resident_blocks = 0;
   static constexpr int width = Reader::width;
 
-  __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
+  __device__ __forceinline__ static void run(const ReducePlan& plan, const typename Reader::Operands& operands,
                                              const typename Reader::Constants& constants) {
     const int worker_bits = exponent_of(plan.workers);
     const int worker = threadIdx.x & (plan.workers - 1);
@@ -97,7 +96,7 @@ struct AcrossThreads {
   int worker;
   int slot;
 
-  __device__ __forceinline__ explicit AcrossThreads(const LinePlan& plan)
+  __device__ __forceinline__ explicit AcrossThreads(const ReducePlan& plan)
       : workers(plan.workers),
         slots(block_threads >> exponent_of(workers)),
         worker(threadIdx.x >> exponent_of(slots)),
@@ -127,7 +126,7 @@ struct ReduceAcross {
   static constexpr int resident_blocks = 0;
   static constexpr int width = Reader::width;
 
-  __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
+  __device__ __forceinline__ static void run(const ReducePlan& plan, const typename Reader::Operands& operands,
                                              const typename Reader::Constants& constants) {
     const AcrossThreads block(plan);
     const int64_t part = blockIdx.x / plan.line_blocks;
@@ -182,7 +181,7 @@ struct ReduceShort {
   static constexpr int resident_blocks = 0;
   static constexpr int width = Reader::width;
 
-  __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
+  __device__ __forceinline__ static void run(const ReducePlan& plan, const typename Reader::Operands& operands,
                                              const typename Reader::Constants& constants) {
     const int64_t first_line = (int64_t{blockIdx.x} * groups * threads + threadIdx.x) * width;
     const auto line_of = [&](int group) { return first_line + group * threads * width; };
@@ -214,13 +213,13 @@ struct ReduceShort {
 template <class Reducer, class Output>
 struct CombineParts {
   struct Reader {
-    using Operands = Prefix<LineOperand, 2>;
+    using Operands = Prefix<ReduceOperand, 2>;
     using Constants = Prefix<Constant, 0>;
   };
   static constexpr int threads = block_threads;
   static constexpr int resident_blocks = 0;
 
-  __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& outputs,
+  __device__ __forceinline__ static void run(const ReducePlan& plan, const typename Reader::Operands& outputs,
                                              const typename Reader::Constants& /*none*/) {
     const AcrossThreads block(plan);
     const int64_t line = int64_t{blockIdx.x} * block.slots + block.slot;

@@ -8,7 +8,8 @@
 
 namespace wick::detail::cuda {
 
-/// A total in memory that starts as zeros. Each word travels with its own mark, and so needs no fence.
+/// A total that other blocks wait for, in memory that starts as zeros. Each word is stored together with a flag that
+/// says it is ready, and so needs no fence.
 template <class Total>
 struct Published {
   static constexpr int count = sizeof(Total) / 4;
@@ -46,14 +47,14 @@ struct Scan {
   static constexpr int resident_blocks = sizeof(Total) <= 8 ? 4 : 2;
   static constexpr int workers = lanes * warps;
 
-  __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
+  __device__ __forceinline__ static void run(const ReducePlan& plan, const typename Reader::Operands& operands,
                                              const typename Reader::Constants& constants) {
     const uint32_t tile = blockIdx.x / plan.line_blocks;
     const int64_t line = int64_t{blockIdx.x % plan.line_blocks} * (threads / workers) + line_in_block();
     const int64_t start_of_warp = (int64_t{tile} * warps + warp_in_line()) * (lanes * items);
     const int64_t first = start_of_warp + lane_in_line();
     const int left = line < plan.lines ? at_most(plan.length - first, lanes * items) : 0;
-    const auto start_in = [&](const LineOperand& operand) {
+    const auto start_in = [&](const ReduceOperand& operand) {
       return offset_of_line(plan, operand, line) + first * operand.strides[0];
     };
     int64_t starts[Reader::inputs];
@@ -94,7 +95,7 @@ struct Scan {
       results[item] = convert<Output>(Reducer::finish(running, {}));
       if constexpr (HasSecond<Reducer>) positions[item] = Reducer::second(running);
     }
-    const LineOperand* outputs = operands.items + Reader::inputs;
+    const ReduceOperand* outputs = operands.items + Reader::inputs;
     store(outputs[0], start_in(outputs[0]), results, left);
     if constexpr (HasSecond<Reducer>) store(outputs[1], start_in(outputs[1]), positions, left);
   }
@@ -170,7 +171,7 @@ struct Scan {
   }
 
   /// As CUB's scans do, this assumes that blocks start in order, so that those it waits for are running.
-  __device__ __forceinline__ static Total before_tile(const LinePlan& plan, int64_t line, uint32_t node,
+  __device__ __forceinline__ static Total before_tile(const ReducePlan& plan, int64_t line, uint32_t node,
                                                       Total of_node) {
     const int worker = warp_in_line() * lanes + lane_in_line();
     const bool has_line = line < plan.lines;
@@ -195,7 +196,7 @@ struct Scan {
   }
 
   template <class T>
-  __device__ __forceinline__ static void store(const LineOperand& output, int64_t start, T (&own)[items], int left) {
+  __device__ __forceinline__ static void store(const ReduceOperand& output, int64_t start, T (&own)[items], int left) {
     exchange<false>(own);
     T* place = static_cast<T*>(output.data) + start;
 #pragma unroll

@@ -1,4 +1,6 @@
-// The softmax of lines that fit their workers' registers, with one read and one write.
+// The softmax of lines that fit their threads' registers, with one read and one write. A line's threads find its
+// largest value and then the sum of the exponentials, by shuffles and shared memory. No exponent is above 0, so nothing
+// overflows.
 #pragma once
 
 #include "values.cuh"
@@ -15,7 +17,7 @@ struct Softmax {
   static constexpr int resident_blocks = 0;
   static constexpr int width = Reader::width;
 
-  __device__ __forceinline__ static void run(const LinePlan& plan, const typename Reader::Operands& operands,
+  __device__ __forceinline__ static void run(const ReducePlan& plan, const typename Reader::Operands& operands,
                                              const typename Reader::Constants& constants) {
     const int64_t line = int64_t{blockIdx.x} * (threads / workers) + threadIdx.x / workers;
     const int length = line < plan.lines ? plan.length : 0;
@@ -46,7 +48,7 @@ struct Softmax {
     sum = combine_workers(sum, workers, [](T a, T b) { return a + b; });
 
     const T correction = takes_logarithm ? ::log(sum) : 1 / sum;
-    const LineOperand& output = operands.items[Reader::inputs];
+    const ReduceOperand& output = operands.items[Reader::inputs];
     Output* start = static_cast<Output*>(output.data) + offset_of_line(plan, output, line);
 #pragma unroll
     for (int pack = 0; pack < packs; ++pack) {

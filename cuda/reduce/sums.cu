@@ -1,4 +1,6 @@
-#include "backend/reduction.h"
+// The kernels of reduce.cuh for the common sums, so that their first call compiles nothing. They give the bits that
+// NVRTC's would.
+#include "backend/reduce.h"
 #include "reduce.cuh"
 #include "sums.h"
 
@@ -18,15 +20,15 @@ struct CastBody {
 
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::threads)
-    line_kernel(const __grid_constant__ LinePlan plan,
-                const __grid_constant__ typename Kernel::Reader::Operands operands,
-                const __grid_constant__ typename Kernel::Reader::Constants constants) {
+    reduce_kernel(const __grid_constant__ ReducePlan plan,
+                  const __grid_constant__ typename Kernel::Reader::Operands operands,
+                  const __grid_constant__ typename Kernel::Reader::Constants constants) {
   Kernel::run(plan, operands, constants);
 }
 
 template <class... Kernels>
 const void* one_of(SumKernel which) {
-  return std::array{reinterpret_cast<const void*>(line_kernel<Kernels>)...}.at(static_cast<size_t>(which));
+  return std::array{reinterpret_cast<const void*>(reduce_kernel<Kernels>)...}.at(static_cast<size_t>(which));
 }
 
 }  // namespace

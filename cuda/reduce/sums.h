@@ -1,7 +1,7 @@
 // The reductions that nvcc compiles: sums of the common types, over flat lines.
 #pragma once
 
-#include "backend/dtype.h"
+#include "core/dtype.h"
 
 namespace wick::detail::cuda {
 

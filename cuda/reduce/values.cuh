@@ -2,12 +2,12 @@
 // A kernel is a class with `threads`, `resident_blocks`, its `Reader` of Values, and `run(plan, operands, constants)`.
 #pragma once
 
-#include "line_plan.h"
+#include "plan.h"
 #include "pointwise/pack.cuh"
 
 namespace wick::detail::cuda {
 
-__device__ __forceinline__ int64_t offset_in_dims(const LinePlan& plan, const LineOperand& operand, int first_dim,
+__device__ __forceinline__ int64_t offset_in_dims(const ReducePlan& plan, const ReduceOperand& operand, int first_dim,
                                                   int end_dim, uint64_t iteration) {
   int64_t total = 0;
 #pragma unroll 1
@@ -19,13 +19,14 @@ __device__ __forceinline__ int64_t offset_in_dims(const LinePlan& plan, const Li
   return total + iteration * operand.strides[end_dim - 1];
 }
 
-__device__ __forceinline__ int64_t offset_of_line(const LinePlan& plan, const LineOperand& operand, int64_t line) {
+__device__ __forceinline__ int64_t offset_of_line(const ReducePlan& plan, const ReduceOperand& operand, int64_t line) {
   return offset_in_dims(plan, operand, plan.along_dims, plan.ndim, line);
 }
 
 /// A flat line has one dimension.
 template <bool is_flat>
-__device__ __forceinline__ int64_t offset_along(const LinePlan& plan, const LineOperand& operand, int64_t position) {
+__device__ __forceinline__ int64_t offset_along(const ReducePlan& plan, const ReduceOperand& operand,
+                                                int64_t position) {
   return offset_in_dims(plan, operand, 0, is_flat ? 1 : plan.along_dims, position);
 }
 
@@ -48,7 +49,7 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
   static constexpr int width = pack_width;
   static constexpr int inputs = sizeof...(Inputs);
   static constexpr int pack_bytes = width * (0 + ... + sizeof(Inputs));
-  using Operands = Prefix<LineOperand, inputs + 2>;
+  using Operands = Prefix<ReduceOperand, inputs + 2>;
   using Constants = Prefix<Constant, Body::constants>;
   static constexpr bool has_keys = sizeof...(Keys) > 0;
 
@@ -129,7 +130,8 @@ template <class Reader>
 struct LineStarts {
   int64_t offsets[Reader::inputs];
 
-  __device__ __forceinline__ void find(const LinePlan& plan, const typename Reader::Operands& operands, int64_t line) {
+  __device__ __forceinline__ void find(const ReducePlan& plan, const typename Reader::Operands& operands,
+                                       int64_t line) {
 #pragma unroll
     for (int input = 0; input < Reader::inputs; ++input)
       offsets[input] = offset_of_line(plan, operands.items[input], line);

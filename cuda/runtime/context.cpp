@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "backend/error.h"
+#include "core/error.h"
 #include "memory.h"
 
 namespace wick::detail::cuda {
@@ -17,18 +17,13 @@ void allow_all_shared_memory(const Gpu& gpu, const void* kernel) {
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most), "allow shared memory");
 }
 
-Context::Context(const Gpu& gpu, std::initializer_list<const Array*> arrays)
-    : gpu_(gpu), scope_(gpu), state_(StreamState::current(gpu)), stream_(state_.handle()) {
-  state_.refuse_foreign_capture();
-  for (const Array* array : arrays) {
-    if (array != nullptr && array->memory) array->memory->note_use();
-  }
+void with_context(int gpu_index, FunctionRef<void(Context&)> work) {
+  Context context(Gpu::at(gpu_index));
+  work(context);
 }
 
-Context::Context(const Gpu& gpu, const Loop& loop) : Context(gpu) {
-  for (const LoopOperand& operand : loop.operands) {
-    if (operand.memory != nullptr) operand.memory->note_use();
-  }
+Context::Context(const Gpu& gpu) : gpu_(gpu), scope_(gpu), state_(StreamState::current(gpu)), stream_(state_.handle()) {
+  state_.refuse_foreign_capture();
 }
 
 void* Context::scratch_bytes(size_t bytes) {

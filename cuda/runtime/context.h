@@ -1,27 +1,26 @@
-// What one backend call runs in.
+// What one primitive runs in.
 #pragma once
 
 #include <algorithm>
 #include <cstring>
-#include <initializer_list>
+
 #include <span>
 #include <vector>
 
-#include "backend/loop.h"
+#include "backend/primitive.h"
 #include "memory.h"
 #include "stream.h"
 
 namespace wick::detail::cuda {
 
-/// All, and not what one launch needs, as threads share the setting. The GPU must be current.
+/// Raises the kernel's limit of dynamic shared memory as far as it goes: all threads share that setting, so a lower one
+/// could spoil another's launch. The GPU must be current.
 void allow_all_shared_memory(const Gpu& gpu, const void* kernel);
 
 /// Makes the GPU current, finds the thread's stream, and holds the call's temporary memory.
 class Context {
  public:
-  /// `arrays` are those that the call touches; null ones are skipped.
-  explicit Context(const Gpu& gpu, std::initializer_list<const Array*> arrays = {});
-  Context(const Gpu& gpu, const Loop& loop);
+  explicit Context(const Gpu& gpu);
 
   const Gpu& gpu() const { return gpu_; }
   cudaStream_t stream() const { return stream_; }
@@ -52,7 +51,7 @@ class Context {
   T* upload(std::span<const T> items) {
     const std::shared_ptr<Memory> staged = allocate_pinned(items.size_bytes());
     std::memcpy(staged->data(), items.data(), items.size_bytes());
-    staged->note_use();
+    staged->record_stream();
     return copy(reinterpret_cast<const T*>(staged->data()), scratch<T>(items.size()), items.size());
   }
 
@@ -69,11 +68,11 @@ class Context {
     return items;
   }
 
-  /// Calls `launch(alarm)`. If it `listens`, kernels may set that word of the host's memory; this then waits for them,
-  /// and returns false if one did. Otherwise the alarm is null.
+  /// Calls `launch(error_flag)`, whose kernels set that word of pinned memory if they find a fault. Then it waits for
+  /// them, and returns whether none did. If not `checks`, the flag is null and nothing waits.
   template <class Launch>
-  bool passes(bool listens, const Launch& launch) const {
-    if (!listens) {
+  bool launch_checked(bool checks, const Launch& launch) const {
+    if (!checks) {
       launch(nullptr);
       return true;
     }

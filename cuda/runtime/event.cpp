@@ -1,14 +1,14 @@
 // Events, which mark a point in a stream's work.
-#include <format>
 
-#include "backend/error.h"
+#include "core/error.h"
+#include "core/format_text.h"
 #include "stream.h"
 
 namespace wick::detail {
 namespace cuda {
 namespace {
 
-class Event final : public Marker {
+class Event final : public EventImpl {
  public:
   explicit Event(const Gpu& gpu) : gpu_(gpu) {
     const DeviceScope scope(gpu);
@@ -24,18 +24,18 @@ class Event final : public Marker {
   int gpu_index() const override { return gpu_.index; }
   cudaEvent_t handle() const override { return event_; }
 
-  void record(Queue& queue) override {
-    if (queue.gpu_index() != gpu_.index) {
+  void record(StreamImpl& stream) override {
+    if (stream.gpu_index() != gpu_.index) {
       throw DeviceError(
-          std::format("Event: it is for cuda:{}, but the stream is on cuda:{}", gpu_.index, queue.gpu_index()));
+          format_text("Event: it is for cuda:{}, but the stream is on cuda:{}", gpu_.index, stream.gpu_index()));
     }
     StreamState::current(gpu_).refuse_in_capture("records an event");
     const DeviceScope scope(gpu_);
-    static_cast<StreamState&>(queue).refuse_foreign_capture();
-    check(cudaEventRecord(event_, queue.handle()), "record an event");
+    static_cast<StreamState&>(stream).refuse_foreign_capture();
+    check(cudaEventRecord(event_, stream.handle()), "record an event");
   }
 
-  bool is_reached() override {
+  bool query() override {
     const DeviceScope scope(gpu_);
     return is_ready(cudaEventQuery(event_));
   }
@@ -46,7 +46,7 @@ class Event final : public Marker {
     check(cudaEventSynchronize(event_), "wait for an event");
   }
 
-  double milliseconds_to(Marker& end) override {
+  double elapsed_time(EventImpl& end) override {
     synchronize();
     end.synchronize();
     const DeviceScope scope(gpu_);
@@ -68,6 +68,8 @@ class Event final : public Marker {
 }  // namespace
 }  // namespace cuda
 
-std::shared_ptr<Marker> create_marker(int gpu_index) { return std::make_shared<cuda::Event>(cuda::Gpu::at(gpu_index)); }
+std::shared_ptr<EventImpl> create_event(int gpu_index) {
+  return std::make_shared<cuda::Event>(cuda::Gpu::at(gpu_index));
+}
 
 }  // namespace wick::detail

@@ -1,8 +1,9 @@
-// A thread for each point of a box.
+// A kernel with a thread for each point of a box. Threads follow the last dimension, so that accesses along it
+// coalesce.
 #pragma once
 
-#include "backend/lookup.h"
 #include "context.h"
+#include "portable/search.h"
 
 namespace wick::detail::cuda {
 

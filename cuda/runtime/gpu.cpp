@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "backend/error.h"
+#include "core/error.h"
 #include "driver.h"
 #include "stream.h"
 
@@ -13,19 +13,19 @@ namespace wick::detail {
 namespace cuda {
 namespace {
 
-struct Census {
+struct DeviceCount {
   int count = 0;
   cudaError_t status;
 
-  Census() {
+  DeviceCount() {
     const CudaCall call;
     note_cuda_started();
     status = cudaGetDeviceCount(&count);
   }
 };
 
-const Census& census() noexcept {
-  static const Census once;
+const DeviceCount& device_count() noexcept {
+  static const DeviceCount once;
   return once;
 }
 
@@ -35,8 +35,8 @@ constinit thread_local const Gpu* gpu_in_scope = nullptr;
 void require_gpu(int index) {
   if (is_forked())
     throw DeviceError("Cuda: a child cannot use a GPU if its parent used CUDA before the fork; call exec first");
-  if (census().status != cudaSuccess) {
-    throw DeviceError(std::string("Cuda: no GPU is available: ") + cudaGetErrorString(census().status));
+  if (device_count().status != cudaSuccess) {
+    throw DeviceError(std::string("Cuda: no GPU is available: ") + cudaGetErrorString(device_count().status));
   }
   if (index >= gpu_count()) {
     throw DeviceError("Cuda: there is no GPU " + std::to_string(index) + "; this machine has " +
@@ -90,7 +90,7 @@ Gpu* open_gpu(int index) {
   gpu->pool = properties.memoryPoolsSupported != 0 ? create_pool(index) : nullptr;
   gpu->usage = std::make_shared<GpuUsage>();
   gpu->usage->limit_bytes = static_cast<int64_t>(gpu->total_memory);
-  check(cudaStreamCreateWithFlags(&gpu->reclaimer, cudaStreamNonBlocking), "create a stream");
+  check(cudaStreamCreateWithFlags(&gpu->free_stream, cudaStreamNonBlocking), "create a stream");
   gpu->default_stream = StreamState::make(*gpu, StreamState::Origin::Default);
   return gpu.release();
 }
@@ -172,9 +172,12 @@ Gpu& Gpu::any() {
 }  // namespace cuda
 
 int gpu_count() noexcept {
-  return !cuda::is_forked() && cuda::census().status == cudaSuccess ? std::min(cuda::census().count, cuda::Gpu::most)
-                                                                    : 0;
+  return !cuda::is_forked() && cuda::device_count().status == cudaSuccess
+             ? std::min(cuda::device_count().count, cuda::Gpu::most)
+             : 0;
 }
+
+void initialise_gpu(int index) { cuda::Gpu::at(index); }
 
 int current_gpu() {
   cuda::require_gpu(0);

@@ -9,7 +9,7 @@
 #include <shared_mutex>
 #include <vector>
 
-#include "backend/gpu.h"
+#include "core/runtime.h"
 #include "process.h"
 #include "status.h"
 
@@ -31,7 +31,7 @@ struct GpuUsage {
   /// Shared by the threads that capture graphs, as waiting for the whole GPU would spoil those.
   std::shared_mutex captures;
 
-  /// Releases that the application's stream captures hold up. Each says whether it could be done.
+  /// Frees that must wait for a stream capture of the application's to end. Each returns whether it could be done.
   std::mutex postponed_mutex;
   std::vector<std::function<bool()>> postponed;
 
@@ -54,7 +54,7 @@ struct Gpu {
   CUctx_st* context;       ///< the primary one
   cudaMemPool_t pool;      ///< null if the GPU has no pools
   /// Frees memory once several streams are done with it, so that none of them has to wait for another.
-  cudaStream_t reclaimer;
+  cudaStream_t free_stream;
   std::shared_ptr<StreamState> default_stream;
   std::shared_ptr<GpuUsage> usage;
 

@@ -1,10 +1,10 @@
 #include "memory.h"
 
 #include <bit>
-#include <format>
 #include <utility>
 
-#include "backend/error.h"
+#include "core/error.h"
+#include "core/format_text.h"
 #include "jit/memory_cache.h"
 #include "tracked_memory.h"
 
@@ -33,24 +33,24 @@ void release_cached(const Gpu& gpu) {
   const auto streams = StreamState::all(gpu);
   for (const auto& stream : streams) stream->free_cached();
   for (const auto& stream : streams) stream->wait_for_work();
-  check(cudaStreamSynchronize(gpu.reclaimer), "finish the GPU's work");
+  check(cudaStreamSynchronize(gpu.free_stream), "finish the GPU's work");
   if (gpu.pool != nullptr) check(cudaMemPoolTrimTo(gpu.pool, 0), "trim the memory pool");
 }
 
 /// Bytes that count towards a GPU's statistics and its limit.
-class Charge {
+class Reservation {
  public:
-  Charge(const Gpu& gpu, int64_t bytes) : usage_(*gpu.usage), bytes_(bytes) {
+  Reservation(const Gpu& gpu, int64_t bytes) : usage_(*gpu.usage), bytes_(bytes) {
     int64_t before = usage_.allocated_bytes;
     do {
       if (const int64_t limit = usage_.limit_bytes; bytes > limit - before) {
-        throw OutOfMemory(std::format("{} bytes do not fit on cuda:{}, where {} are allocated and the limit is {}",
+        throw OutOfMemory(format_text("{} bytes do not fit on cuda:{}, where {} are allocated and the limit is {}",
                                       bytes, gpu.index, before, limit));
       }
     } while (!usage_.allocated_bytes.compare_exchange_weak(before, before + bytes));
   }
-  Charge(Charge&& other) noexcept : usage_(other.usage_), bytes_(std::exchange(other.bytes_, 0)) {}
-  ~Charge() {
+  Reservation(Reservation&& other) noexcept : usage_(other.usage_), bytes_(std::exchange(other.bytes_, 0)) {}
+  ~Reservation() {
     if (bytes_ > 0) usage_.allocated_bytes -= bytes_;
   }
 
@@ -84,33 +84,33 @@ void* take_block(StreamState& stream, int64_t bytes) {
     }
     ignore(status);
   }
-  throw OutOfMemory(std::format("{} bytes do not fit on cuda:{}, which has {} of {} free", bytes, gpu.index,
+  throw OutOfMemory(format_text("{} bytes do not fit on cuda:{}, which has {} of {} free", bytes, gpu.index,
                                 available_bytes(gpu), gpu.total_memory));
 }
 
 class PooledMemory final : public TrackedMemory {
  public:
-  PooledMemory(StreamState& stream, int64_t bytes, Charge charge)
-      : TrackedMemory(&stream, take_block(stream, block_size(bytes)), bytes), charge_(std::move(charge)) {
-    charge_.confirm();
+  PooledMemory(StreamState& stream, int64_t bytes, Reservation reservation)
+      : TrackedMemory(&stream, take_block(stream, block_size(bytes)), bytes), reservation_(std::move(reservation)) {
+    reservation_.confirm();
   }
 
   ~PooledMemory() override {
-    const Gpu& gpu = users_.home->gpu();
+    const Gpu& gpu = users_.owner->gpu();
     gpu.release_when_possible([&gpu, users = std::move(users_), block = data(), bytes = size()] {
-      if (users.guests.empty())
-        return (is_cacheable(bytes) && users.home->cache(block, size_class_of(bytes))) || users.home->free(block);
+      if (users.others.empty())
+        return (is_cacheable(bytes) && users.owner->cache(block, size_class_of(bytes))) || users.owner->free(block);
       const DeviceScope scope(gpu);
-      if (!users.hold_back_reclaimer(gpu)) return false;
-      gpu.free(block, gpu.reclaimer);
+      if (!users.make_free_stream_wait(gpu)) return false;
+      gpu.free(block, gpu.free_stream);
       return true;
     });
   }
 
-  void note_use() override { note_use_on(users_.home->gpu()); }
+  void record_stream() override { record_stream_on(users_.owner->gpu()); }
 
  private:
-  Charge charge_;
+  Reservation reservation_;
 };
 
 class AdoptedMemory final : public TrackedMemory {
@@ -127,7 +127,7 @@ class AdoptedMemory final : public TrackedMemory {
     });
   }
 
-  void note_use() override { note_use_on(gpu_); }
+  void record_stream() override { record_stream_on(gpu_); }
 
  private:
   const Gpu& gpu_;
@@ -137,21 +137,26 @@ class AdoptedMemory final : public TrackedMemory {
 }  // namespace
 
 std::shared_ptr<Memory> allocate(StreamState& stream, int64_t bytes) {
-  return std::make_shared<PooledMemory>(stream, bytes, Charge(stream.gpu(), block_size(bytes)));
+  return std::make_shared<PooledMemory>(stream, bytes, Reservation(stream.gpu(), block_size(bytes)));
 }
 
 std::shared_ptr<Memory> allocate(const Gpu& gpu, int64_t bytes) {
   StreamState& stream = StreamState::current(gpu);
-  return stream.recording() != nullptr ? stream.recording()->allocate(bytes) : allocate(stream, bytes);
-}
-
-std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release) {
-  if (bytes > 0 && !(gpu.can_reach(data) && gpu.can_reach(static_cast<std::byte*>(data) + bytes - 1)))
-    throw ValueError(std::format("the pointer is not to memory of cuda:{}", gpu.index));
-  return std::make_shared<AdoptedMemory>(gpu, data, bytes, std::move(on_release));
+  return stream.captured_graph() != nullptr ? stream.captured_graph()->allocate(bytes) : allocate(stream, bytes);
 }
 
 }  // namespace cuda
+
+std::shared_ptr<Memory> allocate_gpu_memory(int index, int64_t bytes) {
+  return cuda::allocate(cuda::Gpu::at(index), bytes);
+}
+
+std::shared_ptr<Memory> adopt_gpu_memory(int index, void* data, int64_t bytes, std::function<void()> on_release) {
+  const cuda::Gpu& gpu = cuda::Gpu::at(index);
+  if (bytes > 0 && !(gpu.can_reach(data) && gpu.can_reach(static_cast<std::byte*>(data) + bytes - 1)))
+    throw ValueError(format_text("the pointer is not to memory of cuda:{}", index));
+  return std::make_shared<cuda::AdoptedMemory>(gpu, data, bytes, std::move(on_release));
+}
 
 MemoryStats gpu_memory_stats(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);

@@ -2,9 +2,7 @@
 // stream-ordered pool. A block is reused only behind the work of every stream that used it.
 #pragma once
 
-#include <functional>
-
-#include "backend/array.h"
+#include "core/array.h"
 #include "gpu.h"
 
 namespace wick::detail::cuda {
@@ -35,7 +33,5 @@ void release_pinned(const Gpu& gpu);
 
 /// In use or cached.
 int64_t pinned_bytes();
-
-std::shared_ptr<Memory> adopt(const Gpu& gpu, void* data, int64_t bytes, std::function<void()> on_release);
 
 }  // namespace wick::detail::cuda

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <format>
 #include <list>
 #include <optional>
 
-#include "backend/error.h"
-#include "backend/fork.h"
+#include "core/error.h"
+#include "core/fork.h"
+#include "core/format_text.h"
 #include "memory.h"
 #include "tracked_memory.h"
 
@@ -101,7 +101,7 @@ class SpareBlocks {
     release_pinned(gpu);
     taken.clear();
     if (taken.emplace_back(gpu, bytes).data() != nullptr) return taken;
-    throw OutOfMemory(std::format("{} bytes of the CPU's memory cannot be pinned", bytes));
+    throw OutOfMemory(format_text("{} bytes of the CPU's memory cannot be pinned", bytes));
   }
 
   /// A stream's callback may call this.
@@ -139,24 +139,24 @@ class PinnedMemory final : public TrackedMemory {
     const int64_t bytes = block_.front().size();
     SpareBlocks::shared().make_room(bytes < SpareBlocks::most_bytes / SpareBlocks::most_blocks ? std::nullopt
                                                                                                : std::optional(bytes));
-    if (users_.guests.empty() || is_forked()) {
+    if (users_.others.empty() || is_forked()) {
       SpareBlocks::shared().give_back(block_);
       return;
     }
     Blocks* const owned = std::make_unique<Blocks>(std::move(block_)).release();  // by the callback
     gpu_.release_when_possible([&gpu = gpu_, users = std::move(users_), owned] {
       const DeviceScope scope(gpu);
-      if (!users.hold_back_reclaimer(gpu)) return false;
+      if (!users.make_free_stream_wait(gpu)) return false;
       const auto give_back = [](void* one) {
         SpareBlocks::shared().give_back(*std::unique_ptr<Blocks>(static_cast<Blocks*>(one)));
       };
-      ignore(cudaLaunchHostFunc(gpu.reclaimer, give_back, owned));
+      ignore(cudaLaunchHostFunc(gpu.free_stream, give_back, owned));
       return true;
     });
   }
 
-  void note_use() override {
-    if (!is_forked()) note_use_on(Gpu::any());
+  void record_stream() override {
+    if (!is_forked()) record_stream_on(Gpu::any());
   }
   bool is_pinned() const override { return true; }
 
@@ -187,7 +187,7 @@ void release_pinned(const Gpu& gpu) {
     const std::scoped_lock lock(gpu.usage->flags_mutex);
     gpu.usage->spare_flags.clear();
   }
-  check(cudaStreamSynchronize(gpu.reclaimer), "finish the GPU's work");
+  check(cudaStreamSynchronize(gpu.free_stream), "finish the GPU's work");
   SpareBlocks::shared().make_room(SpareBlocks::most_bytes);
 }
 

@@ -1,21 +1,26 @@
 // NVIDIA's libraries register handlers for exit when they are first used. Those would run before the destructors of
 // the application's older static objects, in which the driver then fails and cuBLAS crashes. So the handlers that
-// are registered within a CudaCall are held back until wick is unloaded, as if that first use had come before `main`.
+// are registered within a CudaCall are held back, as if that first use had come when wick was loaded.
 #include "process.h"
 
 #include <dlfcn.h>
-#include <gnu/lib-names.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <chrono>
-#include <optional>
 #include <thread>
+#include <utility>
 #include <vector>
 
-#include "backend/fork.h"
+#include "core/fork.h"
 #include "rebind.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the names of the ABI and of `ld --wrap`
+extern "C" void* __dso_handle;
+extern "C" int __real___cxa_atexit(void (*run)(void*), void* argument, void* library) noexcept;
+extern "C" int __wrap___cxa_atexit(void (*run)(void*), void* argument, void* library) noexcept;
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace wick::detail::cuda {
 namespace {
@@ -29,7 +34,6 @@ constinit thread_local int call_depth = 0;
 struct ExitHandler {
   void (*run)(void*);
   void* argument;
-  void* library;
 };
 
 constinit std::vector<ExitHandler>* held_handlers = nullptr;
@@ -40,69 +44,33 @@ void hold(ExitHandler handler) {
   held_handlers->push_back(handler);
 }
 
-/// The latest of a library, or with null of any.
-std::optional<ExitHandler> take_held(void* library) {
+std::vector<ExitHandler> take_held() {
   const ForkSafeLock<ExitHandler> lock;
-  for (size_t end = held_handlers != nullptr ? held_handlers->size() : 0; end > 0; --end) {
-    const ExitHandler handler = (*held_handlers)[end - 1];
-    if (library != nullptr && handler.library != library) continue;
-    held_handlers->erase(held_handlers->begin() + static_cast<ptrdiff_t>(end) - 1);
-    return handler;
-  }
-  return std::nullopt;
+  return held_handlers != nullptr ? std::exchange(*held_handlers, {}) : std::vector<ExitHandler>();
 }
 
-void run_held(void* library) {
-  while (const std::optional<ExitHandler> handler = take_held(library)) handler->run(handler->argument);
-}
-
-/// Other libraries call these two before wick's constructors have run.
-template <class Function>
-Function* from_libc(std::atomic<Function*>& known, const char* name) {
-  if (known == nullptr) known = reinterpret_cast<Function*>(dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), name));
-  return known;
-}
-
-constinit std::atomic<int (*)(void (*)(void*), void*, void*)> libc_atexit = nullptr;
-constinit std::atomic<void (*)(void*)> libc_finalize = nullptr;
-
-int register_handler(void (*run)(void*), void* argument, void* library) noexcept {
-  if (call_depth > 0 && !is_exiting) {
-    hold({run, argument, library});
-    return 0;
-  }
-  return from_libc(libc_atexit, "__cxa_atexit")(run, argument, library);
-}
-
-void finalize(void* library) {
-  run_held(library);
-  from_libc(libc_finalize, "__cxa_finalize")(library);
-}
-
-/// Unless wick is linked to the executable itself, the dynamic linker finds the C library's functions first.
-void intercept_handlers() {
-  rebind_in_nvidia_libraries("__cxa_atexit", reinterpret_cast<void*>(register_handler));
-  rebind_in_nvidia_libraries("__cxa_finalize", reinterpret_cast<void*>(finalize));
-}
-
-[[gnu::constructor]] void start_up() {
-  intercept_handlers();
-  from_libc(libc_finalize, "__cxa_finalize");  // dlopen must not be called during exit
-  pthread_atfork(nullptr, nullptr, [] {
-    is_child = has_started;
-    calling_threads = 0;
-  });
-}
-
-[[gnu::destructor]] void shut_down() {
+void shut_down(void* /*unused*/) {
   const CudaCall own_call;
   is_exiting = true;
   // A thread may be waiting for a kernel that never ends.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
   while (calling_threads > 1 && std::chrono::steady_clock::now() < deadline)
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  run_held(nullptr);
+  for (std::vector<ExitHandler> held = take_held(); !held.empty(); held.pop_back())
+    held.back().run(held.back().argument);
   ++call_depth;  // so that this thread never stops
+}
+
+void intercept_handlers() { rebind_in_nvidia_libraries("__cxa_atexit", reinterpret_cast<void*>(__wrap___cxa_atexit)); }
+
+[[gnu::constructor]] void start_up() {
+  intercept_handlers();
+  // The libraries that wick links were loaded before it, so this runs before what they registered then.
+  __real___cxa_atexit(shut_down, nullptr, static_cast<void*>(&__dso_handle));
+  pthread_atfork(nullptr, nullptr, [] {
+    is_child = has_started;
+    calling_threads = 0;
+  });
 }
 
 }  // namespace
@@ -126,12 +94,13 @@ CudaCall::~CudaCall() {
   if (--call_depth == 0) --calling_threads;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the C++ ABI's names
-extern "C" int __cxa_atexit(void (*run)(void*), void* argument, void* library) noexcept {
-  return register_handler(run, argument, library);
-}
-
-extern "C" void __cxa_finalize(void* library) { finalize(library); }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
-
 }  // namespace wick::detail::cuda
+
+/// wick's own handlers are always held, as those that unregister its kernels are among them.
+int __wrap___cxa_atexit(void (*run)(void*), void* argument, void* library) noexcept {
+  namespace cuda = wick::detail::cuda;
+  if (cuda::is_exiting || (cuda::call_depth == 0 && library != static_cast<void*>(&__dso_handle)))
+    return __real___cxa_atexit(run, argument, library);
+  cuda::hold({run, argument});
+  return 0;
+}

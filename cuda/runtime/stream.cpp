@@ -1,10 +1,10 @@
 #include "stream.h"
 
-#include <format>
 #include <utility>
 
-#include "backend/error.h"
-#include "backend/trace.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
 #include "driver.h"
 
 namespace wick::detail {
@@ -79,13 +79,13 @@ StreamState& StreamState::current(const Gpu& gpu) {
 }
 
 void StreamState::refuse_in_capture(const char* reason) const {
-  if (recording_ == nullptr) return;
-  const char* operation = Traced::outermost();
-  throw ValueError(std::format("{}: a graph cannot capture this call, as it {}",
+  if (captured_ == nullptr) return;
+  const char* operation = TraceScope::outermost();
+  throw ValueError(format_text("{}: a graph cannot capture this call, as it {}",
                                operation != nullptr ? operation : "Graph::capture", reason));
 }
 
-bool StreamState::is_captured_by_application() const noexcept { return recording_ == nullptr && is_captured(stream_); }
+bool StreamState::is_captured_by_application() const noexcept { return captured_ == nullptr && is_captured(stream_); }
 
 void StreamState::refuse_foreign_capture() const {
   if (is_forked()) Gpu::at(gpu_.index);  // which throws
@@ -99,7 +99,7 @@ void StreamState::refuse_foreign_capture() const {
       "Stream: the application is capturing this stream; use Graph::capture, which keeps the memory alive");
 }
 
-bool StreamState::is_done() {
+bool StreamState::query() {
   refuse_in_capture("asks about the GPU's progress");
   const DeviceScope scope(gpu_);
   refuse_foreign_capture();
@@ -120,7 +120,7 @@ void StreamState::wait_for(cudaEvent_t event) {
   check(cudaStreamWaitEvent(stream_, event), "make a stream wait");
 }
 
-Queue* StreamState::enter() {
+StreamImpl* StreamState::enter() {
   if (const StreamState& before = current(gpu_); &before != this) before.refuse_in_capture("changes the stream");
   const DeviceScope scope(gpu_);
   refuse_foreign_capture();
@@ -129,31 +129,31 @@ Queue* StreamState::enter() {
   return std::exchange(entered_streams[gpu_.index], this);
 }
 
-void StreamState::leave(Queue* previous) noexcept {
+void StreamState::leave(StreamImpl* previous) noexcept {
   entered_streams[gpu_.index] = static_cast<StreamState*>(previous);
   if (is_forked()) return;
   const DeviceScope scope(gpu_);
   const std::scoped_lock lock(mutex_);
-  is_marked_ = mark_work();
+  is_recorded_ = record_work_done();
   --users_;
-  if (!is_marked_) {
-    // Its cached blocks must outlive the work that has no mark.
+  if (!is_recorded_) {
+    // No event follows its work, so it keeps its cached blocks until the whole GPU has been waited for.
     const std::scoped_lock postponing(gpu_.usage->postponed_mutex);
     gpu_.usage->postponed.emplace_back([self = weak_from_this().lock()] { return self->is_retired(); });
   }
 }
 
-/// With no users, the mark that the last one left still stands.
-bool StreamState::mark_work() noexcept {
-  if (users_ == 0) return is_marked_;
+/// With no users, the event that the last one recorded still follows all the work.
+bool StreamState::record_work_done() noexcept {
+  if (users_ == 0) return is_recorded_;
   if (is_captured_by_application()) return false;
-  if (recording_ == nullptr) ignore(cudaEventRecord(work_done_, stream_));
+  if (captured_ == nullptr) ignore(cudaEventRecord(work_done_, stream_));
   return true;
 }
 
 void StreamState::note_idle() noexcept {
   const std::scoped_lock lock(mutex_);
-  is_marked_ = true;
+  is_recorded_ = true;
 }
 
 void* StreamState::take_cached(int size_class) {
@@ -171,9 +171,9 @@ bool StreamState::cache(void* block, int size_class) noexcept {
 }
 
 bool StreamState::free_locked(void* block) noexcept {
-  if (users_ > 0 ? is_captured_by_application() : !is_marked_) return false;
-  if (users_ == 0) ignore(cudaStreamWaitEvent(gpu_.reclaimer, work_done_));
-  gpu_.free(block, users_ > 0 ? stream_ : gpu_.reclaimer);
+  if (users_ > 0 ? is_captured_by_application() : !is_recorded_) return false;
+  if (users_ == 0) ignore(cudaStreamWaitEvent(gpu_.free_stream, work_done_));
+  gpu_.free(block, users_ > 0 ? stream_ : gpu_.free_stream);
   return true;
 }
 
@@ -191,17 +191,17 @@ void StreamState::free_cached() noexcept {
   }
 }
 
-bool StreamState::hold_back(cudaStream_t other) noexcept {
+bool StreamState::make_wait(cudaStream_t other) noexcept {
   const DeviceScope scope(gpu_);
   const std::scoped_lock lock(mutex_);
-  if (!mark_work()) return false;
+  if (!record_work_done()) return false;
   ignore(cudaStreamWaitEvent(other, work_done_));
   return true;
 }
 
 bool StreamState::wait_for_work() noexcept {
   const DeviceScope scope(gpu_);
-  if (const std::scoped_lock lock(mutex_); !mark_work()) return false;
+  if (const std::scoped_lock lock(mutex_); !record_work_done()) return false;
   ignore(cudaEventSynchronize(work_done_));
   return true;
 }
@@ -209,7 +209,7 @@ bool StreamState::wait_for_work() noexcept {
 bool StreamState::is_retired() noexcept {
   const DeviceScope scope(gpu_);
   const std::scoped_lock lock(mutex_);
-  return users_ == 0 && is_marked_ && cudaEventQuery(work_done_) == cudaSuccess;
+  return users_ == 0 && is_recorded_ && cudaEventQuery(work_done_) == cudaSuccess;
 }
 
 }  // namespace cuda
@@ -224,11 +224,11 @@ void synchronize_gpu(int index) {
   for (const auto& stream : cuda::StreamState::all(gpu)) stream->note_idle();
 }
 
-std::shared_ptr<Queue> create_queue(int gpu_index) {
+std::shared_ptr<StreamImpl> create_stream(int gpu_index) {
   return cuda::StreamState::make(cuda::Gpu::at(gpu_index), cuda::StreamState::Origin::Created);
 }
 
-std::shared_ptr<Queue> borrow_queue(cudaStream_t stream) {
+std::shared_ptr<StreamImpl> borrow_stream(cudaStream_t stream) {
   int gpu_index = current_gpu();
   if (stream == nullptr || stream == cudaStreamLegacy) return cuda::Gpu::at(gpu_index).default_stream;
   if (stream == cudaStreamPerThread)
@@ -244,9 +244,11 @@ std::shared_ptr<Queue> borrow_queue(cudaStream_t stream) {
   return cuda::StreamState::borrow(cuda::Gpu::at(gpu_index), stream);
 }
 
-bool is_capturing(int gpu_index) { return cuda::StreamState::current(cuda::Gpu::at(gpu_index)).recording() != nullptr; }
+bool is_capturing(int gpu_index) {
+  return cuda::StreamState::current(cuda::Gpu::at(gpu_index)).captured_graph() != nullptr;
+}
 
-std::shared_ptr<Queue> current_queue(int gpu_index) {
+std::shared_ptr<StreamImpl> current_stream(int gpu_index) {
   return cuda::StreamState::current(cuda::Gpu::at(gpu_index)).shared_from_this();
 }
 

@@ -5,16 +5,16 @@
 #include <mutex>
 #include <vector>
 
-#include "backend/gpu.h"
+#include "core/runtime.h"
 #include "gpu.h"
 
 namespace wick::detail::cuda {
 
-class Recording;
+class CapturedGraph;
 
 /// Memory that was used on the stream keeps this alive, which may be after a borrowed stream has been destroyed.
 /// So the stream itself is touched only while some thread has it as its current one.
-class StreamState final : public Queue, public std::enable_shared_from_this<StreamState> {
+class StreamState final : public StreamImpl, public std::enable_shared_from_this<StreamState> {
  public:
   enum class Origin : uint8_t { Default, Created, Borrowed, ForCapture };
 
@@ -37,17 +37,17 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
 
   int gpu_index() const override { return gpu_.index; }
   cudaStream_t handle() const override { return stream_; }
-  bool is_done() override;
+  bool query() override;
   void synchronize() override;
   void wait_for(cudaEvent_t event) override;
-  Queue* enter() override;
-  void leave(Queue* previous) noexcept override;
+  StreamImpl* enter() override;
+  void leave(StreamImpl* previous) noexcept override;
 
   const Gpu& gpu() const { return gpu_; }
 
   /// Null unless wick is capturing the stream's work.
-  Recording* recording() const { return recording_; }
-  void set_recording(Recording* recording) { recording_ = recording; }
+  CapturedGraph* captured_graph() const { return captured_; }
+  void set_captured_graph(CapturedGraph* captured) { captured_ = captured; }
 
   /// Throws ValueError if it is. The reason completes "it".
   void refuse_in_capture(const char* reason) const;
@@ -66,7 +66,7 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   bool free(void* block) noexcept;
 
   /// Makes another stream, or the calling thread, wait for the work that has been queued so far.
-  bool hold_back(cudaStream_t other) noexcept;
+  bool make_wait(cudaStream_t other) noexcept;
   bool wait_for_work() noexcept;
 
   void free_cached() noexcept;
@@ -86,18 +86,18 @@ class StreamState final : public Queue, public std::enable_shared_from_this<Stre
   };
 
   bool is_captured_by_application() const noexcept;
-  bool mark_work() noexcept;
+  bool record_work_done() noexcept;
   bool free_locked(void* block) noexcept;
 
   const Gpu& gpu_;
   cudaStream_t stream_;
   Origin origin_;
   uint64_t borrowed_id_ = UINT64_MAX;  ///< unlike an address, it is never used again
-  Recording* recording_ = nullptr;
+  CapturedGraph* captured_ = nullptr;
   std::mutex mutex_;
   int users_;
   cudaEvent_t work_done_ = nullptr;
-  bool is_marked_ = true;  ///< whether its last user could record that event
+  bool is_recorded_ = true;  ///< whether its last user could record that event
   std::array<SizeClass, size_classes> cache_{};
 };
 

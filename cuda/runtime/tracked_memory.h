@@ -3,18 +3,18 @@
 
 #include <algorithm>
 
-#include "recording.h"
+#include "graph.h"
 
 namespace wick::detail::cuda {
 
 struct StreamUsers {
-  std::shared_ptr<StreamState> home;  ///< may be null
-  std::vector<std::shared_ptr<StreamState>> guests{};
+  std::shared_ptr<StreamState> owner;  ///< the stream that it was allocated on; may be null
+  std::vector<std::shared_ptr<StreamState>> others{};
 
   // These return false if the application's capture of one of the streams prevents them.
-  /// Makes the GPU's reclaimer wait for all the streams.
-  bool hold_back_reclaimer(const Gpu& gpu) const {
-    return all_do([&](StreamState& stream) { return stream.hold_back(gpu.reclaimer); });
+  /// Makes the GPU's free_stream wait for all the streams.
+  bool make_free_stream_wait(const Gpu& gpu) const {
+    return all_do([&](StreamState& stream) { return stream.make_wait(gpu.free_stream); });
   }
   bool wait() const {
     return all_do([](StreamState& stream) { return stream.wait_for_work(); });
@@ -23,24 +23,24 @@ struct StreamUsers {
  private:
   template <class Action>
   bool all_do(const Action& action) const {
-    return (!home || action(*home)) && std::ranges::all_of(guests, [&](const auto& guest) { return action(*guest); });
+    return (!owner || action(*owner)) && std::ranges::all_of(others, [&](const auto& other) { return action(*other); });
   }
 };
 
 class TrackedMemory : public GraphOperand {
  protected:
-  /// The home, which may be null, counts as a user from the start.
-  TrackedMemory(StreamState* home, void* data, int64_t bytes)
-      : GraphOperand(data, bytes), users_{home != nullptr ? home->shared_from_this() : nullptr} {}
+  /// The owner, which may be null, counts as a user from the start.
+  TrackedMemory(StreamState* owner, void* data, int64_t bytes)
+      : GraphOperand(data, bytes), users_{owner != nullptr ? owner->shared_from_this() : nullptr} {}
 
-  void note_use_on(const Gpu& gpu) {
+  void record_stream_on(const Gpu& gpu) {
     StreamState& stream = StreamState::current(gpu);
-    if (&stream == users_.home.get() || is_forked()) return;
-    if (Recording* recording = stream.recording()) return recording->use(shared_from_this());
+    if (&stream == users_.owner.get() || is_forked()) return;
+    if (CapturedGraph* captured = stream.captured_graph()) return captured->use(shared_from_this());
     const std::scoped_lock lock(mutex_);
-    if (std::ranges::any_of(users_.guests, [&](const auto& guest) { return guest.get() == &stream; })) return;
-    std::erase_if(users_.guests, [](const auto& guest) { return guest->is_retired(); });
-    users_.guests.push_back(stream.shared_from_this());
+    if (std::ranges::any_of(users_.others, [&](const auto& other) { return other.get() == &stream; })) return;
+    std::erase_if(users_.others, [](const auto& other) { return other->is_retired(); });
+    users_.others.push_back(stream.shared_from_this());
   }
 
   StreamUsers users_;

@@ -1,4 +1,4 @@
-// What the lanes of a warp do together. All 32 must take part.
+// What the lanes of a warp do together, by shuffles and cooperative groups. All 32 must take part.
 #pragma once
 
 #include <cooperative_groups.h>

@@ -1,5 +1,5 @@
-// Orders the few winners of each row by counting those before each. That takes one short launch, where a sort and a
-// gather take two longer ones.
+// A rank sort: it orders the few selected elements of each row by counting those before each. That takes one short
+// launch, where a sort and a gather take two longer ones. They arrive in the order of their columns, which breaks ties.
 #pragma once
 
 #include "runtime/warp.cuh"

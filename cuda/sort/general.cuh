@@ -1,4 +1,5 @@
-// The general path: values are encoded as keys, ordered by one of CUB's radix sorts, and restored.
+// The general path: values are encoded as keys, ordered by one of CUB's radix sorts, and restored. Those sorts are
+// stable, and a key that several values share is looked up in the input, so values keep their bits.
 #pragma once
 
 #include <thrust/iterator/counting_iterator.h>

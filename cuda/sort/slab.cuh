@@ -1,4 +1,5 @@
-// The keys that a warp holds at a time while it selects.
+// A slab is the consecutive keys of a row that a warp holds in registers while it selects. Its lanes lie side by side,
+// so loads coalesce, and its padding comes last in the order, so it never displaces a key.
 #pragma once
 
 #include "runtime/warp.cuh"

@@ -1,14 +1,15 @@
 // Chooses a method for each job.
 #include "sort.h"
 
-#include "census.h"
-#include "move/move.h"
+#include "backend/index.h"
+#include "backend/pointwise.h"
+#include "segment_classes.h"
 
 namespace wick::detail::cuda {
 namespace {
 
-/// With both outputs, a method's scratch memory is smaller than the result. With one, the rows take turns to keep it
-/// so.
+/// How many rows to sort at a time, so that the scratch memory is no larger than the result. With both outputs, that
+/// is all of them.
 template <class Key>
 int64_t rows_at_once(const SortRows<Key>& job) {
   constexpr int64_t most_scratch = 2 * (sizeof(Key) + sizeof(uint32_t));
@@ -67,13 +68,25 @@ void select_and_sort(Context& context, const SortRows<Key>& job) {
                  .strides = {job.window.count, 1},
                  .dtype = DType::Int64};
   };
-  move(context, {Move::Kind::Gather, as_rows(winners.indices), 1, as_rows(job.indices), as_rows(job.indices)});
+  IndexedLoop columns = IndexedLoop::of(as_rows(winners.indices), 1, as_rows(job.indices), as_rows(job.indices));
+  run(context, backend::Gather{columns});
 }
 
-}  // namespace
+/// Copies a strided input into the values, which are then sorted in place, or else into scratch memory.
+Array contiguous_input(Context& context, const SortProblem& problem) {
+  const Array& input = problem.input;
+  Array copy = input;
+  copy.strides = contiguous_strides(input.shape);
+  Loop loop(input.shape, {{copy, input.shape}, {input, input.shape}});
+  if (loop.is_dense(loop.operands[1])) return input;
+  copy.data = loop.operands[0].data =
+      problem.values != nullptr ? problem.values->data : context.scratch(input.numel() * input.element_size());
+  run(context, backend::Pointwise{{{{Step::Action::Input, input.dtype}}, {0}, {}}, loop});
+  return copy;
+}
 
-void sort(Context& context, const SortJob& job) {
-  visit_keys(job, [&]<class Key>(const SortRows<Key>& rows) {
+void sort_contiguous(Context& context, const SortProblem& problem) {
+  visit_keys(problem, [&]<class Key>(const SortRows<Key>& rows) {
     if (rows.is_whole()) {
       sort_whole_rows(context, rows);
     } else if (suits_warps(context.gpu(), rows)) {
@@ -86,11 +99,26 @@ void sort(Context& context, const SortJob& job) {
   });
 }
 
-void sort_segments(Context& context, const SortJob& job, const Array& offsets) {
-  visit_keys(job, [&]<class Key>(const SortRows<Key>& row) {
-    const Census census = take_census(context, offsets, row.length, TileSort<Key>::longest_row(context.gpu()));
+}  // namespace
+
+template <>
+void run(Context& context, const backend::Sort& job) {
+  const auto& [input, values, indices, descending, window] = job.problem;
+  if (input.shape[2] == 1) return sort_contiguous(context, job.problem);
+  // Only tiles take rows that are interleaved.
+  const int64_t length = input.shape[1];
+  if (window.count < length || length > longest_tiled_row(context.gpu(), input.dtype)) return job.transposed();
+  sort_contiguous(context, {contiguous_input(context, job.problem), values, indices, descending, window});
+}
+
+template <>
+void run(Context& context, const backend::SegmentedSort& job) {
+  const Array& offsets = job.offsets;
+  visit_keys(job.problem, [&]<class Key>(const SortRows<Key>& row) {
+    const SegmentClasses classified =
+        classify_segments(context, offsets, row.length, TileSort<Key>::longest_row(context.gpu()));
     std::vector<Segment> swept;
-    for (const Segment segment : census.long_segments) {
+    for (const Segment segment : classified.long_segments) {
       if (segment.length <= SweepSort<Key>::longest_row(context.gpu())) {
         swept.push_back(segment);
       } else {
@@ -98,7 +126,7 @@ void sort_segments(Context& context, const SortJob& job, const Array& offsets) {
       }
     }
     if (!swept.empty()) SweepSort<Key>::sort_segments(context, row, swept);
-    for (const auto& [segments, count, longest] : census.short_classes) {
+    for (const auto& [segments, count, longest] : classified.short_classes) {
       TileSort<Key>::sort_segments(context, row, segments, count, longest);
     }
   });

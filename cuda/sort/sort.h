@@ -1,4 +1,4 @@
-// The GPU's methods of sorting and selecting. Each is compiled in a unit of its own for each key width.
+// The GPU's methods of sorting and selecting. Each is compiled in a unit of its own.
 #pragma once
 
 #include <span>
@@ -80,9 +80,7 @@ struct FewWinners {
   static void sort(const Context& context, const SortRows<Key>& job);
 };
 
-// These choose among the methods, and are what `Backend` says.
-void sort(Context& context, const SortJob& job);
-void sort_segments(Context& context, const SortJob& job, const Array& offsets);
+/// As `TileSort::longest_row`, for keys of this dtype.
 int64_t longest_tiled_row(const Gpu& gpu, DType dtype);
 
 }  // namespace wick::detail::cuda

@@ -25,20 +25,20 @@ inline constexpr uint32_t sweep_tile = sweep_threads * sweep_items<Key>;
 struct NoIndex {};
 
 /// One tile of a row.
-struct Stretch {
+struct RowTile {
   int64_t row_start;
   uint32_t row;
   uint32_t row_length;
   uint32_t first_column;
 };
 
-/// What a tile tells the later ones about one digit: first its own count, and then where its run ends in the row.
-/// The mark of an end alternates from step to step, so that the words need no clearing between sweeps.
-class Report {
+/// For the decoupled look-back, a tile's word about one digit: first its own count, and then where its run ends in the
+/// row. The mark of an end alternates from step to step, so that the words need no clearing between sweeps.
+class TileStatus {
  public:
   static constexpr int number_bits = 30;
 
-  __device__ __forceinline__ Report(uint32_t* words, uint32_t tile, int step)
+  __device__ __forceinline__ TileStatus(uint32_t* words, uint32_t tile, int step)
       : word_(words + int64_t{tile} * radix + threadIdx.x), end_mark_(2 + step % 2) {}
 
   __device__ __forceinline__ void tell_count(uint32_t count) const { tell(count_mark, count); }
@@ -72,7 +72,7 @@ class Report {
 template <class Key>
 struct Sweeps {
   SortRows<Key> job;
-  const Stretch* stretches;  ///< null if all rows have the job's length
+  const RowTile* row_tiles;  ///< null if all rows have the job's length
   // Steps go back and forth between the spare arrays and the outputs, and the last ends in the outputs.
   Key* spare_bits;
   Key* output_bits;  ///< null if there are no values, and the bits fit beside the indices
@@ -81,10 +81,10 @@ struct Sweeps {
   uint32_t* varying_bytes;  ///< a mask
   uint32_t* next_tiles;     ///< [byte]
   uint32_t* row_counts;     ///< [row, byte, digit]
-  uint32_t* reports;        ///< [tile, digit]
+  uint32_t* tile_statuses;  ///< [tile, digit]
 
-  __device__ __forceinline__ Stretch stretch(uint32_t tile) const {
-    if (stretches != nullptr) return stretches[tile];
+  __device__ __forceinline__ RowTile row_tile(uint32_t tile) const {
+    if (row_tiles != nullptr) return row_tiles[tile];
     const auto length = static_cast<uint32_t>(job.length);
     const uint32_t row = tile / ceil_div(length, sweep_tile<Key>);
     return {row * job.length, row, length, (tile - row * ceil_div(length, sweep_tile<Key>)) * sweep_tile<Key>};
@@ -105,14 +105,14 @@ template <class Key>
 __global__ void __launch_bounds__(sweep_threads) count_digits_kernel(Sweeps<Key> sweeps, uint32_t columns_together) {
   constexpr int bins = sizeof(Key) * radix;
   __shared__ uint32_t counts[bins];
-  const Stretch stretch = sweeps.stretch(blockIdx.x);
-  if (stretch.first_column % columns_together != 0) return;
+  const RowTile row_tile = sweeps.row_tile(blockIdx.x);
+  if (row_tile.first_column % columns_together != 0) return;
   for (int bin = threadIdx.x; bin < bins; bin += sweep_threads) counts[bin] = 0;
   __syncthreads();
 
-  const Key* row = sweeps.job.input + stretch.row_start;
-  const uint32_t end = min(stretch.first_column + columns_together, stretch.row_length);
-  for (uint32_t first = stretch.first_column + threadIdx.x; first < end; first += sweep_tile<Key>) {
+  const Key* row = sweeps.job.input + row_tile.row_start;
+  const uint32_t end = min(row_tile.first_column + columns_together, row_tile.row_length);
+  for (uint32_t first = row_tile.first_column + threadIdx.x; first < end; first += sweep_tile<Key>) {
     Key bits[sweep_items<Key>];
 #pragma unroll
     for (int item = 0; item < sweep_items<Key>; ++item) {
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(sweep_threads) count_digits_kernel(Sweeps<Key>
 #pragma unroll
     for (int item = 0; item < sweep_items<Key>; ++item) {
       if (first + item * sweep_threads >= end) break;
-      if (sweeps.job.is_in_place()) sweeps.spare_bits[stretch.row_start + first + item * sweep_threads] = bits[item];
+      if (sweeps.job.is_in_place()) sweeps.spare_bits[row_tile.row_start + first + item * sweep_threads] = bits[item];
       const Key key = sweeps.job.order.encode(bits[item]);
 #pragma unroll
       for (int byte = 0; byte < sizeof(Key); ++byte) atomicAdd(&counts[byte * radix + digit_of(key, byte)], 1);
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(sweep_threads) count_digits_kernel(Sweeps<Key>
   uint32_t varying = 0;
   for (int bin = threadIdx.x; bin < bins; bin += sweep_threads) {
     if (counts[bin] == 0) continue;
-    atomicAdd(sweeps.counts_of(stretch.row, 0) + bin, counts[bin]);
+    atomicAdd(sweeps.counts_of(row_tile.row, 0) + bin, counts[bin]);
     if (bin % radix != digit_of(first_key, bin / radix)) varying |= 1U << (bin / radix);
   }
   if (varying != 0) atomicOr(sweeps.varying_bytes, varying);
@@ -170,7 +170,7 @@ class TileSweep {
   __device__ __forceinline__ TileSweep(const Sweeps<Key>& sweeps, Memory& shared, int byte, int step, int steps_left)
       : sweeps_(sweeps),
         shared_(shared),
-        stretch_(sweeps.stretch(shared.tile)),
+        stretch_(sweeps.row_tile(shared.tile)),
         size_(min(stretch_.row_length - stretch_.first_column, sweep_tile<Key>)),
         byte_(byte),
         step_(step),
@@ -183,15 +183,15 @@ class TileSweep {
 
     const bool owns_digit = threadIdx.x < radix;
     const bool starts_row = stretch_.first_column == 0;
-    const Report report(sweeps_.reports, shared_.tile, step_);
+    const TileStatus tile_status(sweeps_.tile_statuses, shared_.tile, step_);
     const uint32_t count = owns_digit ? count_in_tile() : 0;
     uint32_t first_column = 0;
     if (starts_row) {
       first_column = sum_of_lower_digits(owns_digit ? sweeps_.counts_of(stretch_.row, byte_)[threadIdx.x] : 0);
-      if (owns_digit) report.tell_end(first_column + count);
+      if (owns_digit) tile_status.tell_end(first_column + count);
       __syncthreads();
     } else if (owns_digit) {
-      report.tell_count(count);
+      tile_status.tell_count(count);
     }
     const uint32_t first_slot = sum_of_lower_digits(count);
     if (owns_digit) share_out_slots(first_slot);
@@ -200,8 +200,8 @@ class TileSweep {
     if (warp_has_elements) order_by_digit();
     if (owns_digit) {
       if (!starts_row) {
-        first_column = report.look_back();
-        report.tell_end(first_column + count);
+        first_column = tile_status.look_back();
+        tile_status.tell_end(first_column + count);
       }
       shared_.slot_to_column[threadIdx.x] = first_column - first_slot;
     }
@@ -310,7 +310,7 @@ class TileSweep {
 
   const Sweeps<Key>& sweeps_;
   Memory& shared_;
-  Stretch stretch_;
+  RowTile stretch_;
   uint32_t size_;
   int byte_;
   int step_;
@@ -344,7 +344,7 @@ auto visit_index(const SortRows<Key>& job, int64_t longest, const Visitor& visit
 }
 
 template <class Key, class Index>
-void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const Stretch* stretches, int64_t rows, int64_t tiles) {
+void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const RowTile* row_tiles, int64_t rows, int64_t tiles) {
   Context context(gpu);
   const int64_t spare = sizeof(Key) > 1 || job.is_in_place() ? job.rows * job.length : 0;
   const int64_t row_counts = rows * sizeof(Key) * radix;
@@ -352,14 +352,14 @@ void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const Stretch* stretch
   uint32_t* zeros = context.zeros<uint32_t>(counters);
   const Sweeps<Key> sweeps{
       .job = job,
-      .stretches = stretches,
+      .row_tiles = row_tiles,
       .spare_bits = context.scratch<Key>(spare),
       .output_bits = job.values != nullptr || sizeof(Key) <= 4 ? job.values : context.scratch<Key>(spare),
       .spare_indices = job.indices != nullptr ? context.scratch<Index>(spare) : nullptr,
       .varying_bytes = zeros,
       .next_tiles = zeros + 1,
       .row_counts = zeros + radix,
-      .reports = zeros + radix + row_counts};
+      .tile_statuses = zeros + radix + row_counts};
   const int64_t waves = tiles / (4 * tuning::sweep_blocks_in_multiprocessor * gpu.multiprocessors);
   context.launch(count_digits_kernel<Key>, tiles, sweep_threads, 0, sweeps,
                  std::clamp<int64_t>(waves, 1, tuning::most_tiles_counted_together) * sweep_tile<Key>);
@@ -371,7 +371,7 @@ void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const Stretch* stretch
 template <class Key>
 int64_t SweepSort<Key>::longest_row(const Gpu& gpu) {
   if (sizeof(SweepMemory<Key, uint32_t>) > gpu.shared_memory_limit) return 0;
-  return (int64_t{1} << Report::number_bits) - sweep_tile<Key>;
+  return (int64_t{1} << TileStatus::number_bits) - sweep_tile<Key>;
 }
 
 template <class Key>
@@ -383,17 +383,17 @@ void SweepSort<Key>::sort_rows(const Context& context, const SortRows<Key>& job)
 
 template <class Key>
 void SweepSort<Key>::sort_segments(const Context& outer, const SortRows<Key>& job, std::span<const Segment> segments) {
-  std::vector<Stretch> stretches;
+  std::vector<RowTile> row_tiles;
   for (uint32_t row = 0; row < segments.size(); ++row) {
     const auto length = static_cast<uint32_t>(segments[row].length);
     for (uint32_t column = 0; column < length; column += sweep_tile<Key>) {
-      stretches.push_back({segments[row].start, row, length, column});
+      row_tiles.push_back({segments[row].start, row, length, column});
     }
   }
   Context context(outer.gpu());
-  const Stretch* on_gpu = context.upload<Stretch>(stretches);
+  const RowTile* on_gpu = context.upload<RowTile>(row_tiles);
   visit_index(job, std::ranges::max(segments, {}, &Segment::length).length, [&]<class Index>(Tag<Index>) {
-    run_sweeps<Key, Index>(context.gpu(), job, on_gpu, segments.size(), stretches.size());
+    run_sweeps<Key, Index>(context.gpu(), job, on_gpu, segments.size(), row_tiles.size());
   });
 }
 

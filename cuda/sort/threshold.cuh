@@ -1,4 +1,5 @@
-// Radix selection: the key at the end of a window is found byte by byte, from the highest, by counting digits.
+// Radix selection: the key at the end of a window is found byte by byte, from the highest, by counting digits. After
+// each byte, the window ends among the keys that tie with the threshold so far.
 #pragma once
 
 #include "slab.cuh"

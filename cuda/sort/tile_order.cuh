@@ -7,8 +7,8 @@
 
 #include <cuda/std/bit>
 
-#include "backend/key_order.h"
 #include "network.cuh"
+#include "portable/key_order.h"
 #include "tuning.h"
 
 namespace wick::detail::cuda {
@@ -60,7 +60,7 @@ class Sketch {
 };
 
 /// Each row has `slots`, of which those from `longest` on are padding.
-struct RowRoom {
+struct RowSlots {
   uint32_t slots;
   uint32_t longest;
 };
@@ -68,7 +68,7 @@ struct RowRoom {
 template <class Key>
 class TileOrder {
  public:
-  __device__ __forceinline__ TileOrder(SharedTile<Key> bits, SharedTile<uint32_t> sources, RowRoom row,
+  __device__ __forceinline__ TileOrder(SharedTile<Key> bits, SharedTile<uint32_t> sources, RowSlots row,
                                        const KeyOrder<Key>& order)
       : bits_(bits),
         sources_(sources),
@@ -117,7 +117,7 @@ class TileOrder {
 
   __device__ __forceinline__ void sort(Words& words) const { Network(words, row_.slots, sources_).sort(); }
 
-  /// Samples pairs of unsorted elements. If the sketch cannot order several, it would leave too much to repair.
+  /// Samples pairs of unsorted elements. If several differ but have one sketch, insertion would have too much to do.
   __device__ __forceinline__ bool is_crowded(const Key (&keys)[thread_slots], const Words& words) const {
     bool is_misled = false;
 #pragma unroll
@@ -159,7 +159,9 @@ class TileOrder {
   __device__ __forceinline__ bool repair(const Words& words) const {
     const uint32_t first_column = first_slot() % row_.slots;
     const uint32_t doubtful = find_doubtful(words, first_column);
-    // A long run that is not already in order is hopeless: with a reach of 1, the first move gives up.
+    // If nearly all of the items share their digit, insertion could take quadratic time. Such a thread fails at the
+    // first
+    // element that is out of order, and the tile is then sorted digit by digit.
     const uint32_t own_reach = row_.slots > reach && __popc(doubtful) > tuning::most_doubtful_items ? 1 : reach;
     bool is_within_reach = true;
     for (uint32_t items = doubtful; items != 0 && is_within_reach; items &= items - 1) {
@@ -202,7 +204,7 @@ class TileOrder {
 
   SharedTile<Key> bits_;
   SharedTile<uint32_t> sources_;
-  RowRoom row_;
+  RowSlots row_;
   const KeyOrder<Key>& order_;
   int slot_bits_;
 };

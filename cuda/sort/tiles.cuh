@@ -1,4 +1,5 @@
-// Rows that fit a block are read once, ordered in shared memory and registers, and written once.
+// Rows that fit a block are read once, ordered in shared memory and registers as tile_order.cuh says, and written once.
+// A block reads all its rows before it writes any, so it can sort in place.
 #pragma once
 
 #include <bit>
@@ -13,7 +14,7 @@ class Tile {
  public:
   static size_t shared_bytes(int slots) { return SharedTile<Key>::padded(slots) * (sizeof(uint32_t) + sizeof(Key)); }
 
-  __device__ __forceinline__ Tile(const SortRows<Key>& job, RowRoom row, void* shared)
+  __device__ __forceinline__ Tile(const SortRows<Key>& job, RowSlots row, void* shared)
       : job_(job),
         row_(row),
         sources_{static_cast<uint32_t*>(shared)},
@@ -91,14 +92,14 @@ class Tile {
   }
 
   const SortRows<Key>& job_;
-  RowRoom row_;
+  RowSlots row_;
   SharedTile<uint32_t> sources_;
   SharedTile<Key> bits_;
 };
 
 template <class Key, class Layout>
 __global__ void __maxnreg__(sizeof(Key) == 8 ? tuning::wide_tile_registers : tuning::tile_registers)
-    tile_kernel(SortRows<Key> job, RowRoom row, Layout input, Layout output) {
+    tile_kernel(SortRows<Key> job, RowSlots row, Layout input, Layout output) {
   extern __shared__ uint64_t shared[];
   const Tile<Key> tile(job, row, shared);
   tile.load(input.walk());
@@ -109,7 +110,7 @@ __global__ void __maxnreg__(sizeof(Key) == 8 ? tuning::wide_tile_registers : tun
 
 /// Each row is padded to a power of two within a warp, and to whole warps beyond.
 struct TileShape {
-  RowRoom row;
+  RowSlots row;
   int rows;
 
   TileShape(uint32_t length, uint32_t most_slots)

@@ -39,7 +39,7 @@ inline constexpr int thin_slab_items = 8;  ///< for each thread, if the candidat
 inline constexpr int most_thin_select_threads = 1024;
 inline constexpr int few_in_multiprocessor = 8192;  ///< candidates, of all rows
 inline constexpr int most_winners_to_rank = 256;
-inline constexpr int chunk = 128;  ///< neighbouring elements, for which their best one stands in a first round
+inline constexpr int chunk = 128;  ///< neighbouring elements, which a first selection sees only as their least key
 inline constexpr int part_threads = 256;
 inline constexpr int parts_in_multiprocessor = 8;
 

@@ -25,9 +25,9 @@ __device__ __forceinline__ T sorted_across_lanes(T key) {
 }
 
 template <class Key>
-class Leaders {
+class WarpQueue {
  public:
-  __device__ __forceinline__ explicit Leaders(int wanted) : wanted_(wanted) {}
+  __device__ __forceinline__ explicit WarpQueue(int wanted) : wanted_(wanted) {}
 
   /// Slabs must come in the order of their columns, so that a tie goes to the key that is already here.
   __device__ __forceinline__ void meet(const Slab<Key>& slab) {
@@ -81,10 +81,10 @@ template <class Key>
 __global__ void __launch_bounds__(warp_select_threads) warp_select_kernel(SortRows<Key> job) {
   const int64_t row = int64_t{blockIdx.x} * (warp_select_threads / warp_threads) + this_warp();
   if (row >= job.rows) return;
-  Leaders<Key> leaders(job.window.count);
-  for (int64_t start = 0; start < job.length; start += Slab<Key>::size) leaders.meet(Slab<Key>(job, row, start));
+  WarpQueue<Key> queue(job.window.count);
+  for (int64_t start = 0; start < job.length; start += Slab<Key>::size) queue.meet(Slab<Key>(job, row, start));
   if (this_lane() < job.window.count) {
-    job.store(row * job.window.count + this_lane(), job.input[row * job.length + leaders.column()], leaders.column());
+    job.store(row * job.window.count + this_lane(), job.input[row * job.length + queue.column()], queue.column());
   }
 }
 

@@ -1,8 +1,8 @@
 // Pointwise functions as run-time values.
 #pragma once
 
-#include "dtype.h"
-#include "functions/elementary.h"
+#include "core/dtype.h"
+#include "portable/functions/elementary.h"
 
 namespace wick::detail {
 

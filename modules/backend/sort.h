@@ -1,8 +1,9 @@
-// Stable sorts of rows, whole or in part.
+// The primitives of ordering: stable sorts of rows, whole or in part, and searches in sorted rows.
 #pragma once
 
-#include "array.h"
-#include "key_order.h"
+#include "portable/key_order.h"
+#include "portable/search.h"
+#include "primitive.h"
 
 namespace wick::detail {
 
@@ -13,9 +14,10 @@ struct Window {
   bool nan_wins = false;  ///< for a single position in ascending floats: a row that has NaNs gives its first
 };
 
-/// The input has the shape [outer, length, inner], and the outputs [outer, window.count, inner]. All are contiguous.
-/// A sort of whole rows may lack one output, and its values may be the input itself.
-struct SortJob {
+/// The input has the shape [outer, length, inner], and the outputs [outer, window.count, inner]. All are contiguous,
+/// but for an input whose inner size is above 1. A sort of whole rows may lack one output, and its values may be the
+/// input itself.
+struct SortProblem {
   const Array& input;
   const Array* values;
   const Array* indices;
@@ -23,7 +25,7 @@ struct SortJob {
   Window window;
 };
 
-/// A SortJob with the elements seen as their bits.
+/// A SortProblem with the elements seen as their bits.
 template <class Key>
 struct SortRows {
   const Key* input;
@@ -66,7 +68,7 @@ struct SortRows {
 
 /// Calls `visitor(SortRows<Key>)` with keys as wide as the elements.
 template <class Visitor>
-void visit_keys(const SortJob& job, const Visitor& visitor) {
+void visit_keys(const SortProblem& job, const Visitor& visitor) {
   visit_order(job.input.dtype, job.descending, [&]<class Key>(const KeyOrder<Key>& order) {
     const Shape& shape = job.input.shape;
     visitor(SortRows<Key>{job.input.as<Key>(), job.values != nullptr ? job.values->as<Key>() : nullptr,
@@ -75,4 +77,37 @@ void visit_keys(const SortJob& job, const Visitor& visitor) {
   });
 }
 
+namespace backend {
+
+struct Sort {
+  SortProblem problem;
+  Decomposition transposed{};  ///< for an inner size above 1: moves the rows to the last dimension, and sorts there
+};
+
+/// Sorts the segments of a single whole row between contiguous, ascending offsets, and leaves the outputs alone
+/// elsewhere. Indices count from each segment's start. On a GPU this waits for the offsets.
+struct SegmentedSort {
+  SortProblem problem;
+  const Array& offsets;
+};
+
+/// Sets each index to how many of the ascending row are below the element, or with `counts_ties` not above it.
+/// The arrays have the shape [outer, positions, inner] and any strides. Only `rows` differs in its positions.
+struct Search {
+  const Array& rows;
+  const Array& elements;
+  const Array& indices;
+  bool counts_ties;
+
+  /// Calls `visitor(search)`, where `search(point)` is to run for each point of the indices.
+  template <class Visitor>
+  void visit(const Visitor& visitor) const {
+    visit_order(rows.dtype, false, [&]<class Key>(const KeyOrder<Key>& order) {
+      visitor(BinarySearch<Key>{StridedBox<Key>(rows), StridedBox<Key>(elements), StridedBox<int64_t>(indices),
+                                rows.shape[1], order, counts_ties});
+    });
+  }
+};
+
+}  // namespace backend
 }  // namespace wick::detail

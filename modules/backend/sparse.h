@@ -1,7 +1,7 @@
-// A sparse matrix as products take it.
+// The primitive of sparse matrices.
 #pragma once
 
-#include "array.h"
+#include "primitive.h"
 
 namespace wick::detail {
 
@@ -14,4 +14,15 @@ struct CompressedRows {
   Shape shape;
 };
 
+namespace backend {
+
+/// product = a b, for contiguous matrices of a's dtype, which is Solvable.
+struct MultiplySparse {
+  const CompressedRows& a;
+  const Array& b;
+  const Array& product;
+  bool deterministic;
+};
+
+}  // namespace backend
 }  // namespace wick::detail

@@ -1,10 +1,10 @@
 module;
 
-#include <format>
 #include <variant>
 
-#include "backend/array.h"
-#include "backend/dispatch.h"
+#include "core/array.h"
+#include "core/dispatch.h"
+#include "core/format_text.h"
 
 module wick;
 
@@ -42,7 +42,7 @@ namespace detail {
 
 void check_dtype(std::string_view operation, DType dtype, bool satisfies, std::string_view concept_name) {
   if (satisfies) return;
-  throw DTypeError(std::format("{}: the elements must be {}, and {} is not", operation, concept_name, dtype));
+  throw DTypeError(format_text("{}: the elements must be {}, and {} is not", operation, concept_name, dtype));
 }
 
 void check_ordered(std::string_view operation, DType dtype) {
@@ -51,7 +51,7 @@ void check_ordered(std::string_view operation, DType dtype) {
 
 Array with_dtype(Array array, DType expected) {
   if (array.dtype == expected) return array;
-  throw DTypeError(std::format("get: the tensor holds {}, not {}; cast converts it", array.dtype, expected));
+  throw DTypeError(format_text("get: the tensor holds {}, not {}; cast converts it", array.dtype, expected));
 }
 
 }  // namespace detail

@@ -3,8 +3,7 @@ module;
 #include <optional>
 #include <string>
 
-#include "backend/backend.h"
-#include "backend/gpu.h"
+#include "core/runtime.h"
 
 module wick;
 
@@ -42,7 +41,7 @@ namespace detail {
 
 DeviceId device_id(Cuda device) {
   const int index = device.index();
-  gpu_backend(index);
+  initialise_gpu(index);
   return static_cast<DeviceId>(index);
 }
 

@@ -1,10 +1,10 @@
 module;
 
 #include <algorithm>
-#include <format>
+#include <functional>
 
-#include "backend/backend.h"
-#include "backend/gpu.h"
+#include "core/format_text.h"
+#include "core/runtime.h"
 
 module wick;
 
@@ -28,7 +28,7 @@ Array allocate_with(std::string_view operation, const Shape& shape, DType dtype,
     array.memory = take(shape.numel() * size_of(dtype));
   } catch (const OutOfMemory& cause) {
     throw OutOfMemory(
-        std::format("{}: no room for a {} tensor of shape {}: {}", operation, dtype, shape, cause.what()));
+        format_text("{}: no room for a {} tensor of shape {}: {}", operation, dtype, shape, cause.what()));
   }
   array.data = array.memory->data();
   return array;
@@ -40,7 +40,7 @@ int wrap_dim(std::string_view operation, int64_t dim, int ndim) {
   const int count = std::max(ndim, 1);
   if (dim < -count || dim >= count) {
     throw IndexError(
-        std::format("{}: dimension {} is out of range: it must be from {} to {}", operation, dim, -count, count - 1));
+        format_text("{}: dimension {} is out of range: it must be from {} to {}", operation, dim, -count, count - 1));
   }
   return static_cast<int>(dim < 0 ? dim + count : dim);
 }
@@ -48,36 +48,42 @@ int wrap_dim(std::string_view operation, int64_t dim, int ndim) {
 void check_shape(std::string_view operation, const Shape& shape, DType dtype) {
   int64_t bytes = size_of(dtype);
   for (const int64_t size : shape) {
-    if (size < 0) throw ShapeError(std::format("{}: the shape {} has a negative size", operation, shape));
+    if (size < 0) throw ShapeError(format_text("{}: the shape {} has a negative size", operation, shape));
     if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) {
-      throw ShapeError(std::format("{}: the size of a {} tensor of shape {} overflows", operation, dtype, shape));
+      throw ShapeError(format_text("{}: the size of a {} tensor of shape {} overflows", operation, dtype, shape));
     }
   }
 }
 
 void check_same_device(std::string_view operation, const Array& a, const Array& b) {
   if (a.device == b.device) return;
-  throw DeviceError(std::format("{}: the operands are on {} and {}; move one with to()", operation,
+  throw DeviceError(format_text("{}: the operands are on {} and {}; move one with to()", operation,
                                 device_name(a.device), device_name(b.device)));
 }
 
 void check_choice(std::string_view operation, const Shape& shape, int64_t candidates) {
   if (candidates == 0)
-    throw ShapeError(std::format("{}: there is nothing to choose from in the shape {}", operation, shape));
+    throw ShapeError(format_text("{}: there is nothing to choose from in the shape {}", operation, shape));
+}
+
+void check_has_matrices(std::string_view operation, const Array& array) {
+  if (array.ndim() < 2) {
+    throw ShapeError(format_text("{}: a matrix needs 2 dimensions or more, got the shape {}", operation, array.shape));
+  }
 }
 
 void check_inner_sizes(std::string_view operation, const Shape& a, const Shape& b) {
   const int64_t rows = b[b.size() == 1 ? 0 : -2];
   if (a[-1] == rows) return;
   throw ShapeError(
-      std::format("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", operation, a, b, a[-1], rows));
+      format_text("{}: cannot multiply {} by {}: the inner sizes {} and {} differ", operation, a, b, a[-1], rows));
 }
 
 Shape broadcast(std::string_view operation, const Shape& a, const Shape& b) {
   Shape shape = a.size() >= b.size() ? a : b;
   for (int dim = -std::min(a.size(), b.size()); dim < 0; ++dim) {
     if (a[dim] != b[dim] && a[dim] != 1 && b[dim] != 1) {
-      throw ShapeError(std::format("{}: cannot broadcast {} with {}: sizes {} and {} differ in dimension {}", operation,
+      throw ShapeError(format_text("{}: cannot broadcast {} with {}: sizes {} and {} differ in dimension {}", operation,
                                    a, b, a[dim], b[dim], shape.size() + dim));
     }
     shape[dim] = a[dim] == 1 ? b[dim] : a[dim];
@@ -103,19 +109,32 @@ Extent extent_of(std::string_view operation, const Array& array) {
     if (__builtin_mul_overflow((array.shape[dim] - 1) * array.element_size(), array.strides[dim], &reach) ||
         __builtin_add_overflow(side, reach, &side) || __builtin_sub_overflow(extent.end, extent.begin, &length)) {
       throw ShapeError(
-          std::format("{}: the strides {} overflow with the shape {}", operation, array.strides, array.shape));
+          format_text("{}: the strides {} overflow with the shape {}", operation, array.strides, array.shape));
     }
   }
   return extent;
 }
 
 Array allocate(std::string_view operation, const Shape& shape, DType dtype, DeviceId device) {
-  return allocate_with(operation, shape, dtype, device,
-                       [&](int64_t bytes) { return backend_of(device).allocate(bytes); });
+  return allocate_with(operation, shape, dtype, device, [&](int64_t bytes) {
+    return device == DeviceId::Cpu ? allocate_cpu_memory(bytes) : allocate_gpu_memory(static_cast<int>(device), bytes);
+  });
 }
 
 Array allocate_pinned(std::string_view operation, const Shape& shape, DType dtype) {
   return allocate_with(operation, shape, dtype, DeviceId::Cpu, [](int64_t bytes) { return allocate_pinned(bytes); });
+}
+
+std::shared_ptr<Memory> adopt_memory(const Array& array, Extent extent, std::function<void()> on_release) {
+  std::byte* const first = array.data + extent.begin;
+  const int64_t bytes = extent.end - extent.begin;
+  return array.device == DeviceId::Cpu
+             ? adopt_cpu_memory(first, bytes, std::move(on_release))
+             : adopt_gpu_memory(static_cast<int>(array.device), first, bytes, std::move(on_release));
+}
+
+int64_t required_alignment(const Array& array) {
+  return size_of(array.device == DeviceId::Cpu ? real_dtype(array.dtype) : array.dtype);
 }
 
 }  // namespace detail

@@ -2,10 +2,10 @@
 module;
 
 #include <algorithm>
-#include <format>
 #include <numeric>
 
-#include "backend/loop.h"
+#include "core/format_text.h"
+#include "core/loop.h"
 
 module wick;
 
@@ -36,10 +36,10 @@ void check_writable(std::string_view operation, const Array& array, std::string_
   if (is_writable(array)) return;
   if (array.is_read_only()) {
     throw ValueError(
-        std::format("{}: cannot write to {}, whose memory is read-only; clone() it first", operation, name));
+        format_text("{}: cannot write to {}, whose memory is read-only; clone() it first", operation, name));
   }
   throw ValueError(
-      std::format("{}: cannot write to {}, whose elements may share memory, as when it is expanded or broadcast (shape "
+      format_text("{}: cannot write to {}, whose elements may share memory, as when it is expanded or broadcast (shape "
                   "{}, strides {})",
                   operation, name, array.shape, array.strides));
 }

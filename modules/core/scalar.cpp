@@ -1,10 +1,11 @@
 module;
 
 #include <cmath>
-#include <format>
 #include <utility>
 
-#include "backend/dispatch.h"
+#include "core/array.h"
+#include "core/dispatch.h"
+#include "core/format_text.h"
 
 module wick;
 
@@ -90,7 +91,7 @@ int out_of_range(const Scalar& scalar, DType dtype) {
 void check_option(std::string_view operation, const Scalar& option, DType dtype) {
   const double value = to_double(option);
   if (kind_of(dtype) < Kind::Real && value != std::trunc(value)) {
-    throw ValueError(std::format("{}: the scalar {} does not fit in {}", operation, value, dtype));
+    throw ValueError(format_text("{}: the scalar {} does not fit in {}", operation, value, dtype));
   }
 }
 
@@ -99,12 +100,12 @@ Constant to_constant(std::string_view operation, const Scalar& scalar, DType dty
       [&]<class From>(From value) {
         if constexpr (Integer<From>) {
           if (out_of_range(scalar, dtype) != 0) {
-            throw ValueError(std::format("{}: the scalar {} does not fit in {}", operation, value, dtype));
+            throw ValueError(format_text("{}: the scalar {} does not fit in {}", operation, value, dtype));
           }
         } else if constexpr (ComplexNumber<From>) {
           if (value.imag != 0 && kind_of(dtype) != Kind::Complex) {
             throw ValueError(
-                std::format("{}: the scalar {}{:+}i does not fit in {}", operation, value.real, value.imag, dtype));
+                format_text("{}: the scalar {}{:+}i does not fit in {}", operation, value.real, value.imag, dtype));
           }
         }
         return visit_dtype(dtype, [&]<class To>(Tag<To>) { return Constant::of(convert<To>(value)); });

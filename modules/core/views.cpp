@@ -2,12 +2,12 @@ module;
 
 #include <algorithm>
 #include <bitset>
-#include <format>
 #include <optional>
 #include <span>
 #include <variant>
 
-#include "backend/array.h"
+#include "core/array.h"
+#include "core/format_text.h"
 
 module wick;
 
@@ -33,17 +33,17 @@ Shape resolve_shape(std::string_view operation, const Array& array, const Shape&
   int64_t* const open = std::ranges::find(shape, -1);
   if (open != shape.end()) *open = 1;
   if (std::ranges::count(shape, -1) > 0) {
-    throw ShapeError(std::format("{}: the shape {} has more than one size of -1", operation, requested));
+    throw ShapeError(format_text("{}: the shape {} has more than one size of -1", operation, requested));
   }
   check_shape(operation, shape, array.dtype);
   if (open != shape.end()) {
     if (shape.numel() == 0) {
-      throw ShapeError(std::format("{}: the -1 in the shape {} could be any size", operation, requested));
+      throw ShapeError(format_text("{}: the -1 in the shape {} could be any size", operation, requested));
     }
     *open = array.numel() / shape.numel();
   }
   if (shape.numel() != array.numel()) {
-    throw ShapeError(std::format("{}: the {} elements of {} cannot take the shape {}", operation, array.numel(),
+    throw ShapeError(format_text("{}: the {} elements of {} cannot take the shape {}", operation, array.numel(),
                                  array.shape, requested));
   }
   return shape;
@@ -52,7 +52,7 @@ Shape resolve_shape(std::string_view operation, const Array& array, const Shape&
 }  // namespace
 
 int existing_dim(std::string_view operation, const Array& array, int64_t dim) {
-  if (array.ndim() == 0) throw IndexError(std::format("{}: a 0-d tensor has no dimension {}", operation, dim));
+  if (array.ndim() == 0) throw IndexError(format_text("{}: a 0-d tensor has no dimension {}", operation, dim));
   return wrap_dim(operation, dim, array.ndim());
 }
 
@@ -84,18 +84,13 @@ std::optional<Array> try_view(std::string_view operation, const Array& array, co
 
 Array view(const Array& array, const Shape& shape) {
   if (std::optional<Array> result = try_view("view", array, shape)) return *std::move(result);
-  throw ShapeError(std::format("view: the shape {} with strides {} cannot be seen as {} without a copy; use reshape",
+  throw ShapeError(format_text("view: the shape {} with strides {} cannot be seen as {} without a copy; use reshape",
                                array.shape, array.strides, shape));
-}
-
-Array reshape(const Array& array, const Shape& shape) {
-  if (std::optional<Array> result = try_view("reshape", array, shape)) return *std::move(result);
-  return view(clone(array), shape);
 }
 
 Array expand(const Array& array, const Shape& shape) {
   const auto refuse = [&](std::string_view reason) {
-    return ShapeError(std::format("expand: cannot expand {} to {}: {}", array.shape, shape, reason));
+    return ShapeError(format_text("expand: cannot expand {} to {}: {}", array.shape, shape, reason));
   };
   if (shape.size() < array.ndim()) throw refuse("it would lose dimensions");
   Array result = array;
@@ -106,7 +101,7 @@ Array expand(const Array& array, const Shape& shape) {
       result.shape[dim] = array.shape[dim];
       result.strides[dim] = array.strides[dim];
     } else if (array.shape[dim] != 1) {
-      throw refuse(std::format("only a size of 1 stretches, and dimension {} has size {}", array.ndim() + dim,
+      throw refuse(format_text("only a size of 1 stretches, and dimension {} has size {}", array.ndim() + dim,
                                array.shape[dim]));
     }
   }
@@ -116,7 +111,7 @@ Array expand(const Array& array, const Shape& shape) {
 
 Array permute(const Array& array, const Dims& dims) {
   const auto refuse = [&] {
-    return ValueError(std::format("permute: {} does not name each of the {} dimensions once", dims, array.ndim()));
+    return ValueError(format_text("permute: {} does not name each of the {} dimensions once", dims, array.ndim()));
   };
   if (dims.size() != array.ndim()) throw refuse();
   Array result = array;
@@ -172,7 +167,7 @@ Array narrow(Array array, int64_t dim, int64_t start, int64_t length) {
   const int64_t size = array.shape[wrapped];
   const int64_t first = start < 0 ? start + size : start;
   if (first < 0 || length < 0 || length > size - first) {
-    throw IndexError(std::format("narrow: {} elements from index {} do not lie within dimension {} of size {}", length,
+    throw IndexError(format_text("narrow: {} elements from index {} do not lie within dimension {} of size {}", length,
                                  start, wrapped, size));
   }
   keep_positions(array, wrapped, first, length);
@@ -183,7 +178,7 @@ Array select(Array array, int64_t dim, int64_t index) {
   const int wrapped = existing_dim("select", array, dim);
   const int64_t size = array.shape[wrapped];
   if (index < -size || index >= size) {
-    throw IndexError(std::format("select: index {} is out of range for dimension {} of size {}", index, wrapped, size));
+    throw IndexError(format_text("select: index {} is out of range for dimension {} of size {}", index, wrapped, size));
   }
   keep_positions(array, wrapped, index < 0 ? index + size : index, 1);
   drop_dim(array, wrapped);
@@ -209,7 +204,7 @@ Array slice(Array array, int64_t dim, const Slice& range) {
 
 Array subscript(Array array, std::span<const Subscript> subscripts) {
   if (std::ssize(subscripts) > array.ndim()) {
-    throw IndexError(std::format("index: {} subscripts are too many for the shape {}", subscripts.size(), array.shape));
+    throw IndexError(format_text("index: {} subscripts are too many for the shape {}", subscripts.size(), array.shape));
   }
   // From the last, so that dropping a dimension does not renumber those still to come.
   for (int64_t dim = std::ssize(subscripts) - 1; dim >= 0; --dim) {
@@ -222,11 +217,11 @@ Array subscript(Array array, std::span<const Subscript> subscripts) {
 
 Array element_at(Array array, const Shape& index) {
   if (index.size() != array.ndim()) {
-    throw IndexError(std::format("at: the index {} does not have one entry for each size of {}", index, array.shape));
+    throw IndexError(format_text("at: the index {} does not have one entry for each size of {}", index, array.shape));
   }
   for (int dim = 0; dim < index.size(); ++dim) {
     if (index[dim] < -array.shape[dim] || index[dim] >= array.shape[dim]) {
-      throw IndexError(std::format("at: the index {} is out of range for the shape {}", index, array.shape));
+      throw IndexError(format_text("at: the index {} is out of range for the shape {}", index, array.shape));
     }
   }
   for (const int64_t position : index) array = select(std::move(array), 0, position);
@@ -237,9 +232,9 @@ Array unfold(Array array, int64_t dim, int64_t size, int64_t step) {
   const int wrapped = wrap_dim("unfold", dim, array.ndim());
   const bool is_number = array.ndim() == 0;  // which unfolds as a vector of one
   if (is_number) array = unsqueeze(std::move(array), 0);
-  if (step < 1) throw ValueError(std::format("unfold: the step must be positive, got {}", step));
+  if (step < 1) throw ValueError(format_text("unfold: the step must be positive, got {}", step));
   if (size < 0 || size > array.shape[wrapped]) {
-    throw ShapeError(std::format("unfold: a window of {} does not fit in dimension {} of size {}", size, wrapped,
+    throw ShapeError(format_text("unfold: a window of {} does not fit in dimension {} of size {}", size, wrapped,
                                  array.shape[wrapped]));
   }
   array.shape.push_back(size);
@@ -253,7 +248,7 @@ Array unfold(Array array, int64_t dim, int64_t size, int64_t step) {
 Array diagonal(Array array, int64_t offset, int64_t dim1, int64_t dim2) {
   const int rows = existing_dim("diagonal", array, dim1);
   const int columns = existing_dim("diagonal", array, dim2);
-  if (rows == columns) throw ValueError(std::format("diagonal: {} and {} are the same dimension", dim1, dim2));
+  if (rows == columns) throw ValueError(format_text("diagonal: {} and {} are the same dimension", dim1, dim2));
   offset = std::clamp(offset, -array.shape[rows], array.shape[columns]);
   const int64_t first_row = std::max<int64_t>(-offset, 0);
   const int64_t first_column = std::max<int64_t>(offset, 0);
@@ -276,7 +271,7 @@ Array as_strided(Array array, const Shape& shape, const Strides& strides, std::o
   const Extent extent = extent_of("as_strided", array);
   if (first < -extent.begin / array.element_size() || first > stored - extent.end / array.element_size()) {
     throw IndexError(
-        std::format("as_strided: the shape {} with strides {} from offset {} reaches outside the {} stored elements",
+        format_text("as_strided: the shape {} with strides {} from offset {} reaches outside the {} stored elements",
                     shape, strides, first, stored));
   }
   array.data = array.memory->data() + first * array.element_size();
@@ -286,7 +281,7 @@ Array as_strided(Array array, const Shape& shape, const Strides& strides, std::o
 Array with_layout(std::string_view operation, Array array, const Shape& shape, const Strides& strides) {
   check_shape(operation, shape, array.dtype);
   if (strides.size() != shape.size()) {
-    throw ShapeError(std::format("{}: the shape {} and the strides {} differ in length", operation, shape, strides));
+    throw ShapeError(format_text("{}: the shape {} and the strides {} differ in length", operation, shape, strides));
   }
   array.shape = shape;
   array.strides = strides;

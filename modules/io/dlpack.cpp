@@ -2,12 +2,12 @@ module;
 
 #include <dlpack/dlpack.h>
 
-#include <format>
 #include <memory>
 #include <tuple>
 
-#include "backend/array.h"
-#include "backend/error.h"
+#include "core/array.h"
+#include "core/error.h"
+#include "core/format_text.h"
 
 module wick;
 
@@ -31,7 +31,7 @@ DType dtype_from(DLDataType type) {
     const DLDataType known = dlpack_type(static_cast<DType>(number));
     if (known.code == type.code && known.bits == type.bits && type.lanes == 1) return static_cast<DType>(number);
   }
-  throw DTypeError(std::format("{}: the type with code {}, {} bits and {} lanes is not supported", importing, type.code,
+  throw DTypeError(format_text("{}: the type with code {}, {} bits and {} lanes is not supported", importing, type.code,
                                type.bits, type.lanes));
 }
 
@@ -39,9 +39,9 @@ DeviceId device_from(DLDevice device, bool is_for_cpu) {
   const int type = device.device_type;
   const bool is_on_cpu = type == kDLCPU || type == kDLCUDAHost;
   if (!is_on_cpu && type != kDLCUDA && type != kDLCUDAManaged)
-    throw DeviceError(std::format("{}: the device type {} is not supported", importing, type));
+    throw DeviceError(format_text("{}: the device type {} is not supported", importing, type));
   if (type != kDLCUDAManaged && is_on_cpu != is_for_cpu) {
-    throw DeviceError(std::format("{0}: the tensor is on {1}, so call {0}<{2}>", importing,
+    throw DeviceError(format_text("{0}: the tensor is on {1}, so call {0}<{2}>", importing,
                                   is_on_cpu ? "the CPU" : "a GPU", is_on_cpu ? "Cpu" : "Cuda"));
   }
   return is_for_cpu ? DeviceId::Cpu : device_id(type == kDLCUDA ? Cuda{device.device_id} : Cuda{});
@@ -66,7 +66,7 @@ struct Loan {
 }  // namespace
 
 DLManagedTensorVersioned* to_dlpack(const Array& array) {
-  if (array.memory) array.memory->note_use();
+  if (array.memory) array.memory->record_stream();
   auto* loan = new Loan{array};
   const bool is_on_cpu = array.device == DeviceId::Cpu;
   loan->managed = {
@@ -86,18 +86,18 @@ DLManagedTensorVersioned* to_dlpack(const Array& array) {
 }
 
 Array from_dlpack(DLManagedTensorVersioned* managed, bool is_for_cpu) {
-  if (managed == nullptr) throw ValueError(std::format("{}: the pointer is null", importing));
+  if (managed == nullptr) throw ValueError(format_text("{}: the pointer is null", importing));
   std::unique_ptr<DLManagedTensorVersioned, decltype(&give_back)> owner(managed, give_back);
   if (const auto [major, minor] = managed->version; major != DLPACK_MAJOR_VERSION) {
-    throw ValueError(std::format("{}: version {}.{} of DLPack is not supported, only {}.x", importing, major, minor,
+    throw ValueError(format_text("{}: version {}.{} of DLPack is not supported, only {}.x", importing, major, minor,
                                  DLPACK_MAJOR_VERSION));
   }
   const DLTensor& tensor = managed->dl_tensor;
   if (tensor.ndim < 0 || tensor.ndim > Shape::max_size) {
     throw ShapeError(
-        std::format("{}: a tensor has 0 to {} dimensions, got {}", importing, Shape::max_size, tensor.ndim));
+        format_text("{}: a tensor has 0 to {} dimensions, got {}", importing, Shape::max_size, tensor.ndim));
   }
-  if (tensor.ndim > 0 && tensor.shape == nullptr) throw ValueError(std::format("{}: the shape is null", importing));
+  if (tensor.ndim > 0 && tensor.shape == nullptr) throw ValueError(format_text("{}: the shape is null", importing));
   const DType dtype = dtype_from(tensor.dtype);
   const Shape shape = list_from(tensor.shape, tensor.ndim);
   check_shape(importing, shape, dtype);

@@ -1,14 +1,14 @@
 module;
 
 #include <charconv>
-#include <format>
 #include <optional>
 #include <string>
 #include <variant>
 
-#include "backend/dispatch.h"
 #include "backend/function_id.h"
 #include "backend/sparse.h"
+#include "core/dispatch.h"
+#include "core/format_text.h"
 #include "io/file.h"
 #include "io/market_text.h"
 #include "io/replacing_file.h"
@@ -55,9 +55,9 @@ DType field_dtype(DType dtype) {
 
 std::string banner(std::string_view format, const Shape& shape, DType dtype) {
   if (shape.size() != 2)
-    throw ShapeError(std::format("{}: a matrix must have 2 dimensions, got the shape {}", saving, shape));
+    throw ShapeError(format_text("{}: a matrix must have 2 dimensions, got the shape {}", saving, shape));
   constexpr std::array fields{"integer", "integer", "real", "complex"};
-  return std::format("%%MatrixMarket matrix {} {} general\n{} {}", format,
+  return format_text("%%MatrixMarket matrix {} {} general\n{} {}", format,
                      dtype == DType::UInt64 ? "unsigned-integer" : fields.at(static_cast<size_t>(kind_of(dtype))),
                      shape[0], shape[1]);
 }
@@ -102,10 +102,10 @@ SparseArray load_matrix_market(const Path& path, DType dtype) {
     const SparseArray listed = add_repeats(parse_matrix(text, dtype));
     SparseArray converted = cast(listed, dtype);
     const bool drops_parts = kind_of(listed.values.dtype) == Kind::Complex && kind_of(dtype) != Kind::Complex;
-    if (drops_parts) throw IoError(std::format("its values are complex, and {} was asked for", dtype));
+    if (drops_parts) throw IoError(format_text("its values are complex, and {} was asked for", dtype));
     if (const Expression lost = is_lost(converted.values, listed.values); item_of<bool>(any(lost, {}))) {
       const auto first = item_of<int64_t>(place_of_extreme("load_matrix_market", End::Largest, lost, {}));
-      throw IoError(std::format("line {}: it has a value that {} does not hold",
+      throw IoError(format_text("line {}: it has a value that {} does not hold",
                                 line_of_position(text, listed.positions.as<int64_t>()[first]), dtype));
     }
     return converted;
@@ -116,7 +116,7 @@ void save_matrix_market(const Path& path, const SparseArray& matrix) {
   writing(saving, path, [&](ReplacingFile& file) {
     const SparseArray distinct = coalesce(matrix);
     file.write(
-        std::format("{} {}\n", banner("coordinate", matrix.shape, matrix.values.dtype), distinct.values.numel()));
+        format_text("{} {}\n", banner("coordinate", matrix.shape, matrix.values.dtype), distinct.values.numel()));
     Pieces values(distinct.values);
     Pieces positions(distinct.positions);
     while (true) {

@@ -3,7 +3,7 @@ module;
 #include <algorithm>
 #include <span>
 
-#include "backend/array.h"
+#include "core/array.h"
 #include "io/file.h"
 #include "io/npy_header.h"
 #include "io/replacing_file.h"

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "backend/error.h"
+#include "core/error.h"
 
 namespace wick::detail {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "backend/dtype.h"
-#include "backend/shape.h"
+#include "core/dtype.h"
+#include "core/shape.h"
 #include "file.h"
 
 namespace wick::detail {

@@ -10,7 +10,7 @@ module;
 #include <utility>
 #include <vector>
 
-#include "backend/array.h"
+#include "core/array.h"
 #include "io/npy_header.h"
 #include "io/replacing_file.h"
 #include "io/zip_archive.h"

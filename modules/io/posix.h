@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "backend/error.h"
+#include "core/error.h"
 
 namespace wick::detail {
 

@@ -1,4 +1,5 @@
 #include "replacing_file.h"
+#include "core/format_text.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -8,7 +9,6 @@
 #include <sys/xattr.h>
 
 #include <csignal>
-#include <format>
 #include <vector>
 
 namespace wick::detail {
@@ -101,7 +101,7 @@ ReplacingFile::ReplacingFile(const std::string& path, bool may_have_no_name)
     draft = create_draft(may_have_no_name);
   }
   check_call(draft.is_open());
-  draft_by_number_ = std::format("/proc/self/fd/{}", draft.get());
+  draft_by_number_ = format_text("/proc/self/fd/{}", draft.get());
   stream_.reset(fdopen(draft.get(), "wb"));
   check_call(stream_ != nullptr);
   draft.release();
@@ -109,7 +109,7 @@ ReplacingFile::ReplacingFile(const std::string& path, bool may_have_no_name)
 
 Descriptor ReplacingFile::create_draft(bool may_have_no_name) {
   const mode_t mode = old_ ? 0600 : 0666;
-  draft_name_ = std::format("{}/.wick-{:016x}-aa", draft_folder_, std::hash<std::string>{}(destination_.filename()));
+  draft_name_ = format_text("{}/.wick-{:016x}-aa", draft_folder_, std::hash<std::string>{}(destination_.filename()));
   Descriptor draft;
   if (may_have_no_name && access("/proc/self/fd", X_OK) == 0) {
     draft = Descriptor(open(draft_folder_.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode));
@@ -165,7 +165,7 @@ void ReplacingFile::commit() {
   });
   if (errno != 0 && is_half_written_) {
     throw IoError(
-        std::format("{}; its new contents are whole in '{}'", std::generic_category().message(errno), draft_name_));
+        format_text("{}; its new contents are whole in '{}'", std::generic_category().message(errno), draft_name_));
   }
   check_call(errno == 0);
   check_call(sync_folder(draft_folder_.c_str(), fileno(stream())));

@@ -8,7 +8,7 @@ module;
 #include <utility>
 #include <vector>
 
-#include "backend/array.h"
+#include "core/array.h"
 #include "io/replacing_file.h"
 #include "io/safetensors_header.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "backend/error.h"
+#include "core/error.h"
 
 namespace wick::detail {
 namespace {

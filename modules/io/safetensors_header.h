@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "backend/dtype.h"
-#include "backend/shape.h"
+#include "core/dtype.h"
+#include "core/shape.h"
 #include "file.h"
 
 namespace wick::detail {

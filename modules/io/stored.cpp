@@ -3,11 +3,11 @@ module;
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <format>
 #include <optional>
 #include <span>
 
-#include "backend/array.h"
+#include "core/array.h"
+#include "core/format_text.h"
 #include "io/file.h"
 #include "io/replacing_file.h"
 
@@ -40,10 +40,10 @@ Array read_elements(std::string_view operation, ByteSource& input, const Shape& 
   try {
     check_shape(operation, shape, dtype);
   } catch (const ShapeError&) {
-    throw IoError(std::format("the size of a {} array of shape {} overflows", dtype, shape));
+    throw IoError(format_text("the size of a {} array of shape {} overflows", dtype, shape));
   }
   const int64_t size = shape.numel() * size_of(dtype);
-  input.require(size, std::format("a {} array of shape {}", dtype, shape));
+  input.require(size, format_text("a {} array of shape {}", dtype, shape));
   Array array = read_bytes(operation, input, size);
   if (dtype == DType::Bool) {
     for (std::byte& byte : std::span(array.data, size)) byte = std::min(byte, std::byte{1});

@@ -8,23 +8,22 @@ module;
 #include <string_view>
 #include <vector>
 
-#include "backend/array.h"
-#include "backend/error.h"
-#include "backend/trace.h"
+#include "core/array.h"
+#include "core/error.h"
+#include "core/trace.h"
 #include "io/file.h"
 #include "io/replacing_file.h"
 
 module wick:stored;
 
-import :npy;
-import :tensor_file;
+import wick;
 
 namespace wick::detail {
 
 /// Runs `work`, and starts the message of its IoError with the operation, `failure` and the path.
 template <class Work>
 auto on_file(std::string_view operation, std::string_view failure, const Path& path, const Work& work) {
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   try {
     return work();
   } catch (const IoError& cause) {

@@ -7,7 +7,7 @@ module;
 #include <string>
 #include <vector>
 
-#include "backend/array.h"
+#include "core/array.h"
 #include "io/file.h"
 
 module wick;

@@ -6,8 +6,8 @@
 #include <exception>
 #include <vector>
 
-#include "backend/error.h"
-#include "backend/fork.h"
+#include "core/error.h"
+#include "core/fork.h"
 #include "posix.h"
 
 namespace wick::detail {

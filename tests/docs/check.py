@@ -1,4 +1,4 @@
-"""Checks that the manual has every exported name, that its links lead somewhere, and that no result is lost unseen."""
+"""Checks the manual's names and links, and that each exported function has a contract and loses no result unseen."""
 
 import re
 import unittest
@@ -17,10 +17,10 @@ FUNCTION = re.compile(
 )
 
 
-def exported_blocks():
-    for interface in (ROOT / "modules").rglob("*.cppm"):
+def exported_blocks(with_comments=False):
+    for interface in (ROOT / "modules").rglob("*.inc"):
         for block in re.findall(r"^export namespace wick \{$(.*?)^\}  // ", interface.read_text(), re.S | re.M):
-            yield re.sub("//.*", "", block)
+            yield block if with_comments else re.sub("//.*", "", block)
 
 
 def exported_names():
@@ -55,6 +55,19 @@ class Manual(unittest.TestCase):
                     and not re.search("void|= *(default|delete)", declaration)
                 ):
                     self.assertIn("[[nodiscard]]", declaration)
+
+    def test_each_function_has_a_contract_that_an_editor_shows(self):
+        checked, bare = 0, []
+        for block in exported_blocks(with_comments=True):
+            public = re.sub(r"^ private:$.*?^\};|^ */// For wick's own use.*?^$", "", block, flags=re.S | re.M)
+            public = re.sub(r"^ *(template <|requires).*\n", "", public, flags=re.M)
+            for found in FUNCTION.finditer(public):
+                if not re.search(r"= *(default|delete)|operator=\(|///<", found[1]):
+                    checked += 1
+                    if "///" not in public[: found.start()].splitlines()[-1]:
+                        bare.append(found[1].strip())
+        self.assertGreater(checked, 300)
+        self.assertEqual(bare, [])
 
     def test_links_lead_somewhere(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:

@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "backend/error.h"
+#include "core/error.h"
 #include "io/market_text.h"
 #include "io/npy_header.h"
 #include "io/safetensors_header.h"

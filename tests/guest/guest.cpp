@@ -56,6 +56,12 @@ void in_destructors() {
       require(index_select(kept, 0, tensor<int>({7}, D{})).item() == 7);
       require(std::abs(tanh(kept * round).at({9}) - 1) < 1e-6);
       compute<D>(round);
+      if constexpr (std::same_as<D, Cuda>) {
+        // The driver loads a library of its own to compile PTX.
+        const std::string source = "extern \"C\" __global__ void set(int* x) { *x = " + std::to_string(round) + "; }";
+        launch_ptx(compile_ptx(source), "set", {}, kept);
+        require(kept.at({0}) == round);
+      }
     };
   };
   const auto with_thread_local = [&] {

@@ -5,20 +5,25 @@ module;
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include "backend/backend.h"
 #include "backend/function_id.h"
-#include "backend/small/scalar.h"
+#include "core/array.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
+#include "portable/small/problem.h"
+#include "portable/small/scalar.h"
 
 module wick;
 
 import :indices;
+import :matmul;
 import :matrices;
+import :status_check;
 
 namespace wick::detail {
 namespace {
@@ -51,14 +56,14 @@ class Qr {
   /// R^-1 b.
   Array back_substitute(const Array& b) const {
     Array solution = copy_of(b);
-    linear_algebra_for(b).solve_triangular(r(), Part::Upper, solution);
+    solve_triangular_in_place(r(), Part::Upper, solution);
     return solution;
   }
 
   /// The shortest x with (Q R)^H x = b.
   Array solve_adjoint(const Array& b) const {
     const Array rotated = copy_of(b);
-    linear_algebra_for(b).solve_triangular(copy_of(adjoint(r())), Part::Lower, rotated);
+    solve_triangular_in_place(copy_of(adjoint(r())), Part::Lower, rotated);
     Array solution = full(operation, {b.shape[0], rows_, b.shape[2]}, 0, b.dtype, b.device);
     assign(top_rows(solution, b.shape[1]), rotated);
     reflectors_.apply(solution, false);
@@ -140,7 +145,7 @@ class LeastSquares {
   /// Upper bounds on the condition numbers of triangular matrices; NaN or infinity for singular ones.
   static std::vector<double> condition_bounds(const Array& r) {
     const Array inverse = copy_of(expand(eye(r.shape[1], r.shape[2], r.dtype, r.device), r.shape));
-    linear_algebra_for(r).solve_triangular(r, Part::Upper, inverse);
+    solve_triangular_in_place(r, Part::Upper, inverse);
     return to_vector<double>(
         compute<fn::Sqrt>(compute<fn::Multiply>(squared_norms(r, each_matrix), squared_norms(inverse, each_matrix))));
   }
@@ -217,87 +222,112 @@ std::pair<Array, Array> moved_into_range(const Array& a, const Array& b) {
   return {compute<fn::Multiply>(a, factor), compute<fn::Multiply>(b, factor)};
 }
 
-/// The solution, the residuals and the rank, if the matrices are small.
-std::optional<std::vector<Array>> fit_small(const Array& a, const Array& b, const SmallJob& job, const Screen& screen) {
-  return screen.run_small(
-      job, {a, b}, {{{a.shape[-1], b.shape[-1]}, job.dtype}, {{1, b.shape[-1]}, DType::Float64}, {{}, DType::Int64}});
+/// The solution, the residuals and the rank.
+std::vector<SmallOutput> outputs_for(const Array& a, const Array& b, DType dtype) {
+  return {{{a.shape[-1], b.shape[-1]}, dtype}, {{1, b.shape[-1]}, DType::Float64}, {{}, DType::Int64}};
 }
 
-/// Whether the matrices are tall, and their R is small.
-bool can_shrink(const Array& a, const Array& b, SmallJob job, const Screen& screen) {
-  return a.shape[1] > a.shape[2] && screen.is_small(job, top_rows(a, a.shape[2]), top_rows(b, a.shape[2]));
-}
+/// Least squares of any size, for a's matrices in double precision and finite right sides, each with one batch
+/// dimension.
+class Fit {
+ public:
+  Fit(const Array& a, const Array& b, const SmallProblem& problem, DType dtype, StatusCheck& checker)
+      : a_(a),
+        matrices_(reshape(cast(a, b.dtype), {b.shape[0], a.shape[-2], a.shape[-1]})),
+        b_(b),
+        problem_(problem),
+        dtype_(dtype),
+        checker_(checker) {}
 
-/// As `fit_small` for R and Q^H b. Unlike the other ways, it leaves the host nothing to decide, and so never waits.
-std::vector<Array> fit_shrunk(const Array& a, const Array& b, const SmallJob& job, const Screen& screen) {
-  const Array scaled = allocate_column_major(operation, a.shape, b.dtype, b.device);
-  const Array scales = scale_into(scaled, a, {1});
-  const Qr qr(scaled);
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
-  return fit_small(compute<fn::Multiply>(qr.r(), scales), qr.project(b), job, screen).value();
-}
+  const Array& matrices() const { return matrices_; }
 
-/// The solution for finite, folded right sides, and each matrix's rank.
-std::pair<Array, Array> fit_folded(const Array& a, const Array& matrices, const Array& b, const SmallJob& job,
-                                   DType dtype, Screen& screen) {
-  const RankRule rule{job.cutoff, job.scales_columns};
-  const int64_t columns = b.shape[2];
-  const auto finite = [&] { return reshape(screen.require_finite(a, Verdict::NonFiniteA), matrices.shape); };
-  if (!screen.checks() && can_shrink(matrices, b, job, screen)) {
-    const auto [safe_a, safe_b] = moved_into_range(cast(finite(), b.dtype), b);
-    const std::vector<Array> fit = fit_shrunk(safe_a, safe_b, job, screen);
-    return {fit.front(), view(fit.back(), batch_shape(a))};
+  /// The solution first, and each matrix's rank last.
+  Results solve() const { return !checker_.checks() && a_.shape[-2] > a_.shape[-1] ? through_r() : by_rank(); }
+
+ private:
+  Array finite() const {
+    return cast(reshape(checker_.require_finite(a_, MatrixStatus::NonFiniteA), matrices_.shape), b_.dtype);
   }
-  if (matrices.numel() > 0 && columns > 0 && a.shape[-2] >= 2 * a.shape[-1]) {
-    if (const auto solution = solve_normal_equations(matrices, b, rule, epsilon_of(dtype))) {
-      return {*solution, full(operation, batch_shape(a), a.shape[-1], DType::Int64, a.device)};
+
+  /// Solves for R and Q^H b, if those are small. That leaves the host nothing to decide, and so never waits.
+  Results through_r() const {
+    const int64_t columns = a_.shape[-1];
+    const Array r = allocate(operation, {b_.shape[0], columns, columns}, b_.dtype, b_.device);
+    const Array projected = allocate(operation, {b_.shape[0], columns, b_.shape[2]}, b_.dtype, b_.device);
+    const auto factor = [&] {
+      const auto [safe_a, safe_b] = moved_into_range(finite(), b_);
+      const Array scaled = allocate_column_major(operation, safe_a.shape, b_.dtype, b_.device);
+      const Array scales = scale_into(scaled, safe_a, {1});
+      const Qr qr(scaled);
+      compute_into<fn::Multiply>(r, qr.r(), scales);
+      assign(projected, qr.project(safe_b));
+    };
+    return checker_.solve_batch(
+        problem_, {r, projected}, outputs_for(r, projected, b_.dtype), [&] { return by_rank(); }, factor);
+  }
+
+  /// Waits to learn the rank, and chooses the method by it.
+  Results by_rank() const {
+    const RankRule rule{problem_.cutoff, problem_.scales_columns};
+    const int64_t columns = b_.shape[2];
+    const Shape batch = batch_shape(a_);
+    if (matrices_.numel() > 0 && columns > 0 && a_.shape[-2] >= 2 * a_.shape[-1]) {
+      if (const auto solution = solve_normal_equations(matrices_, b_, rule, epsilon_of(dtype_))) {
+        return {*solution, full(operation, batch, a_.shape[-1], DType::Int64, a_.device)};
+      }
     }
+    // With no right side there is still a rank to find.
+    const auto [safe_a, safe_b] = moved_into_range(
+        finite(), columns > 0 ? b_ : full(operation, {b_.shape[0], b_.shape[1], 1}, 0, b_.dtype, a_.device));
+    const LeastSquares fit(safe_a, safe_b, rule);
+    checker_.require_success(view(fit.status, batch), MatrixStatus::NotConverged);
+    checker_.require_no_overflow(reshape(fit.solution, with_matrix(batch, a_.shape[-1], safe_b.shape[2])));
+    return {narrow(fit.solution, 2, 0, columns),
+            from_elements(fit.ranks.data(), std::ssize(fit.ranks), DType::Int64, a_.device)};
   }
-  // With no right side there is still a rank to find.
-  const auto [safe_a, safe_b] = moved_into_range(
-      cast(finite(), b.dtype), columns > 0 ? b : full(operation, {b.shape[0], b.shape[1], 1}, 0, b.dtype, a.device));
-  const LeastSquares fit(safe_a, safe_b, rule);
-  screen.require_success(view(fit.status, batch_shape(a)), Verdict::NotConverged);
-  screen.require_no_overflow(reshape(fit.solution, with_matrix(batch_shape(a), a.shape[-1], safe_b.shape[2])));
-  return {narrow(fit.solution, 2, 0, columns),
-          view(from_elements(fit.ranks.data(), std::ssize(fit.ranks), DType::Int64, a.device), batch_shape(a))};
-}
+
+  const Array& a_;
+  Array matrices_;
+  const Array& b_;
+  const SmallProblem& problem_;
+  DType dtype_;  ///< of the result
+  StatusCheck& checker_;
+};
 
 }  // namespace
 
 LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
-  const Traced traced("lstsq");
+  const TraceScope traced("lstsq");
   const Systems systems(operation, a, b);
   if (options.rcond && (std::isnan(*options.rcond) || *options.rcond < 0)) {
-    throw ValueError(std::format("lstsq: rcond must be 0 or more, got {}", *options.rcond));
+    throw ValueError(format_text("lstsq: rcond must be 0 or more, got {}", *options.rcond));
   }
   const DType dtype = systems.dtype();
   const DType working = promote(dtype, DType::Float64);
   const Shape batch = batch_shape(a);
-  const SmallJob job{.routine = Routine::Lstsq,
-                     .dtype = working,
-                     .cutoff = options.rcond.value_or(default_cutoff(a)),
-                     .scales_columns = !options.rcond};
-  Screen screen(operation, options.check);
-  const auto result = [&](const Array& solution, const Array& residuals, const Array& rank) {
-    return LstsqArrays{systems.shaped_as_b(screen.finish(solution, dtype)),
-                       systems.shaped_as_b(squeeze(screen.finish(residuals, real_dtype(dtype)), -2)), rank};
+  const SmallProblem problem{.routine = Routine::Lstsq,
+                             .dtype = working,
+                             .cutoff = options.rcond.value_or(default_cutoff(a)),
+                             .scales_columns = !options.rcond};
+  StatusCheck checker(operation, options.check);
+  const auto decomposition = [&]() -> Results {
+    const Array right_sides =
+        systems.to_columns(checker.require_finite(systems.b(), MatrixStatus::NonFiniteB), working);
+    const Fit fit(a, right_sides, problem, dtype, checker);
+    const Results found = fit.solve();
+    // Where the products overflow, so do the squares of their rounding errors.
+    const Expression gaps = deferred<fn::Subtract>(right_sides, matmul(fit.matrices(), found.front()));
+    const Array residuals = sum(
+        deferred<fn::Where>(deferred<fn::Isnan>(gaps), INFINITY, deferred<fn::SquaredMagnitude>(gaps)), each_column);
+    return {systems.from_columns(found.front()), systems.from_columns(residuals), view(found.back(), batch)};
   };
-
   // Each matrix of a has one rank, so the small way needs one right side for each.
-  if (broadcast(operation, batch, batch_shape(systems.b())) == batch) {
-    if (const auto small = fit_small(a, systems.b(), job, screen)) {
-      return result(small->at(0), small->at(1), small->at(2));
-    }
-  }
-  const Array matrices = reshape(cast(a, working), {batch.numel(), a.shape[-2], a.shape[-1]});
-  const Array right_sides = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), working);
-  const auto [solution, rank] = fit_folded(a, matrices, right_sides, job, dtype, screen);
-  // Where the products overflow, so do the squares of their rounding errors.
-  const Expression gaps = deferred<fn::Subtract>(right_sides, matmul(matrices, solution));
-  const Array residuals =
-      sum(deferred<fn::Where>(deferred<fn::Isnan>(gaps), INFINITY, deferred<fn::SquaredMagnitude>(gaps)), each_column);
-  return result(systems.unfold(solution), systems.unfold(residuals), rank);
+  const Results results =
+      broadcast(operation, batch, batch_shape(systems.b())) == batch
+          ? checker.solve_batch(problem, {a, systems.b()}, outputs_for(a, systems.b(), working), decomposition)
+          : decomposition();
+  return {systems.shaped_as_b(checker.finish(results[0], dtype)),
+          systems.shaped_as_b(squeeze(checker.finish(results[1], real_dtype(dtype)), -2)), results[2]};
 }
 
 }  // namespace wick::detail

@@ -3,22 +3,28 @@ module;
 
 #include <cmath>
 #include <complex>
-#include <format>
 #include <limits>
 #include <numbers>
 #include <optional>
 #include <utility>
 
-#include "backend/backend.h"
-#include "backend/dispatch.h"
 #include "backend/function_id.h"
-#include "backend/small/lu_limits.h"
+#include "backend/linalg.h"
+#include "backend/run.h"
+#include "core/dispatch.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
+#include "portable/small/lu_limits.h"
+#include "portable/small/problem.h"
 
 module wick;
 
 import :indices;
 import :lu;
+import :matmul;
 import :matrices;
+import :status_check;
 
 namespace wick::detail {
 namespace {
@@ -43,7 +49,7 @@ struct PlainLu {
 
   /// Whether the solution is good. Its first unknown depends on all others, and so shows an overflow or a right side
   /// that is not finite.
-  Array vouches_for(const Array& solution) const {
+  Array accepts(const Array& solution) const {
     return all(deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(select(solution, 1, 0)), has_usable_pivots), {});
   }
 };
@@ -55,7 +61,7 @@ Array pivots_in_range(const Array& lu, const Array& pivots, bool check) {
   expected.erase(lu.ndim() - 1);
   if (pivots.shape != expected) {
     throw ShapeError(
-        std::format("lu_solve: factors of shape {} need pivots of shape {}, got {}", lu.shape, expected, pivots.shape));
+        format_text("lu_solve: factors of shape {} need pivots of shape {}, got {}", lu.shape, expected, pivots.shape));
   }
   const Array wide = cast(pivots, DType::Int64);
   const int64_t order = lu.shape[-1];
@@ -64,7 +70,7 @@ Array pivots_in_range(const Array& lu, const Array& pivots, bool check) {
   if (item_of<bool>(any(is_bad, {}))) {
     for (const int64_t pivot : to_vector<int64_t>(wide)) {
       if (pivot < 1 || pivot > order) {
-        throw IndexError(std::format("lu_solve: a pivot is {}, but must be from 1 to the order, {}", pivot, order));
+        throw IndexError(format_text("lu_solve: a pivot is {}, but must be from 1 to the order, {}", pivot, order));
       }
     }
   }
@@ -72,17 +78,57 @@ Array pivots_in_range(const Array& lu, const Array& pivots, bool check) {
 }
 
 /// Returns `finish(sign, logarithm)`. Those are in double precision, and have two matrix dimensions of size 1.
-auto from_determinant(std::string_view operation, const Array& a, Screen& screen, const auto& finish) {
+Results from_determinant(std::string_view operation, const Array& a, StatusCheck& checker, const auto& finish) {
   const auto from = [&, shape = with_matrix(batch_shape(a), 1, 1)](const auto& lu) {
     const auto [sign, logarithm] = lu.sign_and_logarithm();
     return finish(view(sign, shape), view(logarithm, shape));
   };
   if (a.numel() == 0) return from(Lu(operation, a, a.dtype));
-  if (const auto plain = PlainLu::of(operation, a, a.dtype, screen.checks())) {
-    const auto result = from(plain->lu);
+  if (const auto plain = PlainLu::of(operation, a, a.dtype, checker.checks())) {
+    Results result = from(plain->lu);
     if (item_of<bool>(plain->has_usable_pivots)) return result;
   }
-  return from(ScaledLu(operation, screen.require_finite(a, Verdict::NonFiniteA), a.dtype, screen));
+  return from(ScaledLu(operation, checker.require_finite(a, MatrixStatus::NonFiniteA), a.dtype, checker));
+}
+
+Array solve_by_lu(const Array& a, const Systems& systems, StatusCheck& checker) {
+  const DType dtype = systems.dtype();
+  const auto result = [&](const Array& x) { return checker.finish(systems.from_columns(x), dtype); };
+  const bool has_work = a.numel() > 0 && systems.b().numel() > 0;
+  if (const auto plain = has_work ? PlainLu::of("solve", a, dtype, checker.checks()) : std::nullopt) {
+    const Array x = plain->lu.solve(systems.to_columns(systems.b(), dtype));
+    if (Array finished = result(x); item_of<bool>(plain->accepts(x))) return finished;
+  }
+  const Array finite = checker.require_finite(a, MatrixStatus::NonFiniteA);
+  const Array right_sides = systems.to_columns(checker.require_finite(systems.b(), MatrixStatus::NonFiniteB), dtype);
+  return result(has_work ? ScaledLu("solve", finite, dtype, checker).solve(right_sides) : right_sides);
+}
+
+Array invert_by_lu(const Array& a, StatusCheck& checker) {
+  if (a.numel() == 0) return allocate("inv", a.shape, a.dtype, a.device);
+  const auto result = [&](const Array& inverse) { return checker.finish(view(inverse, a.shape), a.dtype); };
+  if (const auto plain = PlainLu::of("inv", a, a.dtype, checker.checks())) {
+    const Array inverse = plain->lu.inverse();
+    if (Array finished = result(inverse); item_of<bool>(plain->accepts(inverse))) return finished;
+  }
+  const ScaledLu lu("inv", checker.require_finite(a, MatrixStatus::NonFiniteA), a.dtype, checker);
+  return result(lu.solve(identities("inv", {1, a.shape[-1], a.shape[-1]}, a)));
+}
+
+Results factors_and_pivots(const Array& a, StatusCheck& checker) {
+  // Scaling small columns up changes no pivot and no digit, and keeps the vendors from subnormal pivots.
+  const Array finite = checker.require_finite(a, MatrixStatus::NonFiniteA);
+  const Array scales =
+      compute<fn::Binade>(deferred<fn::Minimum>(largest_magnitude(finite, {.dims = {-2}, .keepdim = true}), 1));
+  const Lu lu("lu_factor", compute<fn::Divide>(finite, scales), a.dtype);
+  const Expression is_zero = deferred<fn::Less>(lu.pivot_sizes(), PivotLimits(a, 1).least_normal);
+  checker.require_success(view(any(is_zero, {.dims = {1, 2}}), batch_shape(a)), MatrixStatus::Singular);
+  const Array factors = view(lu.factors, a.shape);
+  checker.require_no_overflow(factors);
+  compute_into<fn::Where>(factors, triangle_mask(true, 0, matrix_shape(a), a.device),
+                          deferred<fn::Multiply>(factors, scales), factors);
+  const Array pivots = view(lu.pivots, with_matrix(batch_shape(a), 1, lu.pivots.shape[1]));
+  return {checker.finish(factors, a.dtype), squeeze(checker.finish(pivots, DType::Int32), -2)};
 }
 
 }  // namespace
@@ -104,7 +150,7 @@ Array row_order(std::string_view operation, const Array& pivots) {
   Array order = allocate(operation, pivots.shape, DType::Int64, pivots.device);
   if (order.numel() == 0) return order;
   const Shape flat{-1, pivots.shape[-1]};
-  linear_algebra_for(order).row_order(view(contiguous(cast(pivots, DType::Int32)), flat), view(order, flat));
+  backend::run(order.device, backend::RowOrder{view(contiguous(cast(pivots, DType::Int32)), flat), view(order, flat)});
   return order;
 }
 
@@ -112,7 +158,7 @@ Lu::Lu(std::string_view operation_name, const Array& a, DType dtype)
     : operation(operation_name),
       factors(flat_batch(copy_column_major(operation, a, dtype))),
       pivots(allocate(operation, {factors.shape[0], std::min(a.shape[-2], a.shape[-1])}, DType::Int32, a.device)) {
-  if (a.numel() > 0) linear_algebra_for(a).lu(factors, pivots);
+  if (a.numel() > 0) backend::run(a.device, backend::Lu{factors, pivots});
 }
 
 Expression Lu::pivot_sizes() const { return deferred<fn::Abs>(unsqueeze(diagonal(factors, 0, 1, 2), 2)); }
@@ -131,8 +177,8 @@ Array Lu::inverse() const {
 }
 
 Array Lu::substitute(Array ordered) const {
-  linear_algebra_for(ordered).solve_triangular(factors, Part::StrictlyLower, ordered);
-  linear_algebra_for(ordered).solve_triangular(factors, Part::Upper, ordered);
+  solve_triangular_in_place(factors, Part::StrictlyLower, ordered);
+  solve_triangular_in_place(factors, Part::Upper, ordered);
   return ordered;
 }
 
@@ -156,109 +202,85 @@ std::pair<Array, Array> Lu::sign_and_logarithm() const {
 }
 
 Array solve(const Array& a, const Array& b, const SolveOptions& options) {
-  const Traced traced("solve");
+  const TraceScope traced("solve");
   check_square("solve", a);
   const Systems systems("solve", a, b);
   const DType dtype = systems.dtype();
-  Screen screen("solve", options.check);
-  if (const auto small =
-          screen.run_small({Routine::Solve, dtype}, {a, systems.b()}, {{matrix_shape(systems.b()), dtype}})) {
-    return systems.shaped_as_b(small->front());
-  }
-  const auto result = [&](const Array& x) { return systems.shaped_as_b(screen.finish(systems.unfold(x), dtype)); };
-  const bool has_work = a.numel() > 0 && b.numel() > 0;
-  if (const auto plain = has_work ? PlainLu::of("solve", a, dtype, options.check) : std::nullopt) {
-    const Array x = plain->lu.solve(systems.fold(systems.b(), dtype));
-    if (const Array finished = result(x); item_of<bool>(plain->vouches_for(x))) return finished;
-  }
-  const Array finite = screen.require_finite(a, Verdict::NonFiniteA);
-  const Array right_sides = systems.fold(screen.require_finite(systems.b(), Verdict::NonFiniteB), dtype);
-  return result(has_work ? ScaledLu("solve", finite, dtype, screen).solve(right_sides) : right_sides);
+  StatusCheck checker("solve", options.check);
+  return systems.shaped_as_b(checker
+                                 .solve_batch({Routine::Solve, dtype}, {a, systems.b()},
+                                              {{matrix_shape(systems.b()), dtype}},
+                                              [&] { return Results{solve_by_lu(a, systems, checker)}; })
+                                 .front());
 }
 
 Array inv(const Array& a, const SolveOptions& options) {
-  const Traced traced("inv");
+  const TraceScope traced("inv");
   check_square("inv", a);
-  Screen screen("inv", options.check);
-  if (const auto small = screen.run_small({Routine::Invert, a.dtype}, {a}, {{matrix_shape(a), a.dtype}}))
-    return small->front();
-  if (a.numel() == 0) return allocate("inv", a.shape, a.dtype, a.device);
-  const auto result = [&](const Array& inverse) { return screen.finish(view(inverse, a.shape), a.dtype); };
-  if (const auto plain = PlainLu::of("inv", a, a.dtype, options.check)) {
-    const Array inverse = plain->lu.inverse();
-    if (const Array finished = result(inverse); item_of<bool>(plain->vouches_for(inverse))) return finished;
-  }
-  const ScaledLu lu("inv", screen.require_finite(a, Verdict::NonFiniteA), a.dtype, screen);
-  return result(lu.solve(unsqueeze(eye(a.shape[-1], a.shape[-1], a.dtype, a.device), 0)));
+  StatusCheck checker("inv", options.check);
+  return checker
+      .solve_batch({Routine::Invert, a.dtype}, {a}, {{matrix_shape(a), a.dtype}},
+                   [&] { return Results{invert_by_lu(a, checker)}; })
+      .front();
 }
 
 Array det(const Array& a, const SolveOptions& options) {
-  const Traced traced("det");
+  const TraceScope traced("det");
   check_square("det", a);
-  Screen screen("det", options.check);
-  if (const auto small = screen.run_small({Routine::Determinant, a.dtype}, {a}, {{{}, a.dtype}})) return small->front();
-  return from_determinant("det", a, screen, [&](const Array& sign, const Array& logarithm) {
+  StatusCheck checker("det", options.check);
+  const auto finish = [&](const Array& sign, const Array& logarithm) {
     // A complex sign with a part of 0 must not meet an infinity.
     const Expression exponent =
         deferred<fn::Floor>(deferred<fn::Maximum>(deferred<fn::Multiply>(logarithm, std::numbers::log2e), -8192));
     const Expression rest =
         deferred<fn::Exp>(deferred<fn::Subtract>(logarithm, deferred<fn::Multiply>(exponent, std::numbers::ln2)));
-    return view(screen.finish(compute<fn::Ldexp>(deferred<fn::Multiply>(sign, rest), exponent), a.dtype),
-                batch_shape(a));
-  });
+    const Array product = compute<fn::Ldexp>(deferred<fn::Multiply>(sign, rest), exponent);
+    return Results{view(checker.finish(product, a.dtype), batch_shape(a))};
+  };
+  return checker
+      .solve_batch({Routine::Determinant, a.dtype}, {a}, {{{}, a.dtype}},
+                   [&] { return from_determinant("det", a, checker, finish); })
+      .front();
 }
 
 std::pair<Array, Array> slogdet(const Array& a, const SolveOptions& options) {
-  const Traced traced("slogdet");
+  const TraceScope traced("slogdet");
   check_square("slogdet", a);
   const DType real = real_dtype(a.dtype);
-  Screen screen("slogdet", options.check);
-  if (const auto small = screen.run_small({Routine::LogDeterminant, a.dtype}, {a}, {{{}, a.dtype}, {{}, real}})) {
-    return {small->at(0), small->at(1)};
-  }
-  return from_determinant("slogdet", a, screen, [&](const Array& sign, const Array& logarithm) {
-    return std::pair{view(screen.finish(sign, a.dtype), batch_shape(a)),
-                     view(screen.finish(logarithm, real), batch_shape(a))};
-  });
+  StatusCheck checker("slogdet", options.check);
+  const auto finish = [&](const Array& sign, const Array& logarithm) {
+    return Results{view(checker.finish(sign, a.dtype), batch_shape(a)),
+                   view(checker.finish(logarithm, real), batch_shape(a))};
+  };
+  const Results results = checker.solve_batch({Routine::LogDeterminant, a.dtype}, {a}, {{{}, a.dtype}, {{}, real}},
+                                              [&] { return from_determinant("slogdet", a, checker, finish); });
+  return {results[0], results[1]};
 }
 
 std::pair<Array, Array> lu_factor(const Array& a, const SolveOptions& options) {
-  const Traced traced("lu_factor");
+  const TraceScope traced("lu_factor");
   check_matrices("lu_factor", a);
   const int64_t steps = std::min(a.shape[-2], a.shape[-1]);
-  Screen screen("lu_factor", options.check);
-  if (const auto small =
-          screen.run_small({Routine::Lu, a.dtype}, {a}, {{matrix_shape(a), a.dtype}, {{steps}, DType::Int32}})) {
-    return {small->at(0), small->at(1)};
-  }
-  // Scaling small columns up changes no pivot and no digit, and keeps the vendors from subnormal pivots.
-  const Array finite = screen.require_finite(a, Verdict::NonFiniteA);
-  const Array scales =
-      compute<fn::Binade>(deferred<fn::Minimum>(largest_magnitude(finite, {.dims = {-2}, .keepdim = true}), 1));
-  const Lu lu("lu_factor", compute<fn::Divide>(finite, scales), a.dtype);
-  const Expression is_zero = deferred<fn::Less>(lu.pivot_sizes(), PivotLimits(a, 1).least_normal);
-  screen.require_success(view(any(is_zero, {.dims = {1, 2}}), batch_shape(a)), Verdict::Singular);
-  const Array factors = view(lu.factors, a.shape);
-  screen.require_no_overflow(factors);
-  compute_into<fn::Where>(factors, triangle_mask(true, 0, matrix_shape(a), a.device),
-                          deferred<fn::Multiply>(factors, scales), factors);
-  return {screen.finish(factors, a.dtype),
-          squeeze(screen.finish(view(lu.pivots, with_matrix(batch_shape(a), 1, steps)), DType::Int32), -2)};
+  StatusCheck checker("lu_factor", options.check);
+  const Results results =
+      checker.solve_batch({Routine::Lu, a.dtype}, {a}, {{matrix_shape(a), a.dtype}, {{steps}, DType::Int32}},
+                          [&] { return factors_and_pivots(a, checker); });
+  return {results[0], results[1]};
 }
 
 Array lu_solve(const Array& lu, const Array& pivots, const Array& b, const LuSolveOptions& options) {
   constexpr std::string_view operation = "lu_solve";
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   check_square(operation, lu);
   const Systems systems(operation, lu, options.left ? b : adjoint_of_right_side(operation, lu, b));
   const Shape shape =
       with_matrix(broadcast(operation, batch_shape(lu), batch_shape(systems.b())), lu.shape[-1], systems.b().shape[-1]);
   const Array order = expand(unsqueeze(row_order(operation, pivots_in_range(lu, pivots, options.check)), -1), shape);
   const int rows = shape.size() - 2;
-  Screen screen(operation, options.check);
-  const Array finite_b = screen.require_finite(systems.b(), Verdict::NonFiniteB);
+  StatusCheck checker(operation, options.check);
+  const Array finite_b = checker.require_finite(systems.b(), MatrixStatus::NonFiniteB);
   if (options.check && finite_b.numel() > 0)
-    screen.require_nonzero_diagonal(screen.require_finite(lu, Verdict::NonFiniteA));
+    checker.require_nonzero_diagonal(checker.require_finite(lu, MatrixStatus::NonFiniteA));
   const auto solution = [&](bool check) {
     const auto substituted = [&](const Array& factors, Part part, const Array& right_side) {
       return substitute(operation, factors, part, right_side, check);
@@ -270,12 +292,12 @@ Array lu_solve(const Array& lu, const Array& pivots, const Array& b, const LuSol
     const Array factors = adjoint(lu);
     const Array shuffled = substituted(factors, Part::StrictlyUpper, substituted(factors, Part::Lower, finite_b));
     Array ordered = allocate(operation, shape, shuffled.dtype, shuffled.device);
-    move(Move::Kind::Scatter, ordered, rows, order, shuffled);
+    scatter_along(ordered, rows, order, shuffled);
     return ordered;
   };
   Array x = solution(false);
   if (options.check && !is_finite(x)) x = solution(true);  // which mends an overflow, or reports it
-  return systems.shaped_as_b(screen.finish(x, x.dtype), !options.left);
+  return systems.shaped_as_b(checker.finish(x, x.dtype), !options.left);
 }
 
 }  // namespace wick::detail

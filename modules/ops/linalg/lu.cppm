@@ -5,13 +5,13 @@ module;
 #include <string_view>
 #include <utility>
 
-#include "backend/matrix.h"
+#include "core/array.h"
+#include "portable/matrix.h"
 
 module wick:lu;
 
-import :array;
-import :expression;
-import :matrices;
+import wick;
+import :status_check;
 
 namespace wick::detail {
 
@@ -55,11 +55,11 @@ struct Lu {
 /// The method of backend/small/lu_recovery.h, for pivots that are outside the limits or are not to be waited for.
 class ScaledLu {
  public:
-  /// The matrices are finite, and have their own batch dimensions. Only a screen that checks lets this wait, and so
+  /// The matrices are finite, and have their own batch dimensions. Only a checker that checks lets this wait, and so
   /// reverse the columns.
-  ScaledLu(std::string_view operation, const Array& a, DType dtype, Screen& screen);
+  ScaledLu(std::string_view operation, const Array& a, DType dtype, StatusCheck& checker);
 
-  /// Reports the singular matrices to the screen.
+  /// Reports the singular matrices to the checker.
   Array solve(const Array& b) const;
   std::pair<Array, Array> sign_and_logarithm() const;
 
@@ -67,7 +67,7 @@ class ScaledLu {
   Array find_growth() const;
   Array find_singular() const;
 
-  Screen& screen_;
+  StatusCheck& checker_;
   Shape batch_;
   Array scaled_;
   Array row_exponents_;

@@ -6,15 +6,18 @@ module;
 #include <numbers>
 #include <utility>
 
-#include "backend/backend.h"
 #include "backend/function_id.h"
-#include "backend/small/lu_limits.h"
+#include "core/array.h"
+#include "portable/small/lu_limits.h"
+#include "portable/small/problem.h"
 
 module wick;
 
 import :indices;
 import :lu;
+import :matmul;
 import :matrices;
+import :status_check;
 
 namespace wick::detail {
 namespace {
@@ -42,21 +45,21 @@ constexpr double largest_scaled = 2;
 
 }  // namespace
 
-ScaledLu::ScaledLu(std::string_view operation, const Array& a, DType dtype, Screen& screen)
-    : screen_(screen),
+ScaledLu::ScaledLu(std::string_view operation, const Array& a, DType dtype, StatusCheck& checker)
+    : checker_(checker),
       batch_(batch_shape(a)),
       scaled_(reshape(cast(a, dtype), {batch_.numel(), a.shape[-2], a.shape[-1]})),
       row_exponents_(find_row_exponents(scaled_)),
       column_exponents_(largest_along(deferred<fn::Subtract>(deferred<fn::Exponent>(scaled_), row_exponents_), 1)),
       lu_(operation, scaled_ = evaluate(shifted_down(scaled_, row_exponents_, column_exponents_)), dtype) {
   Array has_grown = find_growth();
-  if (screen.checks() && item_of<bool>(any(has_grown, {}))) {
+  if (checker.checks() && item_of<bool>(any(has_grown, {}))) {
     is_reversed_ = has_grown;
     scaled_ = compute<fn::Where>(has_grown, flip(scaled_, 2), scaled_);
     lu_ = Lu(operation, scaled_, dtype);
     has_grown = find_growth();
   }
-  screen.require_success(view(has_grown, batch_), Verdict::Growth);
+  checker.require_success(view(has_grown, batch_), MatrixStatus::Growth);
   is_singular_ = find_singular();
 }
 
@@ -78,10 +81,10 @@ Array ScaledLu::find_singular() const {
   const Array x = allocate(lu_.operation, shape, factors.dtype, factors.device);
   compute_into<fn::Equal>(x, unsqueeze(arange(0, shape[1], 1, DType::Int64, x.device), 1), step);
   const Array ordered_y = clone(x);
-  linear_algebra_for(x).solve_triangular(factors, Part::Upper, x);
-  linear_algebra_for(x).solve_triangular(transpose(factors, 1, 2), Part::StrictlyUpper, ordered_y);
+  solve_triangular_in_place(factors, Part::Upper, x);
+  solve_triangular_in_place(transpose(factors, 1, 2), Part::StrictlyUpper, ordered_y);
   const Array y = allocate(lu_.operation, shape, x.dtype, x.device);
-  move(Move::Kind::Scatter, y, 1, unsqueeze(row_order(lu_.operation, lu_.pivots), 2), ordered_y);
+  scatter_along(y, 1, unsqueeze(row_order(lu_.operation, lu_.pivots), 2), ordered_y);
 
   const Expression entries = cast(Expression(scaled_), promote(x.dtype, DType::Float64));
   const Expression terms = deferred<fn::Multiply>(deferred<fn::Multiply>(entries, transpose(x, 1, 2)), y);
@@ -97,7 +100,7 @@ Array ScaledLu::find_singular() const {
 }
 
 Array ScaledLu::solve(const Array& b) const {
-  screen_.require_success(view(is_singular_, batch_), Verdict::Singular);
+  checker_.require_success(view(is_singular_, batch_), MatrixStatus::Singular);
   // A large column is scaled down no further than it must be, as it may also have very small entries.
   const Array largest = largest_along(deferred<fn::Subtract>(deferred<fn::Exponent>(b), row_exponents_), 1);
   const Expression excess = deferred<fn::Subtract>(largest, PivotLimits(scaled_, largest_scaled).right_side_exponent);
@@ -105,7 +108,7 @@ Array ScaledLu::solve(const Array& b) const {
   Array x = lu_.solve(evaluate(shifted_down(b, row_exponents_, exponents)));
   if (is_reversed_) compute_into<fn::Where>(x, *is_reversed_, flip(x, 1), x);
   compute_into<fn::Ldexp>(x, x, deferred<fn::Subtract>(exponents, transpose(column_exponents_, 1, 2)));
-  screen_.require_no_overflow(reshape(x, with_matrix(batch_, x.shape[1], x.shape[2])));
+  checker_.require_no_overflow(reshape(x, with_matrix(batch_, x.shape[1], x.shape[2])));
   return x;
 }
 

@@ -2,17 +2,19 @@ module;
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <limits>
 #include <span>
 #include <vector>
 
-#include "backend/backend.h"
 #include "backend/function_id.h"
+#include "backend/linalg.h"
+#include "backend/run.h"
+#include "core/error.h"
+#include "core/format_text.h"
 
 module wick;
 
-import :lines;
+import :matmul;
 import :matrices;
 
 namespace wick::detail {
@@ -21,8 +23,6 @@ double to_number(const Array& single) {
 }
 
 bool is_finite(const Array& array) { return std::isfinite(to_number(largest_magnitude(array, {}))); }
-
-LinearAlgebra& linear_algebra_for(const Array& array) { return backend_of(array.device).linear_algebra(); }
 
 double epsilon_of(DType dtype) {
   return real_dtype(dtype) == DType::Float32 ? std::numeric_limits<float>::epsilon()
@@ -34,18 +34,6 @@ double default_cutoff(const Array& a) {
   return std::max(epsilon_of(DType::Float64) * more, epsilon_of(a.dtype) * std::max(fewer, 16.0));
 }
 
-void check_has_matrices(std::string_view operation, const Array& array) {
-  if (array.ndim() < 2) {
-    throw ShapeError(std::format("{}: a matrix needs 2 dimensions or more, got the shape {}", operation, array.shape));
-  }
-}
-
-void check_blas_size(std::string_view operation, int64_t size) {
-  constexpr int limit = std::numeric_limits<int>::max();
-  if (size > limit)
-    throw ShapeError(std::format("{}: a size of {} is above BLAS's limit of {}", operation, size, limit));
-}
-
 void check_matrices(std::string_view operation, const Array& array) {
   check_dtype(operation, array.dtype, array.dtype >= DType::Float32, "Solvable (float32, float64 or complex)");
   check_has_matrices(operation, array);
@@ -55,18 +43,8 @@ void check_matrices(std::string_view operation, const Array& array) {
 void check_square(std::string_view operation, const Array& array) {
   check_matrices(operation, array);
   if (array.shape[-2] != array.shape[-1]) {
-    throw ShapeError(std::format("{}: the matrix must be square, got the shape {}", operation, array.shape));
+    throw ShapeError(format_text("{}: the matrix must be square, got the shape {}", operation, array.shape));
   }
-}
-
-Shape batch_shape(const Array& matrices) { return std::span(matrices.shape.begin(), matrices.ndim() - 2); }
-
-Shape matrix_shape(const Array& matrices) { return {matrices.shape[-2], matrices.shape[-1]}; }
-
-Shape with_matrix(Shape batch, int64_t rows, int64_t columns) {
-  batch.push_back(rows);
-  batch.push_back(columns);
-  return batch;
 }
 
 Array allocate_column_major(std::string_view operation, const Shape& shape, DType dtype, DeviceId device) {
@@ -97,6 +75,16 @@ Array scale_into(const Array& target, const Array& matrices, const Dims& dims) {
   return scales;
 }
 
+Array identities(std::string_view operation, const Shape& shape, const Array& like) {
+  Array matrices = full(operation, shape, 0, like.dtype, like.device);
+  assign(diagonal(matrices, 0, -2, -1), 1);
+  return matrices;
+}
+
+void solve_triangular_in_place(const Array& t, Part part, const Array& b) {
+  backend::run(b.device, backend::SolveTriangular{t, part, b});
+}
+
 Array new_status(std::string_view operation, const Array& matrices) {
   return full(operation, batch_shape(matrices), 0, DType::Int32, matrices.device);
 }
@@ -112,67 +100,10 @@ Array adjoint(const Array& matrices) {
 Array adjoint_of_right_side(std::string_view operation, const Array& a, const Array& b) {
   if (b.ndim() > 0 && b.shape[-1] != a.shape[-1]) {
     throw ShapeError(
-        std::format("{}: a {} has {} columns but b {} has {}", operation, a.shape, a.shape[-1], b.shape, b.shape[-1]));
+        format_text("{}: a {} has {} columns but b {} has {}", operation, a.shape, a.shape[-1], b.shape, b.shape[-1]));
   }
   if (b.ndim() >= 2) return adjoint(b);
   return kind_of(b.dtype) == Kind::Complex ? compute<fn::Conj>(b) : b;
-}
-
-Array Screen::require_finite(const Array& matrices, Verdict otherwise) {
-  if (check_ && is_finite(matrices)) return matrices;
-  const Array largest = largest_magnitude(matrices, {.dims = {-2, -1}, .keepdim = true});
-  const Array is_finite = compute<fn::Isfinite>(largest);
-  keep_only(is_finite, batch_shape(matrices), otherwise);
-  Array finite = allocate_column_major(operation_, matrices.shape, matrices.dtype, matrices.device);
-  compute_into<fn::Where>(finite, is_finite, matrices, 0);
-  return finite;
-}
-
-void Screen::require_success(const Array& status, Verdict otherwise) {
-  if (check_ && to_number(status.numel() == 1 ? status : sum(status, {})) == 0) return;
-  keep_only(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0), status.shape, otherwise);
-}
-
-void Screen::require_nonzero_diagonal(const Array& triangles) {
-  require_success(sum(compute<fn::Equal>(diagonal(triangles, 0, -2, -1), 0), {.dims = {-1}}), Verdict::Singular);
-}
-
-void Screen::require_no_overflow(const Array& result) const {
-  if (!check_ || is_finite(result)) return;
-  const std::vector<bool> all = to_vector<bool>(compute<fn::Isfinite>(largest_magnitude(result, {.dims = {-2, -1}})));
-  refuse(Verdict::Overflow, batch_shape(result), std::ranges::find(all, false) - all.begin());
-}
-
-Array Screen::finish(const Array& result, DType dtype) const {
-  if (!passed_ && result.dtype == dtype) return contiguous(result);
-  Array finished = allocate(operation_, result.shape, dtype, result.device);
-  if (passed_) {
-    const Scalar failure = kind_of(dtype) == Kind::Integer ? Scalar(0) : std::numeric_limits<double>::quiet_NaN();
-    compute_into<fn::Where>(finished, *passed_, result, failure);
-  } else {
-    assign(finished, result);
-  }
-  return finished;
-}
-
-void Screen::keep_only(const Array& passed, const Shape& batch, Verdict otherwise) {
-  if (check_) {
-    const std::vector<bool> all = to_vector<bool>(passed);
-    refuse(otherwise, batch, std::ranges::find(all, false) - all.begin());
-  }
-  passed_ = passed_ ? compute<fn::LogicalAnd>(*passed_, passed) : passed;
-}
-
-void Screen::refuse(Verdict verdict, const Shape& batch, int64_t index) const {
-  const std::string name = verdict == Verdict::NonFiniteB ? "b" : "a";
-  std::string_view failure = "contains NaN or infinity";
-  if (verdict == Verdict::Singular) failure = "is singular";
-  if (verdict == Verdict::NotPositive) failure = "is not positive definite";
-  if (verdict == Verdict::NotConverged) failure = "did not converge";
-  if (verdict == Verdict::Overflow) failure = "gives a result that overflows";
-  if (verdict == Verdict::Growth) failure = "has entries that grow too much in elimination; use lstsq or qr";
-  const std::string subject = batch.empty() ? name : std::format("matrix {} of {}", index, name);
-  throw LinalgError(std::format("{}: {} {}", operation_, subject, failure), index);
 }
 
 Systems::Systems(std::string_view operation, const Array& a, const Array& b)
@@ -184,7 +115,7 @@ Systems::Systems(std::string_view operation, const Array& a, const Array& b)
   check_matrices(operation, b_);
   check_same_device(operation, a, b);
   if (a.shape[-2] != b_.shape[-2]) {
-    throw ShapeError(std::format("{}: a {} has {} rows but b {} has {}{}", operation, a.shape, a.shape[-2], b.shape,
+    throw ShapeError(format_text("{}: a {} has {} rows but b {} has {}{}", operation, a.shape, a.shape[-2], b.shape,
                                  b_.shape[-2],
                                  b.shape[-1] == a.shape[-2] ? "; for a batch of vectors, unsqueeze(-1) b" : ""));
   }
@@ -208,7 +139,7 @@ Array Systems::shaped_as_b(const Array& result, bool as_adjoint) const {
   return contiguous(b_is_vector_ ? squeeze(adjoint(result), -2) : adjoint(result));
 }
 
-Array Systems::fold(const Array& b, DType dtype) const {
+Array Systems::to_columns(const Array& b, DType dtype) const {
   check_blas_size(operation_, columns_);
   const Array source = permute(expand(b, with_matrix(batch_, b.shape[-2], b.shape[-1])), order_);
   const Array copy = allocate(operation_, source.shape, dtype, b.device);
@@ -216,7 +147,7 @@ Array Systems::fold(const Array& b, DType dtype) const {
   return transpose(view(copy, {count_, columns_, b.shape[-2]}), 1, 2);
 }
 
-Array Systems::unfold(const Array& folded) const {
+Array Systems::from_columns(const Array& folded) const {
   const Shape shape = with_matrix(batch_, folded.shape[1], b_.shape[-1]);
   Shape permuted = shape;
   Dims inverse = order_;

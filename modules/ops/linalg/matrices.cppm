@@ -1,4 +1,4 @@
-// What the linear algebra operations share: checks, layouts, and the handling of matrices that fail.
+// What the linear algebra operations share: checks, layouts and common steps.
 module;
 
 #include <initializer_list>
@@ -6,32 +6,25 @@ module;
 #include <string_view>
 #include <vector>
 
-#include "backend/matrix.h"
+#include "core/array.h"
+#include "portable/matrix.h"
 
 module wick:matrices;
 
-import :array;
+import wick;
+import :matmul;
 
 namespace wick::detail {
 
-LinearAlgebra& linear_algebra_for(const Array& array);
 double epsilon_of(DType dtype);
 
 /// The only element, as a double. This waits for the GPU.
 double to_number(const Array& single);
 bool is_finite(const Array& array);
 
-void check_has_matrices(std::string_view operation, const Array& array);
-
 /// Checks that `array` holds Solvable matrices whose sizes BLAS can count.
 void check_matrices(std::string_view operation, const Array& array);
 void check_square(std::string_view operation, const Array& array);
-void check_blas_size(std::string_view operation, int64_t size);
-
-/// All but the last two dimensions.
-Shape batch_shape(const Array& matrices);
-Shape matrix_shape(const Array& matrices);
-Shape with_matrix(Shape batch, int64_t rows, int64_t columns);
 
 /// Uninitialised matrices, back to back and column-major.
 Array allocate_column_major(std::string_view operation, const Shape& shape, DType dtype, DeviceId device);
@@ -44,6 +37,12 @@ Array copy_triangle(std::string_view operation, const Array& matrices, Part part
 /// That changes no digit, and cuSOLVER overflows and underflows on extreme entries.
 Array scale_into(const Array& target, const Array& matrices, const Dims& dims = {-2, -1});
 
+/// Contiguous, with the dtype and the device of `like`.
+Array identities(std::string_view operation, const Shape& shape, const Array& like);
+
+/// Overwrites the column-major b with the solutions for one triangle of t. Both have one batch dimension.
+void solve_triangular_in_place(const Array& t, Part part, const Array& b);
+
 /// A 0 for each matrix.
 Array new_status(std::string_view operation, const Array& matrices);
 
@@ -55,51 +54,6 @@ Array adjoint(const Array& matrices);
 
 /// The right side of a^H x^H = b^H, which is x a = b. A vector stays one.
 Array adjoint_of_right_side(std::string_view operation, const Array& a, const Array& b);
-
-struct SmallOutput {
-  Shape shape;  ///< after the batch dimensions
-  DType dtype;
-};
-
-/// Finds the matrices that fail. When checking it throws for the first; otherwise it keeps track on the device.
-class Screen {
- public:
-  Screen(std::string_view operation, bool check) : operation_(operation), check_(check) {}
-
-  bool checks() const { return check_; }
-
-  /// Whether `run_small` takes the job, whose sizes this fills in.
-  bool is_small(SmallJob& job, const Array& a, const Array& b) const;
-
-  /// Does a whole job at once, if the matrices are small. The job's sizes are taken from the inputs: a, and perhaps b.
-  std::optional<std::vector<Array>> run_small(SmallJob job, std::initializer_list<Array> inputs,
-                                              const std::vector<SmallOutput>& outputs) const;
-
-  /// Returns the matrices, or a column-major copy in which those that are not finite are zero: the vendors' solvers
-  /// may hang on them.
-  Array require_finite(const Array& matrices, Verdict otherwise);
-
-  /// `status` has the batch shape of a, and is 0 where all went well.
-  void require_success(const Array& status, Verdict otherwise);
-
-  void require_nonzero_diagonal(const Array& triangles);
-
-  /// When checking, throws unless the matrices of a result are finite.
-  void require_no_overflow(const Array& result) const;
-
-  /// A contiguous `result` in `dtype`, with NaN or 0 for each matrix that failed. It must have two matrix dimensions.
-  Array finish(const Array& result, DType dtype) const;
-
- private:
-  /// When checking, this is called only if some matrix did not pass.
-  void keep_only(const Array& passed, const Shape& batch, Verdict otherwise);
-
-  [[noreturn]] void refuse(Verdict verdict, const Shape& batch, int64_t index) const;
-
-  std::string_view operation_;
-  bool check_;
-  std::optional<Array> passed_;
-};
 
 /// Pairs the matrices of a with right sides from b. Where a is broadcast, b's matrices become more columns of one
 /// right side, so that each matrix of a is factored once.
@@ -117,10 +71,10 @@ class Systems {
   Array shaped_as_b(const Array& result, bool as_adjoint = false) const;
 
   /// A column-major copy of an array shaped like `b()`, with shape [matrices in a, rows, all columns].
-  Array fold(const Array& b, DType dtype) const;
+  Array to_columns(const Array& b, DType dtype) const;
 
-  /// Undoes `fold`, for any number of rows.
-  Array unfold(const Array& folded) const;
+  /// Undoes `to_columns`, for any number of rows.
+  Array from_columns(const Array& folded) const;
 
  private:
   std::string_view operation_;
@@ -159,12 +113,6 @@ class Reflectors {
 };
 
 // Steps that several operations take.
-
-/// With `stays_computed`, the product of half types is in float.
-Array matmul(std::string_view operation, const Array& a, const Array& b, bool stays_computed);
-
-/// As `matmul`, for factors of one dtype and a long inner dimension: the sum of the products of its parts.
-Array multiply_in_parts(const Array& a, const Array& b);
 
 /// The solution for one triangle of the square t, where b is matrices.
 Array substitute(std::string_view operation, const Array& t, Part part, const Array& b, bool check);

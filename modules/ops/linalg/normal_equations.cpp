@@ -9,11 +9,13 @@ module;
 #include <optional>
 #include <vector>
 
-#include "backend/backend.h"
 #include "backend/function_id.h"
+#include "core/array.h"
+#include "portable/small/problem.h"
 
 module wick;
 
+import :matmul;
 import :matrices;
 
 namespace wick::detail {

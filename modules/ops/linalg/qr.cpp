@@ -4,12 +4,16 @@ module;
 #include <utility>
 #include <vector>
 
-#include "backend/backend.h"
 #include "backend/function_id.h"
+#include "core/array.h"
+#include "core/trace.h"
+#include "portable/small/problem.h"
 
 module wick;
 
+import :matmul;
 import :matrices;
+import :status_check;
 
 namespace wick::detail {
 namespace {
@@ -47,12 +51,9 @@ std::pair<Array, Array> qr_in_blocks(const Array& a, QrMode mode) {
   return {stack_below(q, head, matmul(block_q, last_blocks(q, count, a.shape[2]))), r};
 }
 
-bool suits_blocks(const Screen& screen, const Array& a, QrMode mode) {
-  const int64_t columns = a.shape[-1];
-  if (mode == QrMode::Complete || columns > most_columns_in_blocks || block_count(a) < fewest_blocks) return false;
-  const Array block = narrow(a, -2, 0, block_height(columns));
-  SmallJob job{.routine = Routine::Qr, .dtype = a.dtype, .basis_columns = static_cast<int>(columns)};
-  return screen.is_small(job, block, block);
+bool suits_blocks(const Array& a, QrMode mode) {
+  return mode != QrMode::Complete && a.shape[-1] <= most_columns_in_blocks && a.numel() > 0 &&
+         block_count(a) >= fewest_blocks;
 }
 
 /// Of column-major matrices, which this overwrites. The reflectors of a wide one are those of its first columns.
@@ -69,37 +70,42 @@ std::pair<Array, Array> qr_by_reflections(const Array& factors, int64_t basis_co
   return {mode == QrMode::R ? Array{} : reflectors.q(basis_columns), r};
 }
 
+/// R, and Q unless the mode is R.
+// NOLINTNEXTLINE(misc-no-recursion): blocks are small
+Results scaled_qr(const Array& a, int64_t basis_columns, QrMode mode, StatusCheck& checker) {
+  // Each column is scaled by itself, which changes only R.
+  const bool in_blocks = suits_blocks(a, mode);
+  const Array scaled =
+      in_blocks ? allocate("qr", a.shape, a.dtype, a.device) : allocate_column_major("qr", a.shape, a.dtype, a.device);
+  const Array scales = scale_into(scaled, checker.require_finite(a, MatrixStatus::NonFiniteA), {-2});
+  const auto [q, r] =
+      in_blocks ? qr_in_blocks(flat_batch(scaled), mode) : qr_by_reflections(flat_batch(scaled), basis_columns, mode);
+  const auto batched = [&](const Array& flat) {
+    return view(flat, with_matrix(batch_shape(a), flat.shape[1], flat.shape[2]));
+  };
+  Results results{checker.finish(compute<fn::Multiply>(batched(r), scales), a.dtype)};
+  if (mode != QrMode::R) results.push_back(checker.finish(batched(q), a.dtype));
+  return results;
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(misc-no-recursion): blocks are small
 std::pair<Array, Array> qr(const Array& a, const QrOptions& options) {
-  const Traced traced("qr");
+  const TraceScope traced("qr");
   check_matrices("qr", a);
   const int64_t rows = a.shape[-2];
   const int64_t basis_columns = options.mode == QrMode::Complete ? rows : std::min(rows, a.shape[-1]);
   const bool wants_q = options.mode != QrMode::R;
-  const Array no_q = allocate("qr", {0}, a.dtype, a.device);
-  Screen screen("qr", options.check);
+
+  StatusCheck checker("qr", options.check);
   std::vector<SmallOutput> outputs{{{basis_columns, a.shape[-1]}, a.dtype}};
   if (wants_q) outputs.push_back({{rows, basis_columns}, a.dtype});
-  if (const auto small = screen.run_small(
-          {.routine = Routine::Qr, .dtype = a.dtype, .basis_columns = wants_q ? static_cast<int>(basis_columns) : 0},
-          {a}, outputs)) {
-    return {wants_q ? small->back() : no_q, small->front()};
-  }
-
-  // Each column is scaled by itself, which changes only R.
-  const bool in_blocks = suits_blocks(screen, a, options.mode);
-  const Array scaled =
-      in_blocks ? allocate("qr", a.shape, a.dtype, a.device) : allocate_column_major("qr", a.shape, a.dtype, a.device);
-  const Array scales = scale_into(scaled, screen.require_finite(a, Verdict::NonFiniteA), {-2});
-  const auto [q, r] = in_blocks ? qr_in_blocks(flat_batch(scaled), options.mode)
-                                : qr_by_reflections(flat_batch(scaled), basis_columns, options.mode);
-  const auto batched = [&](const Array& flat) {
-    return view(flat, with_matrix(batch_shape(a), flat.shape[1], flat.shape[2]));
-  };
-  return {wants_q ? screen.finish(batched(q), a.dtype) : no_q,
-          screen.finish(compute<fn::Multiply>(batched(r), scales), a.dtype)};
+  const SmallProblem problem{
+      .routine = Routine::Qr, .dtype = a.dtype, .basis_columns = wants_q ? static_cast<int>(basis_columns) : 0};
+  const Results results =
+      checker.solve_batch(problem, {a}, outputs, [&] { return scaled_qr(a, basis_columns, options.mode, checker); });
+  return {wants_q ? results.back() : allocate("qr", {0}, a.dtype, a.device), results.front()};
 }
 
 }  // namespace wick::detail

@@ -4,11 +4,14 @@ module;
 #include <algorithm>
 #include <utility>
 
-#include "backend/backend.h"
 #include "backend/function_id.h"
+#include "backend/linalg.h"
+#include "backend/run.h"
+#include "portable/small/problem.h"
 
 module wick;
 
+import :matmul;
 import :matrices;
 
 namespace wick::detail {
@@ -19,13 +22,7 @@ int64_t panel_width_for(int64_t reflectors) { return reflectors > 1024 ? 128 : 6
 
 /// V^H V. The rounding errors of one long sum all go one way where the rows are alike, and Q would show them.
 Array products_of_columns(const Array& v) {
-  const int64_t rows = v.shape[1];
-  const int64_t part = std::clamp<int64_t>(rows / 32, 64, 1024);
-  const auto square = [](const Array& x) { return matmul(adjoint(x), x); };
-  if (rows < 2 * part) return square(v);
-  Array total = sum(square(transpose(unfold(v, 1, part, part), -2, -1)), {.dims = {1}});
-  if (rows % part != 0) compute_into<fn::Add>(total, total, square(slice(v, 1, {.start = rows - rows % part})));
-  return total;
+  return multiply_in_parts(adjoint(v), v, std::clamp<int64_t>(v.shape[1] / 32, 64, 1024));
 }
 
 }  // namespace
@@ -35,7 +32,7 @@ Reflectors::Reflectors(std::string_view operation, Array matrices)
       vectors_(std::move(matrices)),
       tau_(allocate(operation, {vectors_.shape[0], vectors_.shape[2]}, vectors_.dtype, vectors_.device)),
       panel_width_(panel_width_for(tau_.shape[1])) {
-  if (vectors_.numel() > 0) linear_algebra_for(vectors_).qr(vectors_, tau_);
+  if (vectors_.numel() > 0) backend::run(vectors_.device, backend::Qr{vectors_, tau_});
   const Array square = narrow(vectors_, 1, 0, tau_.shape[1]);
   r_ = triangle(square, true, {});
   compute_into<fn::Subtract>(square, square, r_);
@@ -51,8 +48,7 @@ void Reflectors::apply(const Array& b, bool adjoint) const {
 }
 
 Array Reflectors::q(int64_t columns) const {
-  Array basis = full(operation_, {vectors_.shape[0], vectors_.shape[1], columns}, 0, vectors_.dtype, vectors_.device);
-  assign(diagonal(basis, 0, 1, 2), 1);
+  Array basis = identities(operation_, {vectors_.shape[0], vectors_.shape[1], columns}, vectors_);
   // A panel leaves the columns before its own as they are.
   for (int64_t first = (ceil_div(tau_.shape[1], panel_width_) - 1) * panel_width_; first >= 0; first -= panel_width_)
     apply_panel(first, slice(slice(basis, 1, {.start = first}), 2, {.start = first}), false);
@@ -71,7 +67,7 @@ void Reflectors::apply_panel(int64_t first, const Array& rows, bool adjoint) con
   compute_into<fn::Multiply>(coupling, coupling, tau);
   const Array weights = allocate_column_major(operation_, {v.shape[0], v.shape[2], rows.shape[2]}, v.dtype, v.device);
   compute_into<fn::Multiply>(weights, multiply_in_parts(detail::adjoint(v), rows), tau);
-  linear_algebra_for(v).solve_triangular(coupling, adjoint ? Part::StrictlyLower : Part::StrictlyUpper, weights);
+  solve_triangular_in_place(coupling, adjoint ? Part::StrictlyLower : Part::StrictlyUpper, weights);
   compute_into<fn::Subtract>(rows, rows, matmul(v, weights));
 }
 

@@ -2,17 +2,23 @@
 module;
 
 #include <algorithm>
-#include <format>
 #include <limits>
 #include <tuple>
 #include <vector>
 
-#include "backend/backend.h"
 #include "backend/function_id.h"
+#include "backend/linalg.h"
+#include "backend/run.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
+#include "portable/small/problem.h"
 
 module wick;
 
+import :matmul;
 import :matrices;
+import :status_check;
 
 namespace wick::detail {
 namespace {
@@ -28,61 +34,75 @@ void orthonormalise(const Array& q) {
   compute_into<fn::Subtract>(q, q, deferred<fn::Multiply>(matmul(q, skew), 0.5));
 }
 
+SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, bool check);
+
+// These two give the values, and then u and vh if wanted.
+
+// NOLINTNEXTLINE(misc-no-recursion): R is square
+Results svd_through_qr(std::string_view operation, const Array& a, Bases bases, StatusCheck& checker) {
+  const int64_t rows = a.shape[-2];
+  const int64_t columns = a.shape[-1];
+  const Shape batch = batch_shape(a);
+  const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
+  const Array scale = scale_into(scaled, checker.require_finite(a, MatrixStatus::NonFiniteA));
+  const Reflectors reflectors(operation, flat_batch(scaled));
+  const auto [inner_u, s, vh] =
+      svd_of_tall(operation, view(reflectors.r(), with_matrix(batch, columns, columns)), bases, checker.checks());
+  const Array values = squeeze(checker.finish(compute<fn::Multiply>(unsqueeze(s, -2), scale), s.dtype), -2);
+  if (bases == Bases::None) return {values};
+  const Array u = identities(operation, with_matrix(batch, rows, bases == Bases::Full ? rows : columns), a);
+  assign(narrow(narrow(u, -2, 0, columns), -1, 0, columns), inner_u);
+  reflectors.apply(flat_batch(u), false);
+  return {values, checker.finish(u, a.dtype), checker.finish(vh, a.dtype)};
+}
+
+Results scaled_svd(std::string_view operation, const Array& a, Bases bases, StatusCheck& checker) {
+  const int64_t rows = a.shape[-2];
+  const int64_t columns = a.shape[-1];
+  const bool has_bases = bases != Bases::None;
+  const Shape batch = batch_shape(a);
+  const Array values = allocate(operation, with_matrix(batch, 1, columns), real_dtype(a.dtype), a.device);
+  const auto basis = [&](int64_t height, int64_t width) {
+    return allocate_column_major(operation, with_matrix(batch, has_bases ? height : 0, width), a.dtype, a.device);
+  };
+  const Array u = basis(rows, bases == Bases::Full ? rows : columns);
+  const Array vh = basis(columns, columns);
+  if (a.numel() > 0) {
+    const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
+    const Array scale = scale_into(scaled, checker.require_finite(a, MatrixStatus::NonFiniteA));
+    const Array status = new_status(operation, a);
+    const Array flat_u = flat_batch(u);
+    const Array flat_vh = flat_batch(vh);
+    const auto orthonormalise_both = [&] {
+      orthonormalise(u);
+      orthonormalise(vh);
+    };
+    backend::run(a.device, backend::Svd{flat_batch(scaled), values, has_bases ? &flat_u : nullptr,
+                                        has_bases ? &flat_vh : nullptr, status, orthonormalise_both});
+    checker.require_success(status, MatrixStatus::NotConverged);
+    compute_into<fn::Multiply>(values, values, scale);
+  } else if (u.numel() > 0) {
+    assign(u, eye(rows, u.shape[-1], a.dtype, a.device));
+  }
+  return {squeeze(checker.finish(values, values.dtype), -2), checker.finish(u, a.dtype), checker.finish(vh, a.dtype)};
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): R is square
 SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, bool check) {
   const int64_t rows = a.shape[-2];
   const int64_t columns = a.shape[-1];
   const bool has_bases = bases != Bases::None;
   const int64_t u_columns = bases == Bases::Full ? rows : columns;
-  Screen screen(operation, check);
+  StatusCheck checker(operation, check);
   std::vector<SmallOutput> outputs{{{columns}, real_dtype(a.dtype)}};
   if (has_bases) outputs.insert(outputs.end(), {{{rows, u_columns}, a.dtype}, {{columns, columns}, a.dtype}});
-  if (const auto small = screen.run_small(
-          {.routine = Routine::Svd, .dtype = a.dtype, .basis_columns = has_bases ? static_cast<int>(u_columns) : 0},
-          {a}, outputs)) {
-    return has_bases ? SvdArrays{small->at(1), small->at(0), small->at(2)} : SvdArrays{{}, small->at(0), {}};
-  }
-
-  const Shape batch = batch_shape(a);
-  if (a.numel() > 0 && rows >= rows_for_column_to_shrink * columns) {
-    const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
-    const Array scale = scale_into(scaled, screen.require_finite(a, Verdict::NonFiniteA));
-    const Reflectors reflectors(operation, flat_batch(scaled));
-    const auto [inner_u, s, vh] =
-        svd_of_tall(operation, view(reflectors.r(), with_matrix(batch, columns, columns)), bases, check);
-    const Array values = squeeze(screen.finish(compute<fn::Multiply>(unsqueeze(s, -2), scale), s.dtype), -2);
-    if (!has_bases) return {{}, values, {}};
-    const Array u = full(operation, with_matrix(batch, rows, u_columns), 0, a.dtype, a.device);
-    assign(diagonal(u, 0, -2, -1), 1);
-    assign(narrow(narrow(u, -2, 0, columns), -1, 0, columns), inner_u);
-    reflectors.apply(flat_batch(u), false);
-    return {screen.finish(u, a.dtype), values, screen.finish(vh, a.dtype)};
-  }
-  const Array values = allocate(operation, with_matrix(batch, 1, columns), real_dtype(a.dtype), a.device);
-  const auto basis = [&](int64_t height, int64_t width) {
-    return allocate_column_major(operation, with_matrix(batch, has_bases ? height : 0, width), a.dtype, a.device);
-  };
-  const Array u = basis(rows, u_columns);
-  const Array vh = basis(columns, columns);
-  if (a.numel() > 0) {
-    const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
-    const Array scale = scale_into(scaled, screen.require_finite(a, Verdict::NonFiniteA));
-    const Array status = new_status(operation, a);
-    const Array flat_u = flat_batch(u);
-    const Array flat_vh = flat_batch(vh);
-    linear_algebra_for(a).svd(flat_batch(scaled), values, has_bases ? &flat_u : nullptr, has_bases ? &flat_vh : nullptr,
-                              status);
-    screen.require_success(status, Verdict::NotConverged);
-    compute_into<fn::Multiply>(values, values, scale);
-    // cuSOLVER's many rotations leave the vectors of nearly equal values with errors above the order times epsilon.
-    if (has_bases && a.device != DeviceId::Cpu) {
-      orthonormalise(u);
-      orthonormalise(vh);
-    }
-  } else if (u.numel() > 0) {
-    assign(u, eye(rows, u_columns, a.dtype, a.device));
-  }
-  return {screen.finish(u, a.dtype), squeeze(screen.finish(values, values.dtype), -2), screen.finish(vh, a.dtype)};
+  const SmallProblem problem{
+      .routine = Routine::Svd, .dtype = a.dtype, .basis_columns = has_bases ? static_cast<int>(u_columns) : 0};
+  const bool is_very_tall = a.numel() > 0 && rows >= rows_for_column_to_shrink * columns;
+  const Results results = checker.solve_batch(problem, {a}, outputs, [&] {
+    return (is_very_tall ? svd_through_qr : scaled_svd)(operation, a, bases, checker);
+  });
+  return has_bases ? SvdArrays{results[1], results[0], results[2]} : SvdArrays{{}, results[0], {}};
 }
 
 /// A thin SVD of matrices that are scaled so that no value overflows. A Hermitian one's values have signs, and ascend.
@@ -93,7 +113,7 @@ struct Spectrum : SvdArrays {
   Spectrum(std::string_view operation, const Array& a, bool has_bases, const RankOptions& options) {
     for (const double tolerance : {options.atol, options.rtol.value_or(0)}) {
       if (!(tolerance >= 0))
-        throw ValueError(std::format("{}: a tolerance must be 0 or more, got {}", operation, tolerance));
+        throw ValueError(format_text("{}: a tolerance must be 0 or more, got {}", operation, tolerance));
     }
     options.hermitian ? check_square(operation, a) : check_matrices(operation, a);
     // The errors of a factorisation grow with the longer side. Where they could pass the cut-off, it is done in double.
@@ -117,7 +137,7 @@ struct Spectrum : SvdArrays {
 }  // namespace
 
 SvdArrays svd(std::string_view operation, const Array& a, Bases bases, bool check) {
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   check_matrices(operation, a);
   if (a.shape[-2] >= a.shape[-1]) return svd_of_tall(operation, a, bases, check);
   // a^T = u s vh, so a = vh^T s u^T.
@@ -127,18 +147,18 @@ SvdArrays svd(std::string_view operation, const Array& a, Bases bases, bool chec
 }
 
 Array pinv(const Array& a, const RankOptions& options) {
-  const Traced traced("pinv");
+  const TraceScope traced("pinv");
   const Spectrum spectrum("pinv", a, true, options);
   const Expression divisors = deferred<fn::Where>(unsqueeze(spectrum.counts, -2), unsqueeze(spectrum.s, -2), INFINITY);
   const Array scaled = matmul(compute<fn::Divide>(adjoint(spectrum.vh), divisors), adjoint(spectrum.u));
   Array inverse = allocate("pinv", scaled.shape, a.dtype, a.device);
   compute_into<fn::Divide>(inverse, scaled, spectrum.scale);
-  Screen("pinv", options.check).require_no_overflow(inverse);
+  StatusCheck("pinv", options.check).require_no_overflow(inverse);
   return inverse;
 }
 
 Array matrix_rank(const Array& a, const RankOptions& options) {
-  const Traced traced("matrix_rank");
+  const TraceScope traced("matrix_rank");
   return sum(Spectrum("matrix_rank", a, false, options).counts, {.dims = {-1}});
 }
 

@@ -1,13 +1,15 @@
 module;
 
-#include <format>
-
-#include "backend/backend.h"
+#include "backend/function_id.h"
+#include "core/array.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
 
 module wick;
 
 import :indices;
-import :lines;
+import :reduction;
 
 namespace wick::detail {
 namespace {
@@ -15,7 +17,7 @@ namespace {
 void check_alike(std::string_view operation, const SparseArray& a, const SparseArray& b) {
   check_same_device(operation, a.values, b.values);
   if (a.shape != b.shape)
-    throw ShapeError(std::format("{}: sparse tensors must have one shape, got {} and {}", operation, a.shape, b.shape));
+    throw ShapeError(format_text("{}: sparse tensors must have one shape, got {} and {}", operation, a.shape, b.shape));
 }
 
 SparseArray with_values(SparseArray x, const Array& values) {
@@ -44,7 +46,7 @@ Array elements_at(std::string_view operation, const Array& dense, const SparseAr
   check_same_device(operation, dense, x.values);
   if (broadcast(operation, x.shape, dense.shape) != x.shape) {
     throw ShapeError(
-        std::format("{}: the dense shape {} must broadcast to the sparse shape {}", operation, dense.shape, x.shape));
+        format_text("{}: the dense shape {} must broadcast to the sparse shape {}", operation, dense.shape, x.shape));
   }
   if (x.values.numel() == 0) return allocate(operation, {0}, dense.dtype, dense.device);
   const auto [begin, end] = extent_of(operation, dense);
@@ -58,7 +60,7 @@ Array elements_at(std::string_view operation, const Array& dense, const SparseAr
 
 SparseArray add(const SparseArray& a, const SparseArray& b, bool subtracts, DType dtype) {
   const std::string_view operation = subtracts ? "subtract" : "add";
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   check_alike(operation, a, b);
   const SparseArray first = cast(a, dtype);
   const SparseArray second = subtracts ? negate(cast(b, dtype)) : cast(b, dtype);
@@ -67,7 +69,7 @@ SparseArray add(const SparseArray& a, const SparseArray& b, bool subtracts, DTyp
 
 SparseArray multiply(const SparseArray& a, const SparseArray& b, DType dtype) {
   constexpr std::string_view operation = "multiply";
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   check_alike(operation, a, b);
   const SparseArray first = cast(coalesce(a), dtype);
   const SparseArray second = cast(coalesce(b), dtype);
@@ -83,7 +85,7 @@ SparseArray multiply(const SparseArray& a, const SparseArray& b, DType dtype) {
 }
 
 SparseArray multiply(const SparseArray& a, const Array& b, DType dtype) {
-  const Traced traced("multiply");
+  const TraceScope traced("multiply");
   const SparseArray converted = as_factor(a, dtype);
   return with_values(converted, compute<fn::Multiply>(converted.values, elements_at("multiply", b, converted)));
 }
@@ -96,14 +98,14 @@ SparseArray scale(FunctionId function, const SparseArray& x, const Scalar& numbe
 SparseArray negate(const SparseArray& x) { return with_values(x, compute<fn::Negate>(x.values)); }
 
 SparseArray sparse_mask(const Array& dense, const SparseArray& mask) {
-  const Traced traced("sparse_mask");
+  const TraceScope traced("sparse_mask");
   const SparseArray distinct = coalesce(mask);
   return with_values(distinct, elements_at("sparse_mask", dense, distinct));
 }
 
 Array sum(const SparseArray& x, const ReduceOptions& options) {
-  const Traced traced("sum");
-  const Fold fold("sum", expand(allocate("sum", {}, DType::Bool, x.values.device), x.shape), options);
+  const TraceScope traced("sum");
+  const Reduction fold("sum", expand(allocate("sum", {}, DType::Bool, x.values.device), x.shape), options);
   const SparseArray wide = cast(x, sum_dtype(x.values.dtype));
   const Array totals = fold.filled(0, wide.values.dtype);
   if (totals.numel() == 1) {

@@ -1,15 +1,18 @@
 module;
 
 #include <algorithm>
-#include <format>
 #include <utility>
 
-#include "backend/backend.h"
+#include "backend/function_id.h"
+#include "backend/reduce.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
 
 module wick;
 
 import :indices;
-import :lines;
+import :reduction;
 
 namespace wick::detail {
 namespace {
@@ -31,7 +34,7 @@ void check_sparse_shape(std::string_view operation, const Shape& shape) {
   } catch (const ShapeError&) {
     if (std::ranges::min(shape) < 0) throw;
     throw ShapeError(
-        std::format("{}: the shape {} is above a sparse tensor's limit of 2^63 - 1 elements", operation, shape));
+        format_text("{}: the shape {} is above a sparse tensor's limit of 2^63 - 1 elements", operation, shape));
   }
 }
 
@@ -55,15 +58,15 @@ Array positions_where(const Expression& mask) { return select(nonzero(mask), 1, 
 
 SparseArray sparse_coo(const Array& indices, const Array& values, const Shape& shape, const IndexOptions& options) {
   constexpr std::string_view operation = "sparse_coo";
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   check_sparse_shape(operation, shape);
   check_same_device(operation, indices, values);
   if (values.ndim() != 1) {
     throw ShapeError(
-        std::format("{}: the values must have one dimension, but have the shape {}", operation, values.shape));
+        format_text("{}: the values must have one dimension, but have the shape {}", operation, values.shape));
   }
   if (const Shape expected{shape.size(), values.numel()}; indices.shape != expected) {
-    throw ShapeError(std::format("{}: {} values in the shape {} need indices of shape {}, got {}", operation,
+    throw ShapeError(format_text("{}: {} values in the shape {} need indices of shape {}, got {}", operation,
                                  values.numel(), shape, expected, indices.shape));
   }
   Expression positions = zeros_for(values);
@@ -82,7 +85,7 @@ SparseArray sparse_coo(const Array& indices, const Array& values, const Shape& s
 }
 
 SparseArray to_sparse(const Array& dense) {
-  const Traced traced("to_sparse");
+  const TraceScope traced("to_sparse");
   const Array flat = reshape(dense, {dense.numel()});
   const Array positions = positions_where(flat);
   return {dense.shape, positions, gather_along("to_sparse", flat, 0, positions), true};
@@ -92,7 +95,7 @@ SparseArray coalesce(const SparseArray& x) {
   constexpr std::string_view operation = "coalesce";
   const int64_t count = x.values.numel();
   if (x.is_coalesced || count <= 1) return {x.shape, x.positions, x.values, true};
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   const auto [ascending, order] = sort_positions(x);
   const Array together = gather_along(operation, x.values, 0, order);
 
@@ -105,13 +108,13 @@ SparseArray coalesce(const SparseArray& x) {
 
   const DType computed = computed_dtype(together.dtype);
   const Array totals =
-      scan(operation, Reducer::Sum, cast(Expression(together), computed), 0, computed, ascending).first;
+      scan(operation, scanner_id<reducers::Sum>, cast(Expression(together), computed), 0, computed, ascending).first;
   return {x.shape, cast(gather_along(operation, ascending, 0, ends), DType::Int64),
           cast(gather_along(operation, totals, 0, ends), together.dtype), true};
 }
 
 SparseArray transpose(const SparseArray& x, int64_t dim0, int64_t dim1) {
-  const Traced traced("transpose");
+  const TraceScope traced("transpose");
   const int first = wrap_dim("transpose", dim0, x.shape.size());
   const int second = wrap_dim("transpose", dim1, x.shape.size());
   if (first == second) return x;
@@ -134,18 +137,18 @@ SparseArray cast(const SparseArray& x, DType dtype) {
 }
 
 Array indices_of(const SparseArray& x) {
-  const Traced traced("indices");
+  const TraceScope traced("indices");
   Array indices = allocate("indices", {x.shape.size(), x.values.numel()}, DType::Int64, x.values.device);
   for (int dim = 0; dim < x.shape.size(); ++dim) assign(select(indices, 0, dim), coordinates(x, dim));
   return indices;
 }
 
 Array to_dense(const SparseArray& x) {
-  const Traced traced("to_dense");
+  const TraceScope traced("to_dense");
   Array dense = full("to_dense", x.shape, 0, x.values.dtype, x.values.device);
   const Array flat = view(dense, {dense.numel()});
   if (x.is_coalesced) {
-    move(Move::Kind::Scatter, flat, 0, x.positions, x.values);
+    scatter_along(flat, 0, x.positions, x.values);
   } else {
     index_add(flat, 0, x.positions, x.values, {.check = false});
   }

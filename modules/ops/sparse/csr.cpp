@@ -1,9 +1,13 @@
 module;
 
 #include <algorithm>
-#include <format>
 
-#include "backend/backend.h"
+#include "backend/function_id.h"
+#include "backend/run.h"
+#include "backend/sparse.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
 
 module wick;
 
@@ -16,7 +20,7 @@ constexpr std::string_view multiplying = "matmul";
 
 void check_matrix(std::string_view operation, const Shape& shape) {
   if (shape.size() != 2)
-    throw ShapeError(std::format("{}: a sparse matrix must have 2 dimensions, got the shape {}", operation, shape));
+    throw ShapeError(format_text("{}: a sparse matrix must have 2 dimensions, got the shape {}", operation, shape));
 }
 
 /// The row of each of `count` entries.
@@ -28,7 +32,7 @@ Expression rows_of_entries(const Array& starts, int64_t count) {
 void check_factors(const Shape& a, const Shape& b) {
   if (std::min(a.size(), b.size()) < 1 || std::max(a.size(), b.size()) > 2) {
     throw ShapeError(
-        std::format("{}: a sparse matrix takes a dense vector or matrix, got {} and {}", multiplying, a, b));
+        format_text("{}: a sparse matrix takes a dense vector or matrix, got {} and {}", multiplying, a, b));
   }
   check_inner_sizes(multiplying, a, b);
 }
@@ -37,7 +41,7 @@ void check_factors(const Shape& a, const Shape& b) {
 
 CompressedRows to_csr(const SparseArray& x) {
   constexpr std::string_view operation = "to_csr";
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   check_matrix(operation, x.shape);
   const SparseArray distinct = coalesce(x);
   const auto [rows, columns] = std::pair(x.shape[0], x.shape[1]);
@@ -51,21 +55,21 @@ CompressedRows to_csr(const SparseArray& x) {
 
 CompressedRows sparse_csr(const Array& row_offsets, const Array& columns, const Array& values, const Shape& shape) {
   constexpr std::string_view operation = "sparse_csr";
-  const Traced traced(operation);
+  const TraceScope traced(operation);
   check_matrix(operation, shape);
   check_sparse_shape(operation, shape);
   check_same_device(operation, row_offsets, values);
   if (values.ndim() != 1 || columns.shape != values.shape) {
-    throw ShapeError(std::format("{}: the columns and the values must be vectors of one size, got {} and {}", operation,
+    throw ShapeError(format_text("{}: the columns and the values must be vectors of one size, got {} and {}", operation,
                                  columns.shape, values.shape));
   }
   const int64_t count = values.numel();
   const Segments rows = check_offsets(operation, row_offsets, count);
   if (row_offsets.numel() - 1 != shape[0]) {
-    throw ShapeError(std::format("{}: {} rows need one offset more, got {}", operation, shape[0], row_offsets.numel()));
+    throw ShapeError(format_text("{}: {} rows need one offset more, got {}", operation, shape[0], row_offsets.numel()));
   }
   if (rows.begin != 0 || rows.end != count) {
-    throw ValueError(std::format("{}: the offsets must run from 0 to the number of values, {}, but run from {} to {}",
+    throw ValueError(format_text("{}: the offsets must run from 0 to the number of values, {}, but run from {} to {}",
                                  operation, count, rows.begin, rows.end));
   }
   const UserIndices given(operation, columns, {.shape = shape, .device = values.device}, 1);
@@ -75,7 +79,7 @@ CompressedRows sparse_csr(const Array& row_offsets, const Array& columns, const 
 }
 
 SparseArray to_coo(const CompressedRows& matrix) {
-  const Traced traced("to_coo");
+  const TraceScope traced("to_coo");
   const Expression row_starts =
       deferred<fn::Multiply>(rows_of_entries(matrix.starts, matrix.values.numel()), matrix.shape[1]);
   return {matrix.shape, evaluate(deferred<fn::Add>(row_starts, matrix.columns)), matrix.values, true};
@@ -86,7 +90,7 @@ Array exposed_indices(const Array& indices) {
 }
 
 Array matmul(const CompressedRows& a, const Array& b, const SparseProductOptions& options) {
-  const Traced traced(multiplying);
+  const TraceScope traced(multiplying);
   check_factors(a.shape, b.shape);
   check_same_device(multiplying, a.values, b);
   const DType dtype = promote(a.values.dtype, b.dtype);
@@ -97,28 +101,29 @@ Array matmul(const CompressedRows& a, const Array& b, const SparseProductOptions
 
   const DType computed = computed_dtype(dtype);
   const Array product = allocate(multiplying, shape, computed, b.device);
-  backend_of(b.device).multiply_sparse({a.starts, a.columns, cast(a.values, computed), a.shape},
-                                       view(contiguous(cast(b, computed)), {a.shape[1], -1}),
-                                       view(product, {a.shape[0], -1}), options.deterministic);
+  backend::run(b.device, backend::MultiplySparse{{a.starts, a.columns, cast(a.values, computed), a.shape},
+                                                 view(contiguous(cast(b, computed)), {a.shape[1], -1}),
+                                                 view(product, {a.shape[0], -1}),
+                                                 options.deterministic});
   return cast(product, dtype);
 }
 
 Array matmul(const SparseArray& a, const Array& b, const SparseProductOptions& options) {
-  const Traced traced(multiplying);
+  const TraceScope traced(multiplying);
   check_matrix(multiplying, a.shape);
   check_factors(a.shape, b.shape);
   return matmul(to_csr(a), b, options);
 }
 
 Array matmul(const Array& a, const SparseArray& b, const SparseProductOptions& options) {
-  const Traced traced(multiplying);
+  const TraceScope traced(multiplying);
   check_matrix(multiplying, b.shape);
   check_factors(a.shape, b.shape);
   return contiguous(transpose(matmul(transpose(b, 0, 1), transpose(a, 0, -1), options), 0, -1));
 }
 
 Array matmul(const Array& a, const CompressedRows& b, const SparseProductOptions& options) {
-  const Traced traced(multiplying);
+  const TraceScope traced(multiplying);
   return matmul(a, to_coo(b), options);
 }
 

@@ -1,0 +1,21 @@
+// Stream compaction, by CUB's single-pass scan of the mask. Its output iterator writes each position where the running
+// count says, so the counts themselves are never stored unless they are wanted.
+#include <thrust/iterator/tabulate_output_iterator.h>
+#include <cub/device/device_scan.cuh>
+
+#include "backend/index.h"
+#include "runtime/context.h"
+
+namespace wick::detail::cuda {
+
+template <>
+void run(Context& context, const backend::Compact& job) {
+  const Compaction compaction(job.mask, job.positions, job.numbers);
+  context.run_cub([&](void* scratch, size_t& bytes) {
+    return cub::DeviceScan::InclusiveScanInit(
+        scratch, bytes, compaction.mask, thrust::make_tabulate_output_iterator(compaction),
+        ::cuda::std::plus<int64_t>{}, int64_t{0}, job.mask.numel(), context.stream());
+  });
+}
+
+}  // namespace wick::detail::cuda

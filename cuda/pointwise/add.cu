@@ -1,7 +1,0 @@
-#include "precompiled.cuh"
-
-namespace wick::detail::cuda {
-
-template const void* arithmetic_kernel<fn::Add>(DType, Form, Traversal);
-
-}  // namespace wick::detail::cuda

@@ -1,0 +1,23 @@
+// Random draws, from Philox's counters. The first counter is an argument of the kernel, so a graph sets it anew before
+// each replay, and no two replays share a draw.
+#include "backend/random.h"
+#include "pointwise/sequence.cuh"
+#include "runtime/graph.h"
+
+namespace wick::detail::cuda {
+
+template <>
+void run(Context& context, const backend::Draw& job) {
+  CapturedGraph* captured = context.stream_state().captured_graph();
+  write_sequence(context, captured != nullptr ? job.sequence : drawn_from(job.sequence, job.next()), job.output);
+  if (captured == nullptr) return;
+  captured->update_last_node([sequence = job.sequence, next = job.next, dtype = job.output.dtype,
+                              data = job.output.data,
+                              count = job.output.numel()](cudaGraphExec_t graph, cudaGraphNode_t node) {
+    plan_sequence(drawn_from(sequence, next()), dtype, data, count, [&](const cudaKernelNodeParams& launch) {
+      check(cudaGraphExecKernelNodeSetParams(graph, node, &launch), "renew a graph's random numbers");
+    });
+  });
+}
+
+}  // namespace wick::detail::cuda

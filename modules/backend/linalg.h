@@ -1,0 +1,84 @@
+// The primitives of dense linear algebra. Unless one says otherwise, matrices have the shape [batch, rows, columns],
+// and are column-major and finite, and other arrays are contiguous. A `status` has an int32 for each matrix, which is
+// set to 0 or to a positive code of failure.
+#pragma once
+
+#include <span>
+
+#include "portable/matrix.h"
+#include "primitive.h"
+
+namespace wick::detail::backend {
+
+/// A whole operation on a batch, in one pass if the backend finds the matrices small. They need not be finite.
+struct SolveSmall {
+  const SmallProblem& problem;
+  std::span<const Array> inputs;     ///< each is contiguous, or repeats one contiguous matrix
+  std::span<const Array> outputs;    ///< those of a matrix that fails are NaN, or 0 if they are integers
+  const Array* statuses;             ///< unless null, this waits, and sets a MatrixStatus for each matrix
+  bool& has_failed;                  ///< and then this to whether any is not Ok
+  FunctionRef<void()> write_inputs;  ///< must run before the inputs are read
+  Decomposition decomposition;
+};
+
+/// Overwrites a with its factors. After a pivot that is zero or subnormal, they may be anything.
+struct Lu {
+  const Array& a;
+  const Array& pivots;  ///< LAPACK's, in int32
+};
+
+/// For each row of square LU factors, the row of the matrix that it came from. Both have the shape [batch, order].
+struct RowOrder {
+  const Array& pivots;
+  const Array& order;
+};
+
+/// Overwrites b with the solution for one triangle of t, which has any `blas_layout`.
+struct SolveTriangular {
+  const Array& t;
+  Part part;
+  const Array& b;
+};
+
+/// Overwrites the lower triangle of a, which need not be finite, with its factor. It fails unless a is positive
+/// definite.
+struct Cholesky {
+  const Array& a;
+  const Array& status;
+};
+
+/// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. The values come in any order.
+/// Failure is no convergence, here and in Eig and Svd.
+struct Eigh {
+  const Array& a;
+  const Array& values;
+  bool wants_vectors;
+  const Array& status;
+};
+
+/// Overwrites a. The values are complex, and the vectors, unless null, of a's dtype: for a real matrix, a conjugate
+/// pair has its first vector's real and imaginary parts in its two columns.
+struct Eig {
+  const Array& a;
+  const Array& values;
+  const Array* vectors;
+  const Array& status;
+};
+
+/// Overwrites a, which is not wide, with R and the reflectors of Q.
+struct Qr {
+  const Array& a;
+  const Array& tau;  ///< [batch, reflectors]
+};
+
+/// Overwrites a, which is neither wide nor very tall. u is as wide as a, or square; both bases may be null.
+struct Svd {
+  const Array& a;
+  const Array& values;
+  const Array* u;
+  const Array* vh;
+  const Array& status;
+  FunctionRef<void()> orthonormalise;  ///< for a method whose bases have errors above the order times epsilon
+};
+
+}  // namespace wick::detail::backend

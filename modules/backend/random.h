@@ -1,0 +1,18 @@
+// The primitive of random draws.
+#pragma once
+
+#include <functional>
+
+#include "portable/random/distributions.h"
+#include "primitive.h"
+
+namespace wick::detail::backend {
+
+/// Fills a whole, contiguous array.
+struct Draw {
+  const RandomSequence& sequence;
+  const Array& output;
+  const std::function<Philox()>& next;  ///< says where the draws start: now, or at each replay of a graph
+};
+
+}  // namespace wick::detail::backend

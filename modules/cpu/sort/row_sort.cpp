@@ -1,0 +1,214 @@
+// Rows are ordered by VQSort. It is not stable, so each key is packed with its index, which breaks ties.
+#include "row_sort.h"
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "cpu/runtime/parallel.h"
+
+// Highway includes this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/sort/row_sort.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::detail::cpu::HWY_NAMESPACE {
+namespace {
+
+/// A key in the upper half of a word and its index in the lower.
+template <class Word>
+struct Packing {
+  static constexpr int half = 4 * sizeof(Word);
+  static Word pack(uint64_t key, uint64_t index) { return static_cast<Word>(key << half | index); }
+  static uint64_t key(Word word) { return word >> half; }
+  static uint64_t index(Word word) { return word & (highest<Word> >> half); }
+};
+
+template <>
+struct Packing<hwy::uint128_t> {
+  static hwy::uint128_t pack(uint64_t key, uint64_t index) { return {.lo = index, .hi = key}; }
+  static uint64_t key(hwy::uint128_t word) { return word.hi; }
+  static uint64_t index(hwy::uint128_t word) { return word.lo; }
+};
+
+/// VQSort has no 8-bit keys.
+template <class Key>
+using BareWord = If<sizeof(Key) == 1, uint16_t, Key>;
+
+/// Calls `body(row, column)` for the columns below `count`, with a copy of the row that no store can alias.
+template <class Key, class Body>
+void for_each_column(const SortRows<Key>& shared_row, int64_t count, const Body& body) {
+  parallel_for(count, 1, [&](int64_t begin, int64_t end) {
+    const SortRows<Key> row = shared_row;
+    const Body own_body = body;
+    for (int64_t column = begin; column < end; ++column) own_body(row, column);
+  });
+}
+
+/// Threads share a row by splitting it at a quantile.
+template <class Word>
+void sort_words(Word* words, int64_t count, int threads) {  // NOLINT(misc-no-recursion)
+  if (threads == 1 || count < 2 * parallel_grain) return hwy::VQSort(words, count, hwy::SortAscending{});
+  const int front_threads = threads / 2;
+  const int64_t front = count / threads * front_threads;
+  hwy::VQSelect(words, count, front, hwy::SortAscending{});
+  parallel_for(2, parallel_grain, [&](int64_t begin, int64_t end) {  // NOLINT(misc-no-recursion)
+    if (begin == 0) sort_words(words, front, front_threads);
+    if (end == 2) sort_words(words + front, count - front, threads - front_threads);
+  });
+}
+
+template <class Word, class Key>
+void store_words(const SortRows<Key>& row, const Word* words) {
+  for_each_column(row, row.window.count, [words](const SortRows<Key>& own, int64_t column) {
+    const int64_t index = Packing<Word>::index(words[column]);
+    own.store(column, own.order.restore(static_cast<Key>(Packing<Word>::key(words[column])), own.input, index), index);
+  });
+}
+
+template <class Word, class Key>
+void pack_all(const SortRows<Key>& row, Word* words) {
+  for_each_column(row, row.length, [words](const SortRows<Key>& own, int64_t column) {
+    words[column] = Packing<Word>::pack(own.order.encode(own.input[column]), column);
+  });
+}
+
+/// Without indices, ties matter only between values that share a key: zeros, and NaNs.
+template <class Key>
+void sort_values(const SortRows<Key>& row, RowScratch& scratch, int threads) {
+  using Word = BareWord<Key>;
+  Word* keys =
+      sizeof(Word) == sizeof(Key) ? reinterpret_cast<Word*>(row.values) : scratch.words.reserve<Word>(row.length);
+  for_each_column(row, row.length, [keys](const SortRows<Key>& own, int64_t column) {
+    keys[column] = own.order.encode(own.input[column]);
+  });
+  sort_words(keys, row.length, threads);
+  const auto find = [&](Key key) -> Key* {
+    if (!row.order.is_shared(key) || key < keys[0] || key > keys[row.length - 1]) return nullptr;
+    const int64_t first = count_leading(row.length, [&](int64_t column) { return keys[column] < key; });
+    return keys[first] == key ? row.values + first : nullptr;
+  };
+  const std::array shared_keys{row.order.zero_key(), row.order.nan_key()};
+  const std::array places{find(shared_keys[0]), find(shared_keys[1])};
+  for_each_column(row, row.length, [keys](const SortRows<Key>& own, int64_t column) {
+    // Through one pointer where it can be, which lets the loop vectorise.
+    own.values[column] = own.order.decode(sizeof(Word) == sizeof(Key) ? own.values[column] : keys[column]);
+  });
+  for (size_t which = 0; which < places.size(); ++which) {
+    if (places[which] == nullptr) continue;
+    std::copy_if(row.input, row.input + row.length, places[which],
+                 [&](Key bits) { return row.order.encode(bits) == shared_keys[which]; });
+  }
+}
+
+constexpr int64_t chunk = 32;
+
+/// Packs at least the `wanted` least keys, and seldom many more, and returns their count. The wanted-th least of the
+/// chunks' minima is a bound on them, and only chunks with a minimum within it are read again.
+template <class Word, class Key>
+int64_t pack_candidates(const SortRows<Key>& row, int64_t wanted, Word* __restrict words,
+                        BareWord<Key>* __restrict minima) {
+  namespace hn = hwy::HWY_NAMESPACE;
+  const hn::CappedTag<Key, chunk> lanes;
+  const KeyOrder<Key> order = row.order;
+  const int64_t chunks = row.length / chunk;
+  HWY_ALIGN Key keys[chunk];
+  const auto encode_chunk = [&, input = row.input](int64_t number) {
+    for (int64_t column = 0; column < chunk; ++column) keys[column] = order.encode(input[number * chunk + column]);
+  };
+  for (int64_t number = 0; number < chunks; ++number) {
+    encode_chunk(number);
+    auto least = hn::Load(lanes, keys);
+    for (size_t first = hn::Lanes(lanes); first < chunk; first += hn::Lanes(lanes)) {
+      least = hn::Min(least, hn::Load(lanes, keys + first));
+    }
+    minima[number] = minima[chunks + number] = hn::ReduceMin(lanes, least);
+  }
+  hwy::VQSelect(minima + chunks, chunks, wanted - 1, hwy::SortAscending{});
+  const auto bound = static_cast<Key>(minima[chunks + wanted - 1]);
+
+  int64_t count = 0;
+  for (int64_t number = 0; number < chunks; ++number) {
+    if (minima[number] > bound) continue;
+    encode_chunk(number);
+    uint32_t within = 0;
+    for (int column = 0; column < chunk; ++column) within |= keys[column] <= bound ? 1U << column : 0;
+    for (; within != 0; within &= within - 1) {
+      words[count++] = Packing<Word>::pack(keys[std::countr_zero(within)], number * chunk + std::countr_zero(within));
+    }
+  }
+  for (int64_t column = chunks * chunk; column < row.length; ++column) {
+    words[count++] = Packing<Word>::pack(order.encode(row.input[column]), column);
+  }
+  return count;
+}
+
+template <class Key>
+int64_t first_wanted(const SortRows<Key>& row) {
+  if (!row.window.nan_wins) return row.window.first;
+  const int64_t nans = std::count_if(row.input, row.input + row.length,
+                                     [order = row.order](Key bits) { return order.encode(bits) == order.nan_key(); });
+  return nans > 0 ? row.length - nans : row.window.first;
+}
+
+template <class Word, class Key>
+void sort_packed(const SortRows<Key>& row, RowScratch& scratch, int threads) {
+  const int64_t first = first_wanted(row);
+  const int64_t end = first + row.window.count;
+  Word* words = scratch.words.reserve<Word>(row.length);
+  int64_t count = row.length;
+  if (row.length >= (end + 2) * chunk) {
+    count = pack_candidates(row, end, words, scratch.minima.reserve<BareWord<Key>>(2 * row.length / chunk));
+  } else {
+    pack_all(row, words);
+  }
+  // Selecting pays only if it spares the sort many words.
+  if (count - row.window.count > 64) {
+    hwy::VQSelect(words, count, end - 1, hwy::SortAscending{});
+    sort_words(words + first, row.window.count, threads);
+  } else {
+    sort_words(words, count, threads);
+  }
+  store_words(row, words + first);
+}
+
+template <class Key>
+void sort_row(const SortRows<Key>& row, RowScratch& scratch, int threads) {
+  if (row.indices == nullptr) return sort_values(row, scratch, threads);
+  if constexpr (sizeof(Key) <= 2) {
+    if (row.length <= int64_t{1} << 16) return sort_packed<uint32_t>(row, scratch, threads);
+  }
+  if constexpr (sizeof(Key) <= 4) {
+    if (row.length <= int64_t{1} << 32) return sort_packed<uint64_t>(row, scratch, threads);
+  }
+  sort_packed<hwy::uint128_t>(row, scratch, threads);
+}
+
+auto row_sorts() {
+  return std::tuple(&sort_row<uint8_t>, &sort_row<uint16_t>, &sort_row<uint32_t>, &sort_row<uint64_t>);
+}
+
+}  // namespace
+}  // namespace wick::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::detail::cpu {
+
+HWY_EXPORT(row_sorts);
+
+template <class Key>
+RowSort<Key> row_sort() {
+  return std::get<RowSort<Key>>(HWY_DYNAMIC_DISPATCH(row_sorts)());
+}
+
+template RowSort<uint8_t> row_sort();
+template RowSort<uint16_t> row_sort();
+template RowSort<uint32_t> row_sort();
+template RowSort<uint64_t> row_sort();
+
+}  // namespace wick::detail::cpu
+#endif

@@ -1,0 +1,44 @@
+// NumPy's .npy files.
+
+export namespace wick {
+
+/// A file's name: a string, or a std::filesystem::path, whose header importers are thus spared.
+class Path {
+ public:
+  Path(const char* name) : name_(name) {}
+  Path(std::string_view name) : name_(name) {}
+  Path(std::string name) : name_(std::move(name)) {}
+  template <class FilesystemPath>
+    requires requires(const FilesystemPath& path) {
+      { path.native() } -> std::convertible_to<std::string>;
+    }
+  Path(const FilesystemPath& path) : name_(path.native()) {}
+
+  /// The name, as it was given.
+  [[nodiscard]] const std::string& string() const { return name_; }
+
+ private:
+  std::string name_;
+};
+
+/// Reads any numeric .npy file. One in Fortran order gives a tensor with column-major strides.
+/// Throws IoError for any other file, before allocating more than the file holds.
+[[nodiscard]] AnyTensor<Cpu> load_npy(const Path& path);
+
+}  // namespace wick
+
+namespace wick::detail {
+
+void save_npy(const Path& path, const Array& array);
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+/// Replaces the file whole, or throws IoError and leaves it as it was. The format has no BFloat16.
+template <TensorLike X>
+void save_npy(const Path& path, const X& x) {
+  detail::save_npy(path, x.erased());
+}
+
+}  // namespace wick

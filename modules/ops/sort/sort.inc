@@ -1,0 +1,65 @@
+// Sorting. Every sort is stable, also descending. NaN of either sign is the largest value, -0.0 ties with 0.0,
+// and values keep their bits, so both devices give the same result. Results are contiguous.
+
+export namespace wick {
+
+struct SortOptions {
+  int64_t dim = -1;
+  bool descending = false;
+};
+
+template <class K, class V>
+struct KeysAndValues {
+  K keys;
+  V values;
+};
+
+}  // namespace wick
+
+namespace wick::detail {
+
+std::pair<Array, Array> sort(const Array& array, const SortOptions& options);
+Array sorted(const Array& array, const SortOptions& options);
+Array argsort(const Array& array, const SortOptions& options);
+std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, const SortOptions& options);
+std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets, const SortOptions& options);
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+/// The values in stable order along a dimension, and where each came from. NaN is the largest value.
+template <OrderedTensor X>
+[[nodiscard]] ValuesAndIndices<X> sort(const X& x, const SortOptions& options = {}) {
+  return detail::with_types<X>(detail::sort(x.erased(), options));
+}
+
+/// The values of `sort`.
+template <OrderedTensor X>
+[[nodiscard]] X sorted(const X& x, const SortOptions& options = {}) {
+  return X(detail::sorted(x.erased(), options));
+}
+
+/// The indices of `sort`.
+template <OrderedTensor X>
+[[nodiscard]] detail::Indices<X> argsort(const X& x, const SortOptions& options = {}) {
+  return detail::Indices<X>(detail::argsort(x.erased(), options));
+}
+
+/// Sorts the keys, and moves the values with them. The values have the keys' shape, and may have more dimensions after.
+template <OrderedTensor K, TensorLike V>
+  requires SameDevice<K, V>
+[[nodiscard]] KeysAndValues<K, V> sort_by_key(const K& keys, const V& values, const SortOptions& options = {}) {
+  auto both = detail::sort_by_key(keys.erased(), values.erased(), options);
+  return {K(std::move(both.first)), V(std::move(both.second))};
+}
+
+/// Sorts from each offset to the next, and counts indices from that offset. What lies outside all segments stays, with
+/// the index 0. Offsets must not decrease or leave the dimension, and on a GPU this waits to check that.
+template <OrderedTensor X, IntegralTensor Offsets>
+  requires SameDevice<X, Offsets>
+[[nodiscard]] ValuesAndIndices<X> segmented_sort(const X& x, const Offsets& offsets, const SortOptions& options = {}) {
+  return detail::with_types<X>(detail::segmented_sort(x.erased(), offsets.erased(), options));
+}
+
+}  // namespace wick

@@ -1,0 +1,124 @@
+// Sparse matrices by compressed rows, and their products with dense vectors and matrices.
+
+export namespace wick {
+
+struct SparseProductOptions {
+  /// Whether the same input must give the same bits. A GPU is faster without.
+  bool deterministic = true;
+};
+
+}  // namespace wick
+
+namespace wick::detail {
+
+CompressedRows to_csr(const SparseArray& x);
+CompressedRows sparse_csr(const Array& row_offsets, const Array& columns, const Array& values, const Shape& shape);
+SparseArray to_coo(const CompressedRows& matrix);
+
+/// An int64 copy.
+Array exposed_indices(const Array& indices);
+
+Array matmul(const CompressedRows& a, const Array& b, const SparseProductOptions& options);
+Array matmul(const SparseArray& a, const Array& b, const SparseProductOptions& options);
+Array matmul(const Array& a, const CompressedRows& b, const SparseProductOptions& options);
+Array matmul(const Array& a, const SparseArray& b, const SparseProductOptions& options);
+
+}  // namespace wick::detail
+
+export namespace wick {
+
+/// The form that products work on: make one to multiply by a matrix many times. Copies share the values.
+template <Element T, Device D = Cpu>
+class CsrMatrix {
+ public:
+  using value_type = T;
+  using device_type = D;
+  static constexpr bool is_sparse = true;
+
+  // Copying stands in for moving, so that the parts always agree.
+  CsrMatrix(const CsrMatrix&) = default;
+  CsrMatrix& operator=(const CsrMatrix&) & = default;
+
+  /// The size of each dimension.
+  [[nodiscard]] Shape shape() const { return rows_.shape; }
+
+  /// The size of one dimension.
+  [[nodiscard]] int64_t size(int64_t dim) const { return detail::size_along({.shape = rows_.shape}, dim); }
+
+  /// How many entries are stored, zeros included.
+  [[nodiscard]] int64_t nnz() const { return rows_.values.numel(); }
+
+  /// The type of its values.
+  [[nodiscard]] DType dtype() const { return dtype_of<T>; }
+
+  /// Where its entries are.
+  [[nodiscard]] D device() const { return values().device(); }
+
+  /// Copies. Row i has the entries from offset i up to offset i + 1, by ascending column.
+  [[nodiscard]] Tensor<int64_t, D> row_offsets() const {
+    return Tensor<int64_t, D>(detail::exposed_indices(rows_.starts));
+  }
+
+  /// A copy of each entry's column.
+  [[nodiscard]] Tensor<int64_t, D> columns() const {
+    return Tensor<int64_t, D>(detail::exposed_indices(rows_.columns));
+  }
+
+  /// The stored values themselves.
+  [[nodiscard]] Tensor<T, D> values() const { return Tensor<T, D>(rows_.values); }
+
+  /// The same entries, coalesced.
+  [[nodiscard]] SparseTensor<T, D> to_coo() const { return SparseTensor<T, D>(detail::to_coo(rows_)); }
+
+  /// A new tensor with zeros where there is no entry.
+  [[nodiscard]] Tensor<T, D> to_dense() const { return to_coo().to_dense(); }
+
+  /// A new matrix, whose rows are this one's columns.
+  [[nodiscard]] CsrMatrix transpose() const { return CsrMatrix(detail::to_csr(to_coo().transpose(0, 1).erased())); }
+
+  /// Itself if it is on `device`, and otherwise a copy.
+  template <Device To>
+  [[nodiscard]] CsrMatrix<T, To> to(To device) const {
+    return CsrMatrix<T, To>(detail::to_csr(to_coo().to(device).erased()));
+  }
+
+  /// For wick's own use: to and from the form that operations work on.
+  explicit CsrMatrix(const detail::CompressedRows& rows) : rows_(rows) {}
+  const detail::CompressedRows& erased() const { return rows_; }
+
+ private:
+  detail::CompressedRows rows_;
+};
+
+/// Of a sparse tensor with two dimensions, which it coalesces.
+template <class T, class D>
+[[nodiscard]] CsrMatrix<T, D> to_csr(const SparseTensor<T, D>& matrix) {
+  return CsrMatrix<T, D>(detail::to_csr(matrix.erased()));
+}
+
+/// From checked offsets and columns. A row's columns may come in any order, and repeat.
+template <IntegralTensor Offsets, IntegralTensor Columns, class T, class D>
+  requires SameDevice<Offsets, Columns, Tensor<T, D>>
+[[nodiscard]] CsrMatrix<T, D> sparse_csr(const Offsets& row_offsets, const Columns& columns, const Tensor<T, D>& values,
+                                         const Shape& shape) {
+  return CsrMatrix<T, D>(detail::sparse_csr(row_offsets.erased(), columns.erased(), values.erased(), shape));
+}
+
+template <class X>
+concept Sparse = X::is_sparse;
+
+/// A sparse matrix times a dense vector or matrix. To multiply many times, convert it with `to_csr` once.
+template <Sparse A, TensorLike B>
+  requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<Tensor<typename A::value_type>, B>>>
+[[nodiscard]] auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
+  return detail::Promoted<B, Tensor<typename A::value_type>>(detail::matmul(a.erased(), b.erased(), options));
+}
+
+/// A dense vector or matrix times a sparse matrix.
+template <TensorLike A, Sparse B>
+  requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<A, Tensor<typename B::value_type>>>>
+[[nodiscard]] auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
+  return detail::Promoted<A, Tensor<typename B::value_type>>(detail::matmul(a.erased(), b.erased(), options));
+}
+
+}  // namespace wick

@@ -1,0 +1,101 @@
+// Householder reflections and QR factorisation, with LAPACK's conventions.
+#pragma once
+
+#include "team.h"
+
+namespace wick::detail::small {
+
+/// Finds H = I - tau v v^H such that H^H turns the first column of x into a real multiple of (1, 0, ...). That multiple
+/// replaces the column's head, and v, whose head is 1, its tail. Returns tau.
+template <class Team, class T>
+WICK_HOST_DEVICE T make_reflector(Team team, MatrixRef<T> x) {
+  using Real = RealPart<T>;
+  const Real scale = fn::Binade::apply(largest_entry(team, x.corner(x.rows, 1)));
+  const Real inverse_scale = 1 / scale;
+  const T head = x(0, 0) * inverse_scale;
+  Real tail = 0;
+  for_each(team, 1, x.rows, [&](int row) { tail += squared(x(row, 0) * inverse_scale); });
+  tail = team.sum(tail);
+  team.sync();
+  if (tail == 0 && imag(head) == 0) return T{};
+  const Real new_head = -::copysign(::sqrt(squared(head) + tail), real(head));
+  const T difference = head - convert<T>(new_head);
+  const T factor = conj(difference) / squared(difference);
+  for_each(team, 0, x.rows,
+           [&](int row) { x(row, 0) = row == 0 ? convert<T>(new_head * scale) : x(row, 0) * inverse_scale * factor; });
+  team.sync();
+  return difference / -new_head;
+}
+
+/// Multiplies the target from the left by I - tau v v^H, for the v in the first column of `reflector`.
+template <class Team, class T>
+WICK_HOST_DEVICE void reflect(Team team, MatrixRef<T> reflector, T tau, MatrixRef<T> target) {
+  for_each(team, 0, target.columns, [&](int column) {
+    const T* __restrict v = reflector.data;
+    T* __restrict x = &target(0, column);
+    T weight = x[0];
+    for (int row = 1; row < target.rows; ++row)
+      weight = weight + conj(v[row * reflector.pitch]) * x[row * target.pitch];
+    weight = weight * tau;
+    x[0] = x[0] - weight;
+    for (int row = 1; row < target.rows; ++row)
+      x[row * target.pitch] = x[row * target.pitch] - v[row * reflector.pitch] * weight;
+  });
+  team.sync();
+}
+
+/// As LAPACK's geqrf.
+template <class Team, class T>
+WICK_HOST_DEVICE void factor_qr(Team team, MatrixRef<T> a, MatrixRef<T> taus) {
+  for (int step = 0; step < taus.columns; ++step) {
+    const T tau = make_reflector(team, a.from(step, step));
+    if (team.rank() == 0) taus[step] = tau;
+    reflect(team, a.from(step, step), conj(tau), a.from(step, step + 1));
+  }
+}
+
+/// The first columns of Q, at least one for each reflector.
+template <class Team, class T>
+WICK_HOST_DEVICE void form_q(Team team, MatrixRef<T> reflectors, MatrixRef<T> taus, MatrixRef<T> q) {
+  set_identity(team, q);
+  for (int step = taus.columns - 1; step >= 0; --step)
+    reflect(team, reflectors.from(step, step), taus[step], q.from(step, step));
+}
+
+template <class Team, class T>
+WICK_HOST_DEVICE void clear_below_diagonal(Team team, MatrixRef<T> a) {
+  for_each_entry(team, a, [&](int row, int column) {
+    if (row > column) a(row, column) = T{};
+  });
+}
+
+template <class T>
+struct QrRoutine {
+  Slot<T> matrix;
+  Slot<T> taus;
+  Slot<T> basis;
+
+  QrRoutine(const SmallProblem& problem, ScratchLayout& layout)
+      : matrix(layout.input<T>(problem.rows, problem.columns)),
+        taus(layout.slot<T>(1, smaller(problem.rows, problem.columns))),
+        basis(layout.slot<T>(problem.basis_columns > 0 ? problem.rows : 0, problem.basis_columns)) {
+    layout.output(matrix, larger(taus.columns, problem.basis_columns));
+    if (problem.basis_columns > 0) layout.output(basis);
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE MatrixStatus operator()(Team team, std::byte* scratch) const {
+    const MatrixRef<T> a = matrix.in(scratch);
+    const RealPart<T> largest = largest_entry(team, a);
+    if (!is_finite(largest)) return MatrixStatus::NonFiniteA;
+    const RealPart<T> factor = factor_into_range(largest);
+    if (factor != 1) multiply_entries(team, a, factor);
+    factor_qr(team, a, taus.in(scratch));
+    if (basis.columns > 0) form_q(team, a, taus.in(scratch), basis.in(scratch));
+    clear_below_diagonal(team, a);
+    if (factor != 1) multiply_entries(team, a, 1 / factor);
+    return MatrixStatus::Ok;
+  }
+};
+
+}  // namespace wick::detail::small

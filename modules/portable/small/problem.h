@@ -1,0 +1,60 @@
+// Batches of small matrices. One pass checks, scales, factors and solves each, where a vendor's library takes many.
+#pragma once
+
+#include "core/dtype.h"
+
+namespace wick::detail {
+
+/// What became of one matrix.
+enum class MatrixStatus : uint8_t {
+  Ok,
+  NonFiniteA,
+  NonFiniteB,
+  Singular,
+  NotPositive,
+  NotConverged,
+  Overflow,    ///< of the result, or of a step towards it
+  Growth,      ///< of the entries in an elimination, which loses the result's digits
+  SmallPivot,  ///< only between `LuRoutine` and `recover_lu`
+};
+
+/// Each says what it takes, and what it gives.
+enum class Routine : uint8_t {
+  Solve,           ///< a, b: x
+  Invert,          ///< a: its inverse
+  Lu,              ///< a: the factors, and int32 pivots from 1
+  Determinant,     ///< a: its determinant
+  LogDeterminant,  ///< a: the sign, and the real logarithm
+  Triangular,      ///< one triangle of a, b: x
+  Cholesky,        ///< the lower triangle of a: the lower factor
+  Qr,              ///< a: r, and q if there is a basis
+  Eigh,            ///< the lower triangle of a: the values, and the vectors if there is a basis
+  Svd,             ///< a, not wide: the values, and u and vh if there is a basis
+  Lstsq,           ///< a, b in double precision: x, the residuals, and the int64 rank
+};
+
+inline bool is_lu(Routine routine) { return routine <= Routine::LogDeterminant; }
+
+/// Which entries of a matrix are read.
+enum class Part : uint8_t { Whole, Lower, Upper, StrictlyLower, StrictlyUpper };
+
+WICK_HOST_DEVICE bool holds_upper(Part part) { return part == Part::Upper || part == Part::StrictlyUpper; }
+WICK_HOST_DEVICE bool is_strict(Part part) { return part >= Part::StrictlyLower; }
+
+struct SmallProblem {
+  /// No small matrix has more entries, so that sizes fit an int.
+  static constexpr int64_t most_entries = 1 << 16;
+
+  Routine routine;
+  DType dtype = DType::Float32;
+  int64_t count = 0;
+  int rows = 0;  ///< of a; none of its sizes is 0
+  int columns = 0;
+  int right_columns = 0;    ///< of b
+  int basis_columns = 0;    ///< of q, u or the eigenvectors; 0 for none
+  Part part = Part::Whole;  ///< a strict triangle has ones on its diagonal
+  double cutoff = 0;        ///< for the rank
+  bool scales_columns = false;
+};
+
+}  // namespace wick::detail
