@@ -19,7 +19,7 @@ file(GLOB_RECURSE partitions CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_D
 file(GLOB_RECURSE units CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} core/*.cpp engine/*.cpp io/*.cpp ops/*.cpp)
 list(REMOVE_ITEM units ${plain})
 target_sources(wick
-  PUBLIC FILE_SET CXX_MODULES FILES wick.cppm
+  PUBLIC FILE_SET CXX_MODULES FILES wick.cppm interface.cppm
   PRIVATE FILE_SET internal TYPE CXX_MODULES FILES ${partitions}
   PRIVATE ${units})
 

@@ -1,7 +1,7 @@
-// Sums by sorted indices, as a segmented reduction. A thread adds up a chunk of consecutive positions, so no run takes
-// one thread long. It stores the total of each run that begins and ends inside its chunk. For the run at the chunk's
-// start it writes partial sums instead: what the chunk before left over, and its own part. Each destination has one
-// writer and no atomics are used, so the bits repeat.
+// Sums by sorted indices, as a segmented reduction. A thread adds up a fixed chunk of consecutive positions, so a long
+// run is shared among threads. It stores the total of each run that begins and ends inside its chunk. For the run at
+// the chunk's start it writes partial sums instead: what the chunk before left over, and its own part. Each destination
+// has one writer and no atomics are used, so the bits repeat.
 #include "backend/index.h"
 #include "portable/reducers.h"
 #include "runtime/context.h"
@@ -12,6 +12,7 @@ namespace {
 constexpr int threads = 128;
 
 /// Where chunks lie one after the other in memory, short ones keep the accesses of a warp close together.
+/// 4 was the fastest on an H100.
 constexpr int chunk_length_along_memory = 4;
 constexpr int usual_chunk_length = 64;
 template <class T, class Element>
@@ -140,9 +141,10 @@ class ChunkAdder {
   __device__ __forceinline__ void write_part(const Cursor& cursor, int64_t number, typename Sum::Total total) const {
     Part* const part = cursor.parts + number * terms * parts_.step;
     const Part rounded = part[0] = Sum::finish(total, {});
-    if constexpr (terms == 2)
+    if constexpr (terms == 2) {
       part[parts_.step] =
           fn::Isfinite::apply(rounded) ? Sum::finish(Sum::add(total, fn::Negate::apply(rounded), 0), {}) : Part{};
+    }
   }
 
   int dim_;

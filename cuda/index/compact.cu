@@ -8,13 +8,23 @@
 
 namespace wick::detail::cuda {
 
+namespace {
+
+/// CUB asks for the size of a value, and Thrust's iterator says that is void.
+struct CompactingIterator : thrust::tabulate_output_iterator<Compaction> {
+  using value_type = int64_t;
+  using thrust::tabulate_output_iterator<Compaction>::tabulate_output_iterator;
+};
+
+}  // namespace
+
 template <>
 void run(Context& context, const backend::Compact& job) {
   const Compaction compaction(job.mask, job.positions, job.numbers);
   context.run_cub([&](void* scratch, size_t& bytes) {
-    return cub::DeviceScan::InclusiveScanInit(
-        scratch, bytes, compaction.mask, thrust::make_tabulate_output_iterator(compaction),
-        ::cuda::std::plus<int64_t>{}, int64_t{0}, job.mask.numel(), context.stream());
+    return cub::DeviceScan::InclusiveScanInit(scratch, bytes, compaction.mask, CompactingIterator(compaction),
+                                              ::cuda::std::plus<int64_t>{}, int64_t{0}, job.mask.numel(),
+                                              context.stream());
   });
 }
 

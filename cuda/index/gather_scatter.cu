@@ -121,8 +121,8 @@ void widen(IndexedLoop& job) {
   }
 }
 
-/// Where neighbours have indices of their own into an outer dimension, each would take a whole sector from memory. So
-/// the columns take turns, in strips whose rows stay in the L2 cache.
+/// If adjacent elements index different rows, each access costs a whole memory sector. So the columns are processed
+/// in strips that are narrow enough to stay in the L2 cache.
 int64_t strip_width(const IndexedLoop& job) {
   const Loop& loop = job.loop;
   const int64_t width = cached_bytes / loop.operands[2].element_size / std::max<int64_t>(job.indexed.size, 1);

@@ -7,7 +7,7 @@ namespace wick {
 
 /// Has the look of std::complex.
 template <class Real>
-class complex {
+class complex {  // NOLINT(readability-identifier-naming)
   using Parts = detail::ComplexOf<Real>;
 
  public:

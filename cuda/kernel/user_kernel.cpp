@@ -16,11 +16,11 @@ namespace wick::detail {
 namespace cuda {
 namespace {
 
-using Sort = KernelArgument::Sort;
+using Category = KernelArgument::Category;
 
 std::string_view describe(const KernelArgument& argument) {
-  constexpr std::array<std::string_view, 4> sorts{"an integer", "a floating-point number", "a pointer", "a value"};
-  return argument.tensor != nullptr ? "a tensor's pointer" : sorts.at(static_cast<size_t>(argument.sort));
+  constexpr std::array<std::string_view, 4> names{"an integer", "a floating-point number", "a pointer", "a value"};
+  return argument.tensor != nullptr ? "a tensor's pointer" : names.at(static_cast<size_t>(argument.category));
 }
 
 std::string_view describe(const PtxParameter& parameter) {
@@ -29,9 +29,9 @@ std::string_view describe(const PtxParameter& parameter) {
 }
 
 bool matches(const KernelArgument& argument, const PtxParameter& parameter) {
-  const bool types_are_known = argument.sort != Sort::Other && parameter.type != 'b';
+  const bool types_are_known = argument.category != Category::Other && parameter.type != 'b';
   return argument.size == parameter.size &&
-         (!types_are_known || (argument.sort == Sort::Real) == (parameter.type == 'f'));
+         (!types_are_known || (argument.category == Category::Real) == (parameter.type == 'f'));
 }
 
 class CudaKernel final : public UserKernel {
@@ -104,7 +104,7 @@ class CudaKernel final : public UserKernel {
             format_text("launch: argument {} holds {}, but {} takes {} there; cast it, or take its bytes as void*",
                         index, name_of(*argument.element), name_, declared.type));
       }
-      if ((argument.sort != Sort::Pointer && !declared.is_pointer) || argument.tensor != nullptr) continue;
+      if ((argument.category != Category::Pointer && !declared.is_pointer) || argument.tensor != nullptr) continue;
       const void* pointer = nullptr;
       std::memcpy(static_cast<void*>(&pointer), argument.bytes, sizeof(pointer));
       if (pointer != nullptr && !gpu.can_reach(pointer)) {

@@ -1,23 +1,9 @@
 // The skeleton around the common conversions, so that their first call compiles nothing. Each rounds once, by
 // `convert`.
+#include "cast_body.cuh"
 #include "precompiled.cuh"
 
 namespace wick::detail::cuda {
-namespace {
-
-template <class To, class From>
-struct CastBody {
-  using Outputs = Types<To>;
-  using Inputs = Types<From>;
-  static constexpr int constants = 0;
-  static constexpr bool is_pure = true;
-
-  __device__ __forceinline__ static void apply(const Constant* /*constant*/, To& result, From element) {
-    result = convert<To>(element);
-  }
-};
-
-}  // namespace
 
 const void* cast_kernel(DType to, DType from, Traversal traversal) {
   return visit_dtype(to, [&]<class To>(Tag<To>) {

@@ -11,7 +11,7 @@ template <class T, int width>
 struct alignas(sizeof(T) * width) Pack {
   static constexpr int bytes = sizeof(T) * width;
   using Word = Unsigned<sizeof(T) >= 8 ? 8 : (bytes < 4 ? bytes : 4)>;
-  static constexpr int lanes_in_word = sizeof(Word) / sizeof(T);
+  static constexpr int lanes_in_word = sizeof(Word) / sizeof(T);  // NOLINT(bugprone-sizeof-expression): it may be 1
 
   Word words[bytes / sizeof(Word)];
 

@@ -8,9 +8,9 @@
 namespace wick::detail::cuda {
 namespace {
 
-// How many loads each of a line's threads makes. With fewer than the fewest, combining the threads' totals takes longer
-// than loading. It takes the ample number to make up for loads of single elements, or for a second kernel. The most
-// bounds the rounding error of a thread's running total.
+// How many loads each of a line's threads makes. Below `fewest_loads`, combining the threads' totals takes longer than
+// loading. Scalar loads, or a second kernel, pay off from `ample_loads`. `most_loads` bounds the rounding error of a
+// thread's running total.
 constexpr int64_t fewest_loads = 8;
 constexpr int64_t ample_loads = 4 * fewest_loads;
 constexpr int64_t most_loads = 128;

@@ -1,22 +1,12 @@
 // The kernels of reduce.cuh for the common sums, so that their first call compiles nothing. They give the bits that
 // NVRTC's would.
 #include "backend/reduce.h"
+#include "pointwise/cast_body.cuh"
 #include "reduce.cuh"
 #include "sums.h"
 
 namespace wick::detail::cuda {
 namespace {
-
-template <class Value, class T>
-struct CastBody {
-  using Outputs = Types<Value>;
-  using Inputs = Types<T>;
-  static constexpr int constants = 0;
-
-  __device__ __forceinline__ static void apply(const Constant* /*constant*/, Value& value, T element) {
-    value = convert<Value>(element);
-  }
-};
 
 template <class Kernel>
 __global__ void __launch_bounds__(Kernel::threads)

@@ -34,8 +34,8 @@ void* Context::scratch_bytes(size_t bytes) {
 }
 
 void Context::launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const {
-  // CUDA gives 48 KiB unasked, which leaves 8 for the kernel's own variables.
-  constexpr size_t shared_without_asking = size_t{40} << 10;
+  // A kernel must opt in to more than 48 KiB of shared memory. 8 of those are left for its static variables.
+  constexpr size_t default_shared_limit = size_t{40} << 10;
   if (blocks > std::numeric_limits<int>::max()) {
     throw ShapeError("a kernel would need " + std::to_string(blocks) + " blocks, which is above CUDA's limit");
   }
@@ -43,7 +43,7 @@ void Context::launch(const void* kernel, int64_t blocks, int threads, size_t sha
     throw DeviceError("a kernel needs " + std::to_string(shared_bytes) + " bytes of shared memory, but the GPU has " +
                       std::to_string(gpu_.shared_memory_limit));
   }
-  if (shared_bytes > shared_without_asking) allow_all_shared_memory(gpu_, kernel);
+  if (shared_bytes > default_shared_limit) allow_all_shared_memory(gpu_, kernel);
   check(cudaLaunchKernel(kernel, static_cast<unsigned>(blocks), threads, arguments, shared_bytes, stream_),
         "launch a kernel");
 }

@@ -46,7 +46,7 @@ class Context {
     return target;
   }
 
-  /// To scratch memory, through pinned memory, so that the items may go at once.
+  /// Copies to scratch memory through pinned memory, so the caller may free the items as soon as this returns.
   template <class T>
   T* upload(std::span<const T> items) {
     const std::shared_ptr<Memory> staged = allocate_pinned(items.size_bytes());
@@ -94,7 +94,7 @@ class Context {
   template <class... Parameters>
   void launch(void (*kernel)(Parameters...), int64_t blocks, int threads, size_t shared_bytes,
               std::type_identity_t<Parameters>... arguments) const {
-    void* addresses[] = {&arguments...};
+    void* addresses[] = {static_cast<void*>(&arguments)...};
     launch(reinterpret_cast<const void*>(kernel), blocks, threads, shared_bytes, addresses);
   }
 

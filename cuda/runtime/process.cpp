@@ -1,6 +1,7 @@
 // NVIDIA's libraries register handlers for exit when they are first used. Those would run before the destructors of
 // the application's older static objects, in which the driver then fails and cuBLAS crashes. So the handlers that
 // are registered within a CudaCall are held back, as if that first use had come when wick was loaded.
+// wick is linked with `-z nodelete`, so neither it nor the libraries that it uses are unloaded before then.
 #include "process.h"
 
 #include <dlfcn.h>

@@ -7,7 +7,7 @@ namespace wick::detail::cuda {
 /// ever.
 bool is_forked() noexcept;
 
-/// Call it before CUDA starts. From then on, children are such.
+/// Call it before CUDA starts. `is_forked` is true in each child that is forked afterwards.
 void note_cuda_started() noexcept;
 
 /// While one lives, the thread is in NVIDIA's libraries, which are not shut down meanwhile. Once they are, a thread

@@ -41,7 +41,7 @@ void rebind(const dl_phdr_info& library, const Binding& binding) {
   const auto* symbols = reinterpret_cast<const Elf64_Sym*>(dynamic[DT_SYMTAB]);
   const auto* names = reinterpret_cast<const char*>(dynamic[DT_STRTAB]);
   for (const auto [table, size] : {std::array{DT_JMPREL, DT_PLTRELSZ}, std::array{DT_RELA, DT_RELASZ}}) {
-    // Nearly all that a large library has come first, and name no symbol.
+    // The linker puts the relative relocations first. They name no symbol, and a large library has very many.
     const std::span all(reinterpret_cast<const Elf64_Rela*>(dynamic[table]), dynamic[size] / sizeof(Elf64_Rela));
     const auto is_relative = [](const Elf64_Rela& relocation) { return ELF64_R_SYM(relocation.r_info) == 0; };
     const auto first = table == DT_RELA ? std::ranges::partition_point(all, is_relative) : all.begin();

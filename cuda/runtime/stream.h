@@ -28,11 +28,11 @@ class StreamState final : public StreamImpl, public std::enable_shared_from_this
 
   static std::shared_ptr<StreamState> make(const Gpu& gpu, Origin origin, cudaStream_t borrowed = nullptr);
 
-  /// The same state for as long as there is one, so that its cache is used again. Not while it is being captured.
+  /// Wraps the application's stream. Unless that is being captured, its wrappers share one state, and so one cache.
   static std::shared_ptr<StreamState> borrow(const Gpu& gpu, cudaStream_t stream);
   static StreamState& current(const Gpu& gpu);
 
-  /// Those that run work, rather than capture it.
+  /// The GPU's live streams, except those made for a capture.
   static std::vector<std::shared_ptr<StreamState>> all(const Gpu& gpu);
 
   int gpu_index() const override { return gpu_.index; }
@@ -49,7 +49,7 @@ class StreamState final : public StreamImpl, public std::enable_shared_from_this
   CapturedGraph* captured_graph() const { return captured_; }
   void set_captured_graph(CapturedGraph* captured) { captured_ = captured; }
 
-  /// Throws ValueError if it is. The reason completes "it".
+  /// Throws ValueError if wick is capturing the stream. In the message, the reason follows the word "it".
   void refuse_in_capture(const char* reason) const;
 
   /// Throws ValueError if the application is capturing it, as wick could not keep that graph's memory alive.

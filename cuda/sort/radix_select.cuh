@@ -79,6 +79,7 @@ __global__ void __launch_bounds__(part_threads)
 }
 
 template <class Key>
+// NOLINTNEXTLINE(misc-no-recursion): the minima are fewer than the elements
 void select_by_chunks(const Gpu& gpu, const SortRows<Key>& job) {
   Context context(gpu);
   SortRows<Key> best_chunks = job;
@@ -192,6 +193,7 @@ void select_in_parts(const Gpu& gpu, const SortRows<Key>& job) {
 }
 
 template <class Key>
+// NOLINTNEXTLINE(misc-no-recursion): through select_by_chunks
 void RadixSelect<Key>::select(const Context& context, const SortRows<Key>& job) {
   const bool is_few_first =
       job.window.first == 0 && !job.window.nan_wins && job.window.count * tuning::chunk <= most_candidates_in_block;

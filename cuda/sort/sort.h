@@ -52,7 +52,7 @@ struct SweepSort {
   /// 0 if the GPU has too little shared memory.
   static int64_t longest_row(const Gpu& gpu);
   static void sort_rows(const Context& context, const SortRows<Key>& job);
-  static void sort_segments(const Context& context, const SortRows<Key>& job, std::span<const Segment> segments);
+  static void sort_segments(const Context& outer, const SortRows<Key>& job, std::span<const Segment> segments);
 };
 
 /// The general path, on CUB's radix sorts: any length on any GPU.

@@ -160,8 +160,7 @@ class TileOrder {
     const uint32_t first_column = first_slot() % row_.slots;
     const uint32_t doubtful = find_doubtful(words, first_column);
     // If nearly all of the items share their digit, insertion could take quadratic time. Such a thread fails at the
-    // first
-    // element that is out of order, and the tile is then sorted digit by digit.
+    // first element that is out of order, and the tile is then sorted digit by digit.
     const uint32_t own_reach = row_.slots > reach && __popc(doubtful) > tuning::most_doubtful_items ? 1 : reach;
     bool is_within_reach = true;
     for (uint32_t items = doubtful; items != 0 && is_within_reach; items &= items - 1) {

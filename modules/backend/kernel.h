@@ -55,11 +55,11 @@ struct ApplyCallable {
 }  // namespace backend
 
 struct KernelArgument {
-  enum class Sort : uint8_t { Integer, Real, Pointer, Other };
+  enum class Category : uint8_t { Integer, Real, Pointer, Other };
 
   const void* bytes;
   size_t size;
-  Sort sort;
+  Category category;
   const Array* tensor = nullptr;   ///< what the pointer is to, if it is known
   std::optional<DType> element{};  ///< likewise
 };

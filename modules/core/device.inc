@@ -9,7 +9,7 @@ struct Cpu {
   /// Does nothing: work on the CPU is done when its call returns.
   void synchronize() const {}
 
-  /// How many threads work on a call: at first, and at most, one for each core.
+  /// How many threads work on a call: those of the caller's oneTBB arena, until `set_thread_count` gives wick its own.
   [[nodiscard]] static int thread_count();
 
   /// Gives wick an arena of so many threads. Call it while no other call is running.

@@ -16,7 +16,7 @@ module;
 
 module wick:program_builder;
 
-import wick;
+import :interface;
 
 namespace wick::detail {
 

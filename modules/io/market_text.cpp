@@ -48,7 +48,7 @@ std::optional<Number> unusual_number(std::string_view word) {
   }
 }
 
-/// The words of a text, line by line. ReduceProblem end in LF, CRLF or CR.
+/// The words of a text, line by line. Lines end in LF, CRLF or CR.
 class Words {
  public:
   explicit Words(std::string_view text) : rest_(text) {}

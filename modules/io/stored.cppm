@@ -16,7 +16,7 @@ module;
 
 module wick:stored;
 
-import wick;
+import :interface;
 
 namespace wick::detail {
 

@@ -25,7 +25,7 @@ BELOW = {
     "cuda": {"core", "portable", "backend"},
 }
 FAMILIES = {"index", "kernel", "linalg", "pointwise", "product", "random", "reduce", "shape", "sort", "sparse"}
-INTERFACE = ROOT / "modules/wick.cppm"
+INTERFACE = ROOT / "modules/interface.cppm"
 SOURCES = [path for top in ("modules", "cuda") for path in (ROOT / top).glob("*/**/*.*")]
 SOURCES = [path for path in SOURCES if path.is_file()]
 
@@ -61,7 +61,8 @@ class Layers(unittest.TestCase):
         }
         uses = [(path, used) for path in SOURCES for used in includes(path)]
         for path in SOURCES:
-            uses += [(path, partitions[name]) for name in re.findall(r"^import (:\w+);", path.read_text(), re.M)]
+            imports = set(re.findall(r"^import (:\w+);", path.read_text(), re.M)) - {":interface"}
+            uses += [(path, partitions[name]) for name in imports]
         self.assertGreater(len(uses), 300)
         self.assertEqual([f"{user} uses {used}" for user, used in uses if not may_use(user, used)], [])
 

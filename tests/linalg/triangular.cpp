@@ -37,6 +37,16 @@ DEVICE_TEST("cholesky reads one triangle, and names a matrix that is not positiv
   }
 }
 
+DEVICE_TEST("the other triangle of a complex Cholesky factor has no negative zeros") {
+  for (const int64_t order : {3, 300}) {
+    for (const bool upper : {false, true}) {
+      const auto factor = cholesky(eye<std::complex<double>>(order, D{}), {.upper = upper});
+      CHECK(factor.is_contiguous());
+      CHECK_FALSE(std::signbit((upper ? factor(1, 0) : factor(0, 1)).item().imag()));
+    }
+  }
+}
+
 DEVICE_TEST("an overflow halfway is not blamed on b") {
   const auto tiny = tensor<float>({{1e-30F, 0}, {1, 1}}, D{});
   const auto b = tensor<float>({1e30F, 1}, D{});

@@ -24,7 +24,7 @@ struct Tile {
   }
 };
 
-/// Room for a tile's elements, on a cache line's boundary.
+/// Scratch memory for a tile's elements, on a cache line's boundary.
 class TileBuffer {
  public:
   explicit TileBuffer(int64_t bytes) : lines_(std::make_unique_for_overwrite<Line[]>(ceil_div(bytes, line_bytes))) {}

@@ -79,8 +79,7 @@ class Strips {
   static constexpr int64_t widest = 512;
   static constexpr int64_t shortest_lone_line = 192;
 
-  /// ReduceProblem that run through memory are taken one at a time, or if they are short, as many as a tile holds
-  /// whole.
+  /// Lines that run through memory are taken one at a time, or if they are short, as many as a tile holds whole.
   static int64_t fitting_width(const ReduceProblem& problem) {
     if (!problem.runs_along) return widest;
     const int64_t run = problem.along.sizes[0];

@@ -1,39 +1,11 @@
 #include "backend/shape.h"
 #include "cpu/pointwise/sequence.h"
 
-// Highway includes this file once for each instruction set.
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/shape/ramp.cpp"
-#include <hwy/foreach_target.h>
-#include <hwy/highway.h>
-
-HWY_BEFORE_NAMESPACE();
-namespace wick::detail::cpu::HWY_NAMESPACE {
-namespace {
-
-template <class Writer>
-HWY_NOINLINE void write_whole_batches(const Writer writer, int64_t begin, int64_t end) {
-  for (int64_t index = begin; index < end; ++index) writer.write(index, Writer::Values::size);
-}
-
-void fill(const Ramp& ramp, const Array& output) {
-  write_sequence(ramp, output,
-                 [](const auto& writer, int64_t begin, int64_t end) { write_whole_batches(writer, begin, end); });
-}
-
-}  // namespace
-}  // namespace wick::detail::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace wick::detail::cpu {
-
-HWY_EXPORT(fill);
 
 template <>
 void run(const backend::FillRamp& job) {
-  HWY_DYNAMIC_DISPATCH(fill)(job.ramp, job.output);
+  write_sequence(job.ramp, job.output);
 }
 
 }  // namespace wick::detail::cpu
-#endif

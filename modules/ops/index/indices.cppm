@@ -7,7 +7,7 @@ module;
 
 module wick:indices;
 
-import wick;
+import :interface;
 
 namespace wick::detail {
 

@@ -82,13 +82,13 @@ void apply1(const X& x, std::string_view code, const NamedScalars& scalars = {})
   detail::apply_code({&x.erased()}, code, scalars);
 }
 
-/// As `apply1`, on x and y, which broadcasts to x. The statements may assign both.
+/// As `apply1`, on x and y, which broadcasts to x. The statements may assign both, but not a y that is broadcast.
 template <CudaTensor X, CudaTensor Y>
 void apply2(const X& x, const Y& y, std::string_view code, const NamedScalars& scalars = {}) {
   detail::apply_code({&x.erased(), &y.erased()}, code, scalars);
 }
 
-/// As `apply1`, on x, y and z, which broadcast to x. The statements may assign all three.
+/// As `apply1`, on x, y and z, which broadcast to x. The statements may assign each that is not broadcast.
 template <CudaTensor X, CudaTensor Y, CudaTensor Z>
 void apply3(const X& x, const Y& y, const Z& z, std::string_view code, const NamedScalars& scalars = {}) {
   detail::apply_code({&x.erased(), &y.erased(), &z.erased()}, code, scalars);

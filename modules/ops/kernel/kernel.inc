@@ -42,19 +42,19 @@ class Kernel {
 
   template <class T>
   static detail::KernelArgument erase(const T& argument) {
-    using Sort = detail::KernelArgument::Sort;
+    using Category = detail::KernelArgument::Category;
     if constexpr (TensorLike<T>) {
-      return {static_cast<const void*>(&argument.erased().data), sizeof(void*), Sort::Pointer, &argument.erased(),
+      return {static_cast<const void*>(&argument.erased().data), sizeof(void*), Category::Pointer, &argument.erased(),
               argument.dtype()};
     } else if constexpr (std::is_pointer_v<T> && Element<std::remove_cv_t<std::remove_pointer_t<T>>>) {
-      return {static_cast<const void*>(&argument), sizeof(void*), Sort::Pointer, nullptr,
+      return {static_cast<const void*>(&argument), sizeof(void*), Category::Pointer, nullptr,
               dtype_of<std::remove_cv_t<std::remove_pointer_t<T>>>};
     } else if constexpr (std::is_pointer_v<T>) {
-      return {static_cast<const void*>(&argument), sizeof(void*), Sort::Pointer};
+      return {static_cast<const void*>(&argument), sizeof(void*), Category::Pointer};
     } else if constexpr (std::is_arithmetic_v<T>) {
-      return {&argument, sizeof(T), std::integral<T> ? Sort::Integer : Sort::Real};
+      return {&argument, sizeof(T), std::integral<T> ? Category::Integer : Category::Real};
     } else {
-      return {&argument, sizeof(T), Sort::Other};
+      return {&argument, sizeof(T), Category::Other};
     }
   }
 

@@ -10,7 +10,7 @@ module;
 
 module wick:lu;
 
-import wick;
+import :interface;
 import :status_check;
 
 namespace wick::detail {
@@ -52,11 +52,11 @@ struct Lu {
   Array substitute(Array ordered) const;
 };
 
-/// The method of backend/small/lu_recovery.h, for pivots that are outside the limits or are not to be waited for.
+/// The method of portable/small/lu_recovery.h, for pivots outside the limits, and for calls that do not check them.
 class ScaledLu {
  public:
-  /// The matrices are finite, and have their own batch dimensions. Only a checker that checks lets this wait, and so
-  /// reverse the columns.
+  /// The matrices are finite, and have their own batch dimensions. Reversing the columns needs a wait for the device,
+  /// so it is tried only if checks are on.
   ScaledLu(std::string_view operation, const Array& a, DType dtype, StatusCheck& checker);
 
   /// Reports the singular matrices to the checker.

@@ -11,7 +11,7 @@ module;
 
 module wick:matrices;
 
-import wick;
+import :interface;
 import :matmul;
 
 namespace wick::detail {

@@ -1,11 +1,14 @@
 module;
 
 #include <algorithm>
+#include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "backend/function_id.h"
 #include "core/array.h"
+#include "core/function_ref.h"
 #include "core/trace.h"
 #include "portable/small/problem.h"
 
@@ -26,9 +29,9 @@ int64_t block_height(int64_t columns) { return std::max<int64_t>(64, 8 * columns
 /// The first rows, one for each column, are in no block.
 int64_t block_count(const Array& a) { return (a.shape[-2] - a.shape[-1]) / block_height(a.shape[-1]); }
 
-/// The last rows of each matrix, as `count` matrices of `height` rows.
+/// A view of the last rows of each matrix, as `count` matrices of `height` rows.
 Array last_blocks(const Array& a, int64_t count, int64_t height) {
-  return reshape(narrow(a, 1, -count * height, count * height), {a.shape[0], count, height, a.shape[2]});
+  return view(narrow(a, 1, -count * height, count * height), {a.shape[0], count, height, a.shape[2]});
 }
 
 /// The first `head` rows of each matrix, and its blocks below them.
@@ -36,17 +39,31 @@ Array stack_below(const Array& a, int64_t head, const Array& blocks) {
   return cat(Arrays{narrow(a, 1, 0, head), reshape(blocks, {a.shape[0], -1, a.shape[2]})}, {.dim = 1});
 }
 
-/// For tall, narrow matrices with one batch dimension: factors all blocks of rows at once, and then the stack of their
-/// R's. The first rows join that stack as they are, so that it has the same reflections' heads, and LAPACK's signs.
+/// R, and Q unless the mode is R, by `SolveSmall`.
+Results solve_qr(const Array& a, int64_t basis_columns, QrMode mode, const StatusCheck& checker,
+                 FunctionRef<Results()> decomposition, FunctionRef<void()> write_input = {}) {
+  std::vector<SmallOutput> outputs{{{basis_columns, a.shape[-1]}, a.dtype}};
+  if (mode != QrMode::R) outputs.push_back({{a.shape[-2], basis_columns}, a.dtype});
+  const SmallProblem problem{.routine = Routine::Qr,
+                             .dtype = a.dtype,
+                             .basis_columns = mode != QrMode::R ? static_cast<int>(basis_columns) : 0};
+  return checker.solve_batch(problem, {a}, outputs, decomposition, write_input);
+}
+
+Array blocks_of(const Array& a) { return last_blocks(a, block_count(a), block_height(a.shape[2])); }
+
+/// TSQR, for tall, narrow matrices with one batch dimension: given the factors of all blocks of rows, it factors the
+/// stack of their R's. The first rows join that stack as they are, so that it has the same reflections' heads, and
+/// LAPACK's signs.
 // NOLINTNEXTLINE(misc-no-recursion): each level has a fraction of the rows
-std::pair<Array, Array> qr_in_blocks(const Array& a, QrMode mode) {
+std::pair<Array, Array> qr_from_blocks(const Array& a, const Array& block_q, const Array& block_r, QrMode mode) {
   const QrOptions unchecked{.mode = mode, .check = false};
   const int64_t count = block_count(a);
-  if (count < fewest_blocks) return qr(a, unchecked);
-  const int64_t height = block_height(a.shape[2]);
-  const int64_t head = a.shape[1] - count * height;
-  const auto [block_q, block_r] = qr(last_blocks(a, count, height), unchecked);
-  const auto [q, r] = qr_in_blocks(stack_below(a, head, block_r), mode);
+  const int64_t head = a.shape[1] - count * block_height(a.shape[2]);
+  const Array stack = stack_below(a, head, block_r);
+  const bool is_last = block_count(stack) < fewest_blocks;
+  auto [q, r] = qr(is_last ? stack : blocks_of(stack), unchecked);
+  if (!is_last) std::tie(q, r) = qr_from_blocks(stack, q, r, mode);
   if (mode == QrMode::R) return {q, r};
   return {stack_below(q, head, matmul(block_q, last_blocks(q, count, a.shape[2]))), r};
 }
@@ -74,12 +91,25 @@ std::pair<Array, Array> qr_by_reflections(const Array& factors, int64_t basis_co
 // NOLINTNEXTLINE(misc-no-recursion): blocks are small
 Results scaled_qr(const Array& a, int64_t basis_columns, QrMode mode, StatusCheck& checker) {
   // Each column is scaled by itself, which changes only R.
-  const bool in_blocks = suits_blocks(a, mode);
-  const Array scaled =
-      in_blocks ? allocate("qr", a.shape, a.dtype, a.device) : allocate_column_major("qr", a.shape, a.dtype, a.device);
-  const Array scales = scale_into(scaled, checker.require_finite(a, MatrixStatus::NonFiniteA), {-2});
-  const auto [q, r] =
-      in_blocks ? qr_in_blocks(flat_batch(scaled), mode) : qr_by_reflections(flat_batch(scaled), basis_columns, mode);
+  const Array finite = checker.require_finite(a, MatrixStatus::NonFiniteA);
+  Array scales;
+  std::optional<std::pair<Array, Array>> factors;
+  const auto by_reflections = [&] {
+    const Array scaled = allocate_column_major("qr", a.shape, a.dtype, a.device);
+    scales = scale_into(scaled, finite, {-2});
+    factors = qr_by_reflections(flat_batch(scaled), basis_columns, mode);
+    return Results{};
+  };
+  if (suits_blocks(a, mode)) {
+    // Blocks pay only where they are small, so their decomposition factors the whole matrices.
+    const Array scaled = allocate("qr", a.shape, a.dtype, a.device);
+    const Results blocks = solve_qr(blocks_of(flat_batch(scaled)), basis_columns, mode, StatusCheck("qr", false),
+                                    by_reflections, [&] { scales = scale_into(scaled, finite, {-2}); });
+    if (!factors) factors = qr_from_blocks(flat_batch(scaled), blocks.back(), blocks.front(), mode);
+  } else {
+    by_reflections();
+  }
+  const auto& [q, r] = factors.value();  // NOLINT(bugprone-unchecked-optional-access)
   const auto batched = [&](const Array& flat) {
     return view(flat, with_matrix(batch_shape(a), flat.shape[1], flat.shape[2]));
   };
@@ -99,12 +129,8 @@ std::pair<Array, Array> qr(const Array& a, const QrOptions& options) {
   const bool wants_q = options.mode != QrMode::R;
 
   StatusCheck checker("qr", options.check);
-  std::vector<SmallOutput> outputs{{{basis_columns, a.shape[-1]}, a.dtype}};
-  if (wants_q) outputs.push_back({{rows, basis_columns}, a.dtype});
-  const SmallProblem problem{
-      .routine = Routine::Qr, .dtype = a.dtype, .basis_columns = wants_q ? static_cast<int>(basis_columns) : 0};
-  const Results results =
-      checker.solve_batch(problem, {a}, outputs, [&] { return scaled_qr(a, basis_columns, options.mode, checker); });
+  const Results results = solve_qr(a, basis_columns, options.mode, checker,
+                                   [&] { return scaled_qr(a, basis_columns, options.mode, checker); });
   return {wants_q ? results.back() : allocate("qr", {0}, a.dtype, a.device), results.front()};
 }
 

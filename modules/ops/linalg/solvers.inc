@@ -90,7 +90,7 @@ template <SolvableTensor A, SolvableTensor B>
   return detail::Promoted<A, B>(detail::solve(a.erased(), b.erased(), options));
 }
 
-/// The inverse of each square matrix. Throws LinalgError if one is singular to working precision.
+/// The inverse of each square matrix. With checks on, throws LinalgError if one is singular to working precision.
 template <SolvableTensor X>
 [[nodiscard]] X inv(const X& a, const SolveOptions& options = {}) {
   return X(detail::inv(a.erased(), options));

@@ -44,7 +44,13 @@ class SmallInput {
                    ? source_
                    : allocate(operation, source_.shape, dtype, source_.device)) {}
 
-  Array flat(int64_t count) const { return expand(flat_batch(dense_), {count, dense_.shape[-2], dense_.shape[-1]}); }
+  Array flat(int64_t count) const {
+    const int64_t rows = dense_.shape[-2];
+    const int64_t columns = dense_.shape[-1];
+    const int64_t batch_stride = dense_.numel() == rows * columns ? 0 : rows * columns;
+    return {dense_.memory, dense_.data,  {count, rows, columns}, {batch_stride, columns, 1},
+            dense_.dtype,  dense_.device};
+  }
 
   void write() const {
     if (dense_.data != source_.data) assign(dense_, source_);
@@ -99,7 +105,7 @@ Results StatusCheck::solve_batch(SmallProblem problem, std::initializer_list<Arr
     for (const SmallInput& input : staged) input.write();
   };
   const auto decomposed = [&] {
-    // So that the memory serves again.
+    // Freeing these first keeps the peak of memory down.
     staged.clear();
     sources.clear();
     results.clear();
@@ -114,14 +120,14 @@ Results StatusCheck::solve_batch(SmallProblem problem, std::initializer_list<Arr
   const auto failed = std::ranges::find_if(all, [](uint8_t status) { return status != 0; });
   const auto status = static_cast<MatrixStatus>(*failed);
   const Shape own = batch_shape(status == MatrixStatus::NonFiniteB ? b : a);
-  refuse(status, own, own_index(own, batch, failed - all.begin()));
+  throw_error(status, own, own_index(own, batch, failed - all.begin()));
 }
 
 Array StatusCheck::require_finite(const Array& matrices, MatrixStatus otherwise) {
   if (check_ && is_finite(matrices)) return matrices;
   const Array largest = largest_magnitude(matrices, {.dims = {-2, -1}, .keepdim = true});
   const Array is_finite = compute<fn::Isfinite>(largest);
-  keep_only(is_finite, batch_shape(matrices), otherwise);
+  record_failures(is_finite, batch_shape(matrices), otherwise);
   Array finite = allocate_column_major(operation_, matrices.shape, matrices.dtype, matrices.device);
   compute_into<fn::Where>(finite, is_finite, matrices, 0);
   return finite;
@@ -129,7 +135,7 @@ Array StatusCheck::require_finite(const Array& matrices, MatrixStatus otherwise)
 
 void StatusCheck::require_success(const Array& status, MatrixStatus otherwise) {
   if (check_ && to_number(status.numel() == 1 ? status : sum(status, {})) == 0) return;
-  keep_only(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0), status.shape, otherwise);
+  record_failures(compute<fn::Equal>(view(status, with_matrix(status.shape, 1, 1)), 0), status.shape, otherwise);
 }
 
 void StatusCheck::require_nonzero_diagonal(const Array& triangles) {
@@ -139,7 +145,7 @@ void StatusCheck::require_nonzero_diagonal(const Array& triangles) {
 void StatusCheck::require_no_overflow(const Array& result) const {
   if (!check_ || is_finite(result)) return;
   const std::vector<bool> all = to_vector<bool>(compute<fn::Isfinite>(largest_magnitude(result, {.dims = {-2, -1}})));
-  refuse(MatrixStatus::Overflow, batch_shape(result), std::ranges::find(all, false) - all.begin());
+  throw_error(MatrixStatus::Overflow, batch_shape(result), std::ranges::find(all, false) - all.begin());
 }
 
 Array StatusCheck::finish(const Array& result, DType dtype) const {
@@ -154,15 +160,15 @@ Array StatusCheck::finish(const Array& result, DType dtype) const {
   return finished;
 }
 
-void StatusCheck::keep_only(const Array& passed, const Shape& batch, MatrixStatus otherwise) {
+void StatusCheck::record_failures(const Array& passed, const Shape& batch, MatrixStatus otherwise) {
   if (check_) {
     const std::vector<bool> all = to_vector<bool>(passed);
-    refuse(otherwise, batch, std::ranges::find(all, false) - all.begin());
+    throw_error(otherwise, batch, std::ranges::find(all, false) - all.begin());
   }
   passed_ = passed_ ? compute<fn::LogicalAnd>(*passed_, passed) : passed;
 }
 
-void StatusCheck::refuse(MatrixStatus status, const Shape& batch, int64_t index) const {
+void StatusCheck::throw_error(MatrixStatus status, const Shape& batch, int64_t index) const {
   const std::string name = status == MatrixStatus::NonFiniteB ? "b" : "a";
   std::string_view failure = "contains NaN or infinity";
   if (status == MatrixStatus::Singular) failure = "is singular";

@@ -12,7 +12,7 @@ module;
 
 module wick:status_check;
 
-import wick;
+import :interface;
 
 namespace wick::detail {
 
@@ -54,9 +54,9 @@ class StatusCheck {
 
  private:
   /// When checking, this is called only if some matrix did not pass.
-  void keep_only(const Array& passed, const Shape& batch, MatrixStatus otherwise);
+  void record_failures(const Array& passed, const Shape& batch, MatrixStatus otherwise);
 
-  [[noreturn]] void refuse(MatrixStatus status, const Shape& batch, int64_t index) const;
+  [[noreturn]] void throw_error(MatrixStatus status, const Shape& batch, int64_t index) const;
 
   std::string_view operation_;
   bool check_;

@@ -41,12 +41,14 @@ Array substitute_in_columns(std::string_view operation, const Array& t, Part par
   return checker.finish(systems.from_columns(x), dtype);
 }
 
-Array factor_cholesky(const Array& a, StatusCheck& checker) {
+/// The lower factor, whose rows are contiguous, or with `by_columns` its columns.
+Array factor_cholesky(const Array& a, bool by_columns, StatusCheck& checker) {
   const Array factor = copy_triangle("cholesky", a, Part::Lower, a.dtype);
   const Array status = new_status("cholesky", a);
   if (a.numel() > 0) backend::run(a.device, backend::Cholesky{flat_batch(factor), status});
   // The other triangle may have served as workspace.
-  Array result = triangle(factor, false, {});
+  Array result =
+      by_columns ? transpose(triangle(transpose(factor, -2, -1), true, {}), -2, -1) : triangle(factor, false, {});
   // An entry that is not finite makes the factorisation fail, or reaches the diagonal. So one wait finds both faults.
   const Expression is_sound = deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(diagonal(factor, 0, -2, -1)),
                                                        deferred<fn::Equal>(unsqueeze(status, -1), 0));
@@ -85,12 +87,13 @@ Array solve_triangular(const Array& a, const Array& b, const TriangularOptions& 
 Array cholesky(const Array& a, const CholeskyOptions& options) {
   const TraceScope traced("cholesky");
   check_square("cholesky", a);
-  const Array lower = options.upper ? adjoint(a) : a;
+  // If a is U^H U, its transpose has the lower factor U^T.
+  const Array lower = options.upper ? transpose(a, -2, -1) : a;
   StatusCheck checker("cholesky", options.check);
-  const auto decomposition = [&] { return Results{factor_cholesky(lower, checker)}; };
+  const auto decomposition = [&] { return Results{factor_cholesky(lower, options.upper, checker)}; };
   const Array factor =
       checker.solve_batch({Routine::Cholesky, a.dtype}, {lower}, {{matrix_shape(a), a.dtype}}, decomposition).front();
-  return options.upper ? contiguous(adjoint(factor)) : factor;
+  return options.upper ? contiguous(transpose(factor, -2, -1)) : factor;
 }
 
 Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions& options) {

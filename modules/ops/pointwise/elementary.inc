@@ -170,7 +170,7 @@ template <Operand X>
   return detail::call<detail::fn::Erf>(x);
 }
 
-/// The inverse of `erf`: infinite at -1 and 1, and NaN beyond.
+/// The inverse of `erf`: infinite at -1 and 1, and NaN outside [-1, 1].
 template <Operand X>
   requires OperandsOf<detail::fn::Erfinv, X>
 [[nodiscard]] auto erfinv(const X& x) {

@@ -48,14 +48,14 @@ template <Operand A, Operand B>
   return detail::call<detail::fn::FloorDivide>(a, b);
 }
 
-/// The rest of a division, with the sign of b. For integers, a divisor of 0 gives 0.
+/// The remainder of a division, with the sign of b. For integers, a divisor of 0 gives 0.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Remainder, A, B>
 [[nodiscard]] auto remainder(const A& a, const B& b) {
   return detail::call<detail::fn::Remainder>(a, b);
 }
 
-/// The rest of a division, with the sign of a. For integers, a divisor of 0 gives 0.
+/// The remainder of a division, with the sign of a. For integers, a divisor of 0 gives 0.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Fmod, A, B>
 [[nodiscard]] auto fmod(const A& a, const B& b) {
@@ -83,14 +83,14 @@ template <Operand A, Operand B>
   return detail::call<detail::fn::Maximum>(a, b);
 }
 
-/// Whether neither of each pair is zero.
+/// Whether both elements of each pair are nonzero.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalAnd, A, B>
 [[nodiscard]] auto logical_and(const A& a, const B& b) {
   return detail::call<detail::fn::LogicalAnd>(a, b);
 }
 
-/// Whether either of each pair is not zero.
+/// Whether at least one element of each pair is nonzero.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LogicalOr, A, B>
 [[nodiscard]] auto logical_or(const A& a, const B& b) {

@@ -107,28 +107,28 @@ template <Operand A, Operand B>
   return detail::call<detail::fn::NotEqual>(a, b);
 }
 
-/// Compares the true values, also of mixed types. False beside NaN.
+/// Compares exactly, also across types. False if either is NaN.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Less, A, B>
 [[nodiscard]] auto operator<(const A& a, const B& b) {
   return detail::call<detail::fn::Less>(a, b);
 }
 
-/// Compares the true values, also of mixed types. False beside NaN.
+/// Compares exactly, also across types. False if either is NaN.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::LessEqual, A, B>
 [[nodiscard]] auto operator<=(const A& a, const B& b) {
   return detail::call<detail::fn::LessEqual>(a, b);
 }
 
-/// Compares the true values, also of mixed types. False beside NaN.
+/// Compares exactly, also across types. False if either is NaN.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::Greater, A, B>
 [[nodiscard]] auto operator>(const A& a, const B& b) {
   return detail::call<detail::fn::Greater>(a, b);
 }
 
-/// Compares the true values, also of mixed types. False beside NaN.
+/// Compares exactly, also across types. False if either is NaN.
 template <Operand A, Operand B>
   requires SameDevice<A, B> && OperandsOf<detail::fn::GreaterEqual, A, B>
 [[nodiscard]] auto operator>=(const A& a, const B& b) {

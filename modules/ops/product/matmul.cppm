@@ -7,7 +7,7 @@ module;
 
 module wick:matmul;
 
-import wick;
+import :interface;
 
 namespace wick::detail {
 

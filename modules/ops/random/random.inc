@@ -19,7 +19,7 @@ class Generator {
   Generator(const Generator& other) : Generator(other.state()) {}
   Generator& operator=(const Generator& other);
 
-  /// The seed that it started from.
+  /// The seed of its current state.
   [[nodiscard]] uint64_t seed() const { return state().seed; }
 
   /// What `set_state` takes to repeat the draws from here on.

@@ -152,7 +152,7 @@ template <TensorOrExpr X>
   return detail::Bools<X>(detail::any(x.erased(), options));
 }
 
-/// How many elements are not zero. NaN is not.
+/// How many elements are not zero. NaN is counted.
 template <TensorOrExpr X>
 [[nodiscard]] detail::Indices<X> count_nonzero(const X& x, const ReduceOptions& options = {}) {
   return detail::Indices<X>(detail::reduce("count_nonzero", detail::reducer_id<detail::reducers::Sum>,

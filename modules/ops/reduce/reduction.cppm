@@ -10,7 +10,7 @@ module;
 
 module wick:reduction;
 
-import wick;
+import :interface;
 import :program_builder;
 
 namespace wick::detail {

@@ -65,9 +65,10 @@ Array variance(std::string_view operation, const Expression& x, const VarianceOp
   const auto count = static_cast<double>(reduction.length());
   const Epilogue epilogue{std::max(count - options.correction, 0.0), count, takes_root};
   // Long integers that lie close together differ only in digits that a double lacks.
-  if (is_long_integer(x.dtype()))
+  if (is_long_integer(x.dtype())) {
     return reduction.shaped(
         real_variance(reduction, deferred<fn::Difference>(x, reduction.first_elements(x)), epilogue, dtype));
+  }
   if (kind_of(x.dtype()) != Kind::Complex)
     return reduction.shaped(real_variance(reduction, as_computed(x), epilogue, dtype));
   const Array of_real = real_variance(reduction, deferred<fn::Real>(x), epilogue, dtype);
@@ -82,9 +83,10 @@ Array norm_in(std::string_view operation, const Reduction& reduction, const Expr
   if (p == 0) return reduction.reduce(reducer_id<reducers::Sum>, cast(x, DType::Bool), dtype);
   const Expression sizes = deferred<fn::Abs>(as_computed(x));
   if (p == 1) return reduction.reduce(reducer_id<reducers::Sum>, sizes, dtype);
-  if (p == 2)
+  if (p == 2) {
     return reduction.reduce(reducer_id<reducers::Norm>, kind_of(x.dtype()) == Kind::Complex ? sizes : as_computed(x),
                             dtype);
+  }
   const ReducerId dominant = p > 0 ? reducer_id<reducers::Largest> : reducer_id<reducers::Smallest>;
   if (std::isinf(p)) return reduction.reduce(dominant, sizes, dtype);
 

@@ -1,5 +1,6 @@
 module;
 
+#include <optional>
 #include <utility>
 
 #include "backend/run.h"
@@ -12,13 +13,6 @@ import :sort_input;
 namespace wick::detail {
 namespace {
 
-bool is_innermost(const SortInput& rows) {
-  for (int dim = rows.dim + 1; dim < rows.array.ndim(); ++dim) {
-    if (rows.array.shape[dim] > 1) return false;
-  }
-  return true;
-}
-
 // NOLINTNEXTLINE(misc-no-recursion): the transposed rows are innermost
 std::pair<Array, Array> sort_transposed(const SortInput& rows, bool descending, Window window, Wanted wanted) {
   auto [values, indices] =
@@ -28,15 +22,17 @@ std::pair<Array, Array> sort_transposed(const SortInput& rows, bool descending, 
   return {std::move(values), std::move(indices)};
 }
 
-}  // namespace
-
-Array around(const Array& array, int dim) {
+Shape shape_around(const Array& array, int dim) {
   Shape shape{1, 1, 1};
   for (int other = 0; other < array.ndim(); ++other) {
     shape[other < dim ? 0 : (other == dim ? 1 : 2)] *= array.shape[other];
   }
-  return reshape(array, shape);
+  return shape;
 }
+
+}  // namespace
+
+Array around(const Array& array, int dim) { return reshape(array, shape_around(array, dim)); }
 
 SortInput::SortInput(std::string_view name, Array elements, int64_t along)
     : operation(name), array(std::move(elements)), dim(wrap_dim(name, along, array.ndim())) {
@@ -66,19 +62,23 @@ std::pair<Array, Array> sort_window(const SortInput& rows, bool descending, Wind
   if (has_indices) indices = allocate(rows.operation, shape, DType::Int64, array.device);
   if (shape.numel() == 0) return sorted;
 
-  Array input = array;
-  if (is_innermost(rows) && !is_contiguous(array)) {
+  const Shape folded = shape_around(array, rows.dim);
+  std::optional<Array> input = try_view(rows.operation, array, folded);
+  if (!input || (folded[2] == 1 && !is_contiguous(array))) {
     // The values can hold the copy, and are then sorted in place.
-    input =
+    const Array copy =
         has_values && shape == array.shape ? values : allocate(rows.operation, array.shape, array.dtype, array.device);
-    assign(input, array);
+    assign(copy, array);
+    input = view(copy, folded);
   }
   const auto transposed = [&] {
-    sorted = {};  // so that the memory serves again
+    // Freeing these first keeps the peak of memory down.
+    *input = {};
+    sorted = {};
     sorted = sort_transposed(rows, descending, window, wanted);
   };
-  backend::run(array.device, backend::Sort{{around(input, rows.dim), has_values ? &values : nullptr,
-                                            has_indices ? &indices : nullptr, descending, window},
+  backend::run(array.device, backend::Sort{{*input, has_values ? &values : nullptr, has_indices ? &indices : nullptr,
+                                            descending, window},
                                            transposed});
   return sorted;
 }

@@ -8,7 +8,7 @@ module;
 
 module wick:sort_input;
 
-import wick;
+import :interface;
 
 namespace wick::detail {
 
