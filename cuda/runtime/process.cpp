@@ -10,6 +10,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <initializer_list>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -62,10 +63,11 @@ void shut_down(void* /*unused*/) {
   ++call_depth;  // so that this thread never stops
 }
 
-void intercept_handlers() { rebind_in_nvidia_libraries("__cxa_atexit", reinterpret_cast<void*>(__wrap___cxa_atexit)); }
-
 [[gnu::constructor]] void start_up() {
-  intercept_handlers();
+  // What a library registers while it is loaded cannot be held, so the driver is loaded before the application starts.
+  // This does not initialise it.
+  for (const char* driver : {"libcuda.so.1", "libnvidia-ptxjitcompiler.so.1"}) dlopen(driver, RTLD_LAZY);
+  rebind_in_nvidia_libraries("__cxa_atexit", reinterpret_cast<void*>(__wrap___cxa_atexit));
   // The libraries that wick links were loaded before it, so this runs before what they registered then.
   __real___cxa_atexit(shut_down, nullptr, static_cast<void*>(&__dso_handle));
   pthread_atfork(nullptr, nullptr, [] {
@@ -78,10 +80,7 @@ void intercept_handlers() { rebind_in_nvidia_libraries("__cxa_atexit", reinterpr
 
 bool is_forked() noexcept { return is_child; }
 
-void note_cuda_started() noexcept {
-  has_started = true;
-  if (dlopen("libcuda.so.1", RTLD_NOW) != nullptr) intercept_handlers();
-}
+void note_cuda_started() noexcept { has_started = true; }
 
 CudaCall::CudaCall() noexcept {
   if (call_depth++ > 0) return;
