@@ -24,6 +24,18 @@ void apply_chain(const Tensor<float>& a, const Tensor<float>& b, const Tensor<fl
   apply3(a, b, c, [](float& x, float y, float z) { x = 2 / (1 + std::exp(-(x * y + z))) - x; });
 }
 
+auto written_norm(const Lazy auto& x) {
+  const auto centred = x - x.mean(-1);
+  return centred * rsqrt((centred * centred).mean(-1) + 1e-5);
+}
+
+auto laplacian(const Lazy auto& u) {
+  const Slice before{.stop = -2};
+  const Slice inner{1, -1};
+  const Slice after{.start = 2};
+  return u(before, inner) + u(after, inner) + u(inner, before) + u(inner, after) - u(inner, inner) * 4;
+}
+
 template <Device D>
 std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t k) {
   using X = const Inputs<D>&;
@@ -57,6 +69,17 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"cumsum_last", [](X x) { return cumsum(x[0]); }},
       {"softmax_first", [](X x) { return softmax(x[0], {.dim = 0}); }},
       {"softmax_last", [](X x) { return softmax(x[0]); }},
+      {"layer_norm", [](X x) { return layer_norm(x[0], x[1], x[2]); }},
+      {"rms_norm", [](X x) { return rms_norm(x[0], x[1]); }},
+      {"var_mean_last", [](X x) { return var_mean(x[0], {.dims = {-1}}); }},
+      {"written_norm", [](X x) { return eval(written_norm(lazy(x[0]))); }},
+      {"masked_softmax", [](X x) { return softmax(where(lazy(x[1]) > 0, lazy(x[0]) * 0.125, -1e4)); }},
+      {"nearest", [](X x) { return argmin(pow(lazy(x[0].unsqueeze(1)) - x[1], 2).sum(-1), {.dim = 1}); }},
+      {"stencil", [](X x) { return eval(laplacian(lazy(x[0]))); }},
+      {"cross", [](X x) { return cross(x[0], x[1]); }},
+      {"relu", [](X x) { return relu(x[0]); }},
+      {"gelu", [](X x) { return gelu(x[0]); }},
+      {"silu", [](X x) { return silu(x[0]); }},
       {"gather_first", [](X x) { return gather(x[0], 0, x[1]); }},
       {"gather_last", [](X x) { return gather(x[0], -1, x[1]); }},
       {"index_select", [](X x) { return index_select(x[0], 0, x[1]); }},

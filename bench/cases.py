@@ -153,6 +153,27 @@ def line_cases(side: int) -> list[Case]:
     ]
 
 
+def fusion_cases(side: int) -> list[Case]:
+    """Reductions with pointwise work around them, views of expressions, and activations."""
+    total = side * side
+
+    def of_rows(operation: str, length: int, vectors: int, dtype: str = "float32") -> Case:
+        return pointwise(operation, rows(length, total).shape, *[(length,)] * vectors, dtype=dtype)
+
+    return [
+        *(of_rows("layer_norm", length, 2) for length in (3, 64, 768, 4096, 32768, 1000000)),
+        of_rows("layer_norm", 4096, 2, "bfloat16"),
+        of_rows("rms_norm", 4096, 1),
+        *(of_rows("written_norm", length, 0) for length in (1000, 100000)),
+        of_rows("masked_softmax", 2048, 1),
+        reduction("var_mean_last", (side, side)),
+        Case("nearest", (Input((2 * side, 3)), Input((side, 3))), 16 * side),
+        pointwise("stencil", (side, side)),
+        pointwise("cross", *[(total // 4, 3)] * 2),
+        *(pointwise(name, (total,)) for name in ("relu", "gelu", "silu")),
+    ]
+
+
 def moving_cases(side: int) -> list[Case]:
     """Indexing, joining and drawing."""
     total = side * side
@@ -314,6 +335,7 @@ def gpu_cases() -> list[Case]:
     return [
         *memory_bound_cases(8192),
         *line_cases(8192),
+        *fusion_cases(8192),
         *moving_cases(8192),
         *ordering_cases(),
         *linear_algebra_cases(),
@@ -327,6 +349,7 @@ def cpu_cases() -> list[Case]:
     return [
         *memory_bound_cases(4096),
         *line_cases(4096),
+        *fusion_cases(4096),
         *moving_cases(4096),
         *(sort(rows(length, total), operation) for operation in ("sorted", "argsort") for length in (32, 1024, total)),
         *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),

@@ -108,6 +108,10 @@ class Peer:
         def chain(a: Any, b: Any, c: Any) -> Any:
             return self.sigmoid(a * b + c) * 2 - a
 
+        def written_norm(a: Any) -> Any:
+            centred = a - a.mean(-1)[..., None]
+            return centred * ((centred * centred).mean(-1)[..., None] + 1e-5) ** -0.5
+
         return {
             "copy": lambda a: a.copy(),
             "add": lambda a, b: a + b,
@@ -137,6 +141,16 @@ class Peer:
             "cumsum_last": lambda a: a.cumsum(-1),
             "softmax_first": lambda a: self.softmax(a, 0),
             "softmax_last": lambda a: self.softmax(a, -1),
+            "layer_norm": lambda a, weight, bias: written_norm(a) * weight + bias,
+            "rms_norm": lambda a, weight: a * ((a * a).mean(-1)[..., None] + 1e-6) ** -0.5 * weight,
+            "var_mean_last": lambda a: (a.var(-1), a.mean(-1)),
+            "written_norm": written_norm,
+            "masked_softmax": lambda a, mask: self.softmax(xp.where(mask > 0, a * 0.125, -1e4), -1),
+            "nearest": lambda a, b: ((a[:, None] - b) ** 2).sum(-1).argmin(1),
+            "stencil": lambda u: u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - u[1:-1, 1:-1] * 4,
+            "cross": lambda a, b: xp.linalg.cross(a, b),
+            "relu": lambda a: xp.maximum(a, 0),
+            "silu": lambda a: a * self.sigmoid(a),
             "gather_first": lambda a, index: self.gather(a, index, 0),
             "gather_last": lambda a, index: self.gather(a, index, -1),
             "index_select": lambda a, index: a[index],
@@ -307,8 +321,15 @@ class Torch(Peer):
         def index_add(a: Any, index: Any, source: Any) -> None:
             a.index_add_(0, index, source)
 
+        functional = self.xp.nn.functional
         return super().operations(k) | {
             "copy": lambda a: a.clone(),
+            "layer_norm": lambda a, weight, bias: functional.layer_norm(a, weight.shape, weight, bias),
+            "rms_norm": lambda a, weight: functional.rms_norm(a, weight.shape, weight, 1e-6),
+            "var_mean_last": lambda a: self.xp.var_mean(a, -1),
+            "relu": lambda a: functional.relu(a),
+            "gelu": lambda a: functional.gelu(a),
+            "silu": lambda a: functional.silu(a),
             "mode": lambda a: a.mode(),
             "logsumexp_last": lambda a: a.logsumexp(-1),
             "index_select": lambda a, index: a.index_select(0, index),

@@ -24,7 +24,9 @@ embed(functions ${functions}/signature.h ${functions}/arithmetic.h ${functions}/
       ${functions}/complex_math.h ${functions}/elementary.h)
 embed(skeleton pointwise/pack.cuh pointwise/arguments.h pointwise/skeleton.cuh)
 embed(reduce_kernels pointwise/pack.cuh pointwise/arguments.h ../modules/portable/reducers.h reduce/plan.h
-      reduce/values.cuh reduce/reduce.cuh reduce/scan.cuh reduce/softmax.cuh)
+      reduce/values.cuh reduce/reduce.cuh reduce/scan.cuh)
+embed(fused_kernel pointwise/pack.cuh pointwise/arguments.h ../modules/portable/reducers.h reduce/plan.h
+      reduce/values.cuh reduce/fused.cuh)
 embed(user_prelude kernel/user_prelude.cuh)
 embed(user_complex kernel/user_complex.cuh)
 file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")

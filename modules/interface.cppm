@@ -63,6 +63,8 @@ export module wick:interface;
 #include "ops/reduce/reduce.inc"
 #include "ops/reduce/scan.inc"
 #include "ops/reduce/statistics.inc"
+#include "ops/reduce/normalise.inc"
+#include "ops/reduce/members.inc"
 #include "ops/reduce/groups.inc"
 #include "ops/index/index.inc"
 #include "ops/sort/sort.inc"

@@ -26,18 +26,6 @@ void append_item(std::string& list, std::string_view item) {
   list += item;
 }
 
-std::string expression(const Step& step) {
-  const std::string_view type = type_name(step.dtype);
-  if (step.action == Step::Action::Constant) return format_text("constant[{}].as<{}>()", step.arguments[0], type);
-  if (step.action == Step::Action::Cast) return format_text("convert<{}>(value{})", type, step.arguments[0]);
-  const Signature& signature = signature_of(step.function);
-  std::string arguments;
-  for (int position = 0; position < signature.arity; ++position) {
-    append_item(arguments, format_text("value{}", step.arguments.at(position)));
-  }
-  return format_text("fn::{}::apply({})", camel_case(signature.name), arguments);
-}
-
 /// The parts of a Body for the skeleton.
 class Body {
  public:
@@ -120,6 +108,7 @@ std::string user_call(const ElementCode& code) {
 std::string assignment_mark(size_t operand) { return format_text("// wick: {} is assigned", operand_names[operand]); }
 
 Body body_of(const Program& program) {
+  const auto name = [](StepIndex step) { return format_text("value{}", step); };
   Body body;
   std::string assignments;
   for (size_t output = 0; output < program.results.size(); ++output) {
@@ -131,7 +120,8 @@ Body body_of(const Program& program) {
     if (step.action == Step::Action::Input) {
       body.add_input(step.dtype, format_text("value{}", index));
     } else {
-      body.statements += format_text("    const {} value{} = {};\n", type_name(step.dtype), index, expression(step));
+      body.statements +=
+          format_text("    const {} value{} = {};\n", type_name(step.dtype), index, step_source(step, name));
     }
   }
   body.statements += assignments;
@@ -159,6 +149,15 @@ std::string_view type_name(DType dtype) {
       "bool",     "int8_t", "int16_t",  "int32_t", "int64_t", "uint8_t",          "uint16_t",         "uint32_t",
       "uint64_t", "Half",   "BFloat16", "float",   "double",  "ComplexOf<float>", "ComplexOf<double>"};
   return names.at(static_cast<size_t>(dtype));
+}
+
+std::string step_source(const Step& step, FunctionRef<std::string(StepIndex)> name) {
+  const std::string_view type = type_name(step.dtype);
+  if (step.action == Step::Action::Constant) return format_text("constant[{}].as<{}>()", step.arguments[0], type);
+  std::string arguments;
+  for (const StepIndex operand : step.operands()) append_item(arguments, name(operand));
+  if (step.action == Step::Action::Cast) return format_text("convert<{}>({})", type, arguments);
+  return format_text("fn::{}::apply({})", camel_case(signature_of(step.function).name), arguments);
 }
 
 std::string body_source(const Program& program) {

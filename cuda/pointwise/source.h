@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/function_ref.h"
 #include "kernels.h"
 
 namespace wick::detail::cuda {
@@ -10,6 +11,9 @@ namespace wick::detail::cuda {
 inline constexpr const char* generated_kernel_name = "wick_kernel";
 
 std::string_view type_name(DType dtype);
+
+/// The value of a constant, a cast or a call. `name` spells its operands.
+std::string step_source(const Step& step, FunctionRef<std::string(StepIndex)> name);
 
 /// Defines `Body`, and all that it needs.
 std::string body_source(const Program& program);

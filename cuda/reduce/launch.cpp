@@ -67,7 +67,8 @@ extern "C" __global__ void __launch_bounds__(Kernel::threads, Kernel::resident_b
                      start, embedded::reduce_kernels, type, generated_kernel_name);
 }
 
-ReduceLaunch::ReduceLaunch(const ReduceProblem& job) : problem(job), plan{}, operands(job.inputs + 2) {
+ReduceLaunch::ReduceLaunch(const ReduceProblem& job)
+    : problem(job), plan{}, operands(std::max(job.inputs + 2, job.across.operands.size())) {
   plan.lines = problem.count();
   plan.length = problem.length();
   plan.along_dims = problem.along.ndim();

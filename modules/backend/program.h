@@ -1,6 +1,7 @@
-// A pointwise computation, as the backends receive it: fully typed, with every conversion spelled out.
+// A computation, as the backends receive it: fully typed, with every conversion spelled out.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "function_id.h"
@@ -15,6 +16,9 @@ struct Step {
     Constant,  ///< is constant number `arguments[0]`
     Cast,      ///< converts an earlier step
     Call,      ///< applies `function` to earlier steps
+    /// Only in a FusedReduce: reduces a step along each line. Three constant steps make its Epilogue, and the last
+    /// argument is its ReducerId.
+    Reduce,
   };
 
   Action action;
@@ -25,8 +29,11 @@ struct Step {
   /// How many of the arguments are earlier steps.
   int operand_count() const {
     if (action == Action::Call) return signature_of(function).arity;
+    if (action == Action::Reduce) return 4;
     return action == Action::Cast ? 1 : 0;
   }
+
+  std::span<const StepIndex> operands() const { return std::span(arguments).first(operand_count()); }
 
   bool operator==(const Step&) const = default;
 };
@@ -38,8 +45,10 @@ struct Program {
   std::vector<StepIndex> results;  ///< the step that each output receives
   std::vector<Constant> constants;
 
-  /// The dtype that a Cast converts from, or that a Call is instantiated for.
-  DType operand_dtype(const Step& step) const { return steps[step.arguments.at(step.operand_count() - 1)].dtype; }
+  /// The dtype that a Cast converts from, or that a Call or a Reduce is instantiated for.
+  DType operand_dtype(const Step& step) const {
+    return steps[step.action == Step::Action::Call ? step.operands().back() : step.arguments[0]].dtype;
+  }
 };
 
 }  // namespace wick::detail

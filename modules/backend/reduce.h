@@ -85,7 +85,22 @@ struct ReduceProblem {
   int64_t length() const { return along.sizes.numel(); }
   DType value_dtype() const { return program.steps[program.results.front()].dtype; }
   bool is_keyed() const { return program.results.size() > 1; }
+
+  bool varies(size_t operand) const { return along.operands[operand].strides[0] != 0; }
+
+  /// For lines of one dimension: whether each step has a value for each position, or else one for the line.
+  std::vector<bool> varying_steps() const {
+    std::vector<bool> result;
+    for (const Step& step : program.steps) {
+      bool is_varying = step.action == Step::Action::Input && varies(step.arguments[0]);
+      for (const StepIndex operand : step.operands()) is_varying |= result[operand];
+      result.push_back(is_varying && step.action != Step::Action::Reduce);
+    }
+    return result;
+  }
 };
+
+inline ReducerId reducer_of(const Step& reduction) { return static_cast<ReducerId>(reduction.arguments.back()); }
 
 /// As `visit_reducer`, with the reducer `Keyed` if the problem is. One with a second result takes no keys.
 template <class Visitor>
@@ -114,10 +129,10 @@ struct Scan {
   const ReduceProblem& problem;
 };
 
-/// Gives the softmax of each line, or its logarithm.
-struct Softmax {
+/// Runs a program with Reduce steps, and reads each input once. It has an output for each of its results, with a value
+/// for each position or for each line. An output overlaps an input only if it is the very same view.
+struct FusedReduce {
   const ReduceProblem& problem;
-  bool takes_logarithm;
   Decomposition decomposition;
 };
 

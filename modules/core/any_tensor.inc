@@ -93,6 +93,12 @@ template <class X>
 concept OrderedValues = TensorOrExpr<X> && Ordered<detail::ElementOf<X>>;
 template <class X>
 concept IntegralValues = TensorOrExpr<X> && (detail::is_dynamic<X> || Integral<detail::ElementOf<X>>);
+template <class X>
+concept FloatingValues = TensorOrExpr<X> && Floating<detail::ElementOf<X>>;
+template <class X>
+concept InexactValues = TensorOrExpr<X> && Inexact<detail::ElementOf<X>>;
+template <class X>
+concept SolvableValues = TensorOrExpr<X> && Solvable<detail::ElementOf<X>>;
 
 /// A Tensor of such elements, or an AnyTensor.
 template <class X>

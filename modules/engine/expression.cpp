@@ -1,174 +1,132 @@
-// Building expressions, and lowering them to programs.
+// Building expressions, and walking them.
 module;
 
 #include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_set>
 #include <variant>
 #include <vector>
 
 #include "backend/function_id.h"
+#include "backend/reduce.h"
 #include "core/array.h"
-#include "core/format_text.h"
-#include "core/trace.h"
 
 module wick;
 
+import :expression_graph;
 import :program_builder;
 
 namespace wick::detail {
 
-/// With no operands it is a tensor, and with one but no function a cast.
-struct ExpressionNode {
-  Array description;
-  std::optional<FunctionId> function{};
-  std::vector<std::variant<Expression, Scalar>> operands{};
-  int depth = 0;
-};
-
-namespace {
-
-// The limits of one pass. They bound the recursion here, a kernel's arguments and the time to compile it.
-constexpr int most_operations = 256;
-constexpr size_t most_tensors = 32;
-
-void check_operations(int count) {
-  if (count <= most_operations) return;
-  throw ValueError(
-      format_text("eval: an expression may have at most {} operations; eval() a part of it first", most_operations));
+ExpressionNode::ExpressionNode(Action to_do, Operands given, const Shape& shape, DType dtype)
+    : description{.shape = shape, .dtype = dtype}, action(std::move(to_do)), operands(std::move(given)) {
+  for_each_operand([&](const Expression& operand) { description.device = operand.description().device; });
+  measure();
 }
 
-Expression finish(ExpressionNode node, const Shape& shape, DType dtype) {
-  for (const auto& operand : node.operands) {
-    if (const auto* expression = std::get_if<Expression>(&operand)) {
-      node.depth = std::max(node.depth, expression->node().depth + 1);
-      node.description.device = expression->description().device;
-    }
+ExpressionNode::~ExpressionNode() {
+  if (size.operations <= most_operations) return;
+  // A long chain is released in a loop, as recursion would overflow the stack.
+  constinit thread_local std::vector<Operands>* pending = nullptr;
+  if (pending != nullptr) {
+    pending->push_back(std::move(operands));
+    return;
   }
-  check_operations(node.depth);
-  node.description.shape = shape;
-  node.description.dtype = dtype;
-  return Expression(std::make_shared<const ExpressionNode>(std::move(node)));
+  std::vector<Operands> lists;
+  pending = &lists;
+  for (operands.clear(); !lists.empty(); operands.clear()) {
+    operands = std::move(lists.back());
+    lists.pop_back();
+  }
+  pending = nullptr;
 }
 
-}  // namespace
+void ExpressionNode::measure() {
+  size = {.operations = 1, .tensors = 0};
+  for_each_operand([&](const Expression& operand) {
+    size.operations += operand.node().size.operations;
+    size.tensors += operand.node().size.tensors;
+    size.is_pointwise &= operand.node().size.is_pointwise;
+  });
+  if (reduces() || std::holds_alternative<View>(action)) {
+    const std::optional<int> terms = reduces() ? unrolled_terms(*this) : std::nullopt;
+    size.operations = terms ? *terms * (size.operations + 4) : TreeSize::very_many;
+    size.is_pointwise = false;
+  }
+  size.operations = std::min(size.operations, TreeSize::very_many);
+  size.tensors = std::min(size.tensors, TreeSize::very_many);
+}
 
-Expression::Expression(Array tensor)
-    : node_(std::make_shared<const ExpressionNode>(ExpressionNode{std::move(tensor)})) {}
+Expression::Expression(Array tensor) : node_(std::make_shared<ExpressionNode>(std::move(tensor))) {}
 
 const Array& Expression::description() const { return node_->description; }
 bool Expression::is_tensor() const { return node_->operands.empty(); }
 
 Expression defer(FunctionId function, std::initializer_list<Argument> arguments) {
-  ExpressionNode node{.description = {}, .function = function};
-  node.operands.reserve(arguments.size());
+  ExpressionNode::Operands operands;
+  operands.reserve(arguments.size());
   ProgramBuilder dry_run(signature_of(function).name);
   std::array<Term, most_arguments> terms;
   for (const Argument& argument : arguments) {
-    Term& term = terms.at(node.operands.size());
+    Term& term = terms.at(operands.size());
     if (const auto* scalar = std::get_if<Scalar>(&argument.value())) {
-      node.operands.emplace_back(*scalar);
+      operands.emplace_back(*scalar);
       term = *scalar;
       continue;
     }
     const auto* array = std::get_if<const Array*>(&argument.value());
-    node.operands.emplace_back(array != nullptr ? Expression(**array) : *std::get<const Expression*>(argument.value()));
-    term = dry_run.input(std::get<Expression>(node.operands.back()).description());
+    operands.emplace_back(array != nullptr ? Expression(**array) : *std::get<const Expression*>(argument.value()));
+    term = dry_run.input(std::get<Expression>(operands.back()).description());
   }
   const DType dtype = dry_run.call(function, std::span(terms).first(arguments.size())).dtype;
-  return finish(std::move(node), dry_run.shape(), dtype);
+  return Expression(std::make_shared<ExpressionNode>(function, std::move(operands), dry_run.shape(), dtype));
 }
 
 Expression cast(const Expression& expression, DType dtype) {
-  if (expression.description().dtype == dtype) return expression;
-  return finish({.description = {}, .operands = {expression}}, expression.description().shape, dtype);
+  if (expression.dtype() == dtype) return expression;
+  return Expression(
+      std::make_shared<ExpressionNode>(Convert{}, ExpressionNode::Operands{expression}, expression.shape(), dtype));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): an expression's depth is limited
-Value Lowering::add(const Expression& expression) {
-  const ExpressionNode& node = expression.node();
-  if (expression.is_tensor()) {
-    const Value value = builder_.shared_input(node.description);
-    if (builder_.input_count() <= most_tensors) return value;
-    throw ValueError(
-        format_text("eval: an expression may read at most {} tensors; eval() a part of it first", most_tensors));
-  }
-  const auto known = std::ranges::find(added_, &node, [](const auto& entry) { return entry.first; });
-  if (known != added_.end()) return known->second;
-  check_operations(++operations_);
-
-  std::array<Term, most_arguments> terms;
-  for (size_t position = 0; position < node.operands.size(); ++position) {
-    const auto* operand = std::get_if<Expression>(&node.operands[position]);
-    terms.at(position) = operand != nullptr ? Term(add(*operand)) : Term(std::get<Scalar>(node.operands[position]));
-  }
-  const Value value = node.function ? builder_.call(*node.function, std::span(terms).first(node.operands.size()))
-                                    : builder_.cast(std::get<Value>(terms[0]), node.description.dtype);
-  added_.emplace_back(&node, value);
-  return value;
+Expression reduced(ReducerId reducer, const Expression& x, const Shape& kept, DType dtype, const Epilogue& epilogue) {
+  const ExpressionNode::Operands values{cast(x, traits_of(reducer).value_dtype(x.dtype()))};
+  return Expression(std::make_shared<ExpressionNode>(Accumulate{reducer, epilogue}, values, kept, dtype));
 }
 
-Value Lowering::add_call(FunctionId function, std::initializer_list<Argument> arguments) {
-  std::array<Term, most_arguments> terms;
-  size_t count = 0;
-  for (const Argument& argument : arguments) {
-    Term& term = terms.at(count++);
-    if (const auto* array = std::get_if<const Array*>(&argument.value())) {
-      term = builder_.input(**array);
-    } else if (const auto* expression = std::get_if<const Expression*>(&argument.value())) {
-      term = add(**expression);
-    } else {
-      term = std::get<Scalar>(argument.value());
+Expression rebuilt(const ExpressionNode& node, const Shape& shape, FunctionRef<Expression(const Expression&)> replace) {
+  ExpressionNode::Operands operands = node.operands;
+  for (auto& operand : operands) {
+    if (auto* expression = std::get_if<Expression>(&operand)) *expression = replace(*expression);
+  }
+  return Expression(std::make_shared<ExpressionNode>(node.action, std::move(operands), shape, node.description.dtype));
+}
+
+std::vector<const Expression*> post_order(std::span<const Expression> roots) {
+  struct Visit {
+    const Expression* expression;
+    size_t next_operand = 0;
+  };
+  std::vector<const Expression*> order;
+  std::vector<Visit> path;
+  std::unordered_set<const ExpressionNode*> seen;
+  const auto enter = [&](const Expression* expression) {
+    if (expression != nullptr && seen.insert(&expression->node()).second) path.push_back({expression});
+  };
+  for (const Expression& root : roots) {
+    for (enter(&root); !path.empty();) {
+      Visit& visit = path.back();
+      const ExpressionNode::Operands& operands = visit.expression->node().operands;
+      if (visit.next_operand < operands.size()) {
+        enter(std::get_if<Expression>(&operands[visit.next_operand++]));
+      } else {
+        order.push_back(visit.expression);
+        path.pop_back();
+      }
     }
   }
-  return builder_.call(function, std::span(terms).first(count));
-}
-
-Array evaluate(const Expression& expression) {
-  const TraceScope traced("eval");
-  ProgramBuilder builder("eval");
-  return builder.evaluate(Lowering(builder).add(expression));
-}
-
-Array materialise(const Expression& expression) {
-  return expression.is_tensor() ? expression.description() : evaluate(expression);
-}
-
-void evaluate(std::span<const Expression* const> expressions, std::span<Array> results) {
-  const TraceScope traced("eval");
-  std::vector<bool> is_done(expressions.size());
-  for (size_t first = 0; first < expressions.size(); ++first) {
-    if (is_done[first]) continue;
-    const Array& model = expressions[first]->description();
-    ProgramBuilder builder("eval");
-    Lowering lowering(builder);
-    std::vector<size_t> members;
-    std::vector<Value> values;
-    for (size_t index = first; index < expressions.size() && members.size() < most_tensors; ++index) {
-      const Array& description = expressions[index]->description();
-      if (is_done[index] || description.shape != model.shape || description.device != model.device) continue;
-      is_done[index] = true;
-      members.push_back(index);
-      values.push_back(lowering.add(*expressions[index]));
-    }
-    std::vector<Array> outputs;
-    outputs.reserve(members.size());
-    for (const size_t index : members) {
-      outputs.push_back(results[index] = builder.allocate_output(expressions[index]->description().dtype));
-    }
-    builder.run(outputs, values);
-  }
-}
-
-void assign(const Array& target, const Expression& source) {
-  const TraceScope traced("assign");
-  if (source.description().device != target.device) {
-    assign(target, evaluate(source));
-    return;
-  }
-  ProgramBuilder builder("assign");
-  builder.store(target, Lowering(builder).add(source));
+  return order;
 }
 
 }  // namespace wick::detail

@@ -1,4 +1,4 @@
-// An unevaluated pointwise graph with its types erased: what an Expr holds.
+// An unevaluated graph of pointwise steps, views and reductions, with its types erased: what an Expr holds.
 
 namespace wick::detail {
 
@@ -16,6 +16,7 @@ class Expression {
 
   /// The shape, dtype and device of its value.
   const Array& description() const;
+  const Shape& shape() const { return description().shape; }
   DType dtype() const { return description().dtype; }
   const ExpressionNode& node() const { return *node_; }
 
@@ -29,11 +30,22 @@ class Expression {
 Expression cast(const Expression& expression, DType dtype);
 Array evaluate(const Expression& expression);
 
+// As the views of arrays, with their errors.
+Expression unsqueeze(const Expression& x, int64_t dim);
+Expression squeeze(const Expression& x, int64_t dim);
+Expression transpose(const Expression& x, int64_t dim0, int64_t dim1);
+Expression slice(const Expression& x, int64_t dim, const Slice& range);
+Expression subscript(const Expression& x, std::span<const Subscript> subscripts);
+Expression reshape(const Expression& x, const Shape& requested);
+
 /// As `evaluate`, but an expression that is only a tensor gives that tensor.
 Array materialise(const Expression& expression);
 
-/// Those of one shape and device are computed in one pass.
-void evaluate(std::span<const Expression* const> expressions, std::span<Array> results);
+/// Those that fit one pass are computed in it.
+void evaluate(std::span<const Expression> expressions, std::span<Array> results);
 void assign(const Array& target, const Expression& source);
+
+/// Refuses a source on another device.
+void assign(std::string_view operation, const Array& target, const Expression& source);
 
 }  // namespace wick::detail

@@ -21,6 +21,24 @@ OperandType type_of(const Term& term) {
   return scalar_type(kind_of(std::get<Scalar>(term)));
 }
 
+bool is_same_view(const Array& a, const Array& b) {
+  return a.data == b.data && a.dtype == b.dtype && a.shape == b.shape && a.strides == b.strides;
+}
+
+Array allocate_like(std::string_view operation, const Shape& shape, DType dtype,
+                    std::span<const Array* const> tensors) {
+  Array output = allocate(operation, shape, dtype, tensors.front()->device);
+  const auto model = std::ranges::find_if(tensors, [&](const Array* input) {
+    return input->shape == shape && (is_contiguous(*input) || unexpanded(*input).shape == shape);
+  });
+  if (model != tensors.end() && !is_contiguous(**model)) {
+    const Dims order = order_in_memory(**model);
+    const Strides strides = contiguous_strides(permute(output, order).shape);
+    for (int position = 0; position < order.size(); ++position) output.strides[order[position]] = strides[position];
+  }
+  return output;
+}
+
 ProgramBuilder::ProgramBuilder(std::string_view operation) : operation_(operation) {
   program_.steps.reserve(8);
   inputs_.reserve(4);
@@ -45,10 +63,7 @@ Value ProgramBuilder::input(const Array& array) {
 }
 
 Value ProgramBuilder::shared_input(const Array& array) {
-  const auto same = std::ranges::find_if(inputs_, [&](const Array* other) {
-    return other->data == array.data && other->dtype == array.dtype && other->shape == array.shape &&
-           other->strides == array.strides;
-  });
+  const auto same = std::ranges::find_if(inputs_, [&](const Array* other) { return is_same_view(*other, array); });
   if (same == inputs_.end()) return input(array);
   return {add({Step::Action::Input, array.dtype, {static_cast<StepIndex>(same - inputs_.begin())}}), array.dtype};
 }
@@ -105,8 +120,9 @@ Value ProgramBuilder::call(FunctionId function, std::span<const Term> terms) {
   std::ranges::transform(terms, types.begin(), type_of);
   const DType dtype = argument_dtype(signature, std::span(types).first(terms.size() - signature.options));
   if (!takes(signature, dtype)) throw DTypeError(format_text("{}: not defined for {}", signature.name, dtype));
-  for (const Term& option : terms.last(signature.options))
-    check_option(signature.name, std::get<Scalar>(option), dtype);
+  for (const Term& option : terms.last(signature.options)) {
+    if (const auto* number = std::get_if<Scalar>(&option)) check_option(signature.name, *number, dtype);
+  }
   if (signature.input == Input::Selection && types[0].dtype != DType::Bool) {
     throw DTypeError(format_text("{}: the condition must be bool, got {}", signature.name, types[0].dtype));
   }
@@ -120,21 +136,19 @@ Value ProgramBuilder::call(FunctionId function, std::span<const Term> terms) {
   return function == id_of<fn::Isclose> ? closeness(terms, dtype) : emit(function, terms, dtype);
 }
 
-Array ProgramBuilder::allocate_output(DType dtype) const {
-  Array output = allocate(operation_, shape_, dtype, inputs_.front()->device);
-  const auto model = std::ranges::find_if(inputs_, [&](const Array* input) {
-    return input->shape == shape_ && (is_contiguous(*input) || unexpanded(*input).shape == shape_);
-  });
-  if (model != inputs_.end() && !is_contiguous(**model)) {
-    const Dims order = order_in_memory(**model);
-    const Strides strides = contiguous_strides(permute(output, order).shape);
-    for (int position = 0; position < order.size(); ++position) output.strides[order[position]] = strides[position];
-  }
-  return output;
+Value ProgramBuilder::reduce(ReducerId reducer, Value values, const Epilogue& epilogue, DType dtype) {
+  const DType finished = visit_reducer(
+      reducer, values.dtype, []<class Typed>(auto, Typed) { return kernel_dtype<decltype(Typed::finish({}, {}))>; });
+  const StepIndex total =
+      add({Step::Action::Reduce,
+           finished,
+           {values.step, constant(epilogue.divisor, DType::Float64).step, constant(epilogue.count, DType::Float64).step,
+            constant(epilogue.takes_root, DType::Bool).step, static_cast<StepIndex>(reducer)}});
+  return {step_as(total, computed_dtype(dtype)), dtype};
 }
 
 Array ProgramBuilder::evaluate(Value value) {
-  Array output = allocate_output(value.dtype);
+  Array output = allocate_like(operation_, shape_, value.dtype, inputs_);
   run({&output, 1}, {&value, 1});
   return output;
 }

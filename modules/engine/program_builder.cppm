@@ -1,4 +1,4 @@
-// Turns pointwise calls into a Program, and runs it.
+// Turns pointwise calls and reductions into a Program, and runs it.
 module;
 
 #include <array>
@@ -31,6 +31,11 @@ using Term = std::variant<Value, Scalar>;
 
 OperandType type_of(const Term& term);
 
+bool is_same_view(const Array& a, const Array& b);
+
+/// Laid out as the first of the tensors that needs no broadcasting to the shape, and on their device.
+Array allocate_like(std::string_view operation, const Shape& shape, DType dtype, std::span<const Array* const> tensors);
+
 /// Checks and promotes each call as it is added. `operation` names it in messages.
 class ProgramBuilder {
  public:
@@ -45,11 +50,13 @@ class ProgramBuilder {
   Value cast(Value value, DType dtype);
   Value call(FunctionId function, std::span<const Term> terms);
 
-  const Shape& shape() const { return shape_; }
-  size_t input_count() const { return inputs_.size(); }
+  /// Along the lines that `reduce_problem` is given. The values are of a type that the reducer lists.
+  Value reduce(ReducerId reducer, Value values, const Epilogue& epilogue, DType dtype);
 
-  /// Laid out as the first input that needs no broadcasting.
-  Array allocate_output(DType dtype) const;
+  /// In a step of that very dtype.
+  Value stored_as(Value value, DType dtype) { return {step_as(value.step, dtype), dtype}; }
+
+  const Shape& shape() const { return shape_; }
 
   /// Computes the values into outputs that overlap no input. Smaller outputs get the leading elements.
   void run(std::span<const Array> outputs, std::span<const Value> values);
@@ -86,18 +93,20 @@ class ProgramBuilder {
   Shape shape_;
 };
 
-/// Adds the operands of a call to a builder, with each node of their expressions once.
+/// Adds expressions that fit one pass to a builder, with each node once.
 class Lowering {
  public:
   explicit Lowering(ProgramBuilder& builder) : builder_(builder) {}
 
   Value add(const Expression& expression);
-  Value add_call(FunctionId function, std::initializer_list<Argument> arguments);
+
+  /// Those that have been added, each after any that it reads.
+  std::span<const ExpressionNode* const> reductions() const { return reductions_; }
 
  private:
   ProgramBuilder& builder_;
   std::vector<std::pair<const ExpressionNode*, Value>> added_;
-  int operations_ = 0;
+  std::vector<const ExpressionNode*> reductions_;
 };
 
 }  // namespace wick::detail

@@ -21,9 +21,13 @@ template <Element T = double>
 /// Writes a sparse matrix in the coordinate format and a dense one as an array, with every value exact.
 /// Replaces the file whole, or throws and leaves it as it was.
 template <class X>
-  requires Sparse<X> || TensorLike<X>
+  requires Sparse<X> || TensorOrExpr<X>
 void save_matrix_market(const Path& path, const X& matrix) {
-  detail::save_matrix_market(path, matrix.erased());
+  if constexpr (Lazy<X>) {
+    save_matrix_market(path, eval(matrix));
+  } else {
+    detail::save_matrix_market(path, matrix.erased());
+  }
 }
 
 }  // namespace wick

@@ -36,9 +36,9 @@ void save_npy(const Path& path, const Array& array);
 export namespace wick {
 
 /// Replaces the file whole, or throws IoError and leaves it as it was. The format has no BFloat16.
-template <TensorLike X>
+template <TensorOrExpr X>
 void save_npy(const Path& path, const X& x) {
-  detail::save_npy(path, x.erased());
+  detail::save_npy(path, detail::stored(x));
 }
 
 }  // namespace wick

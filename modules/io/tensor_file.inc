@@ -40,8 +40,8 @@ class TensorFile {
 class NamedTensors {
  public:
   struct Entry {
-    template <TensorLike X>
-    Entry(std::string_view entry_name, const X& tensor) : name(entry_name), array(tensor.erased()) {}
+    template <TensorOrExpr X>
+    Entry(std::string_view entry_name, const X& tensor) : name(entry_name), array(detail::stored(tensor)) {}
 
     std::string_view name;
     detail::Array array;
@@ -58,7 +58,7 @@ class NamedTensors {
   ~NamedTensors();
 
   /// Appends a tensor, whose storage it shares.
-  template <TensorLike X>
+  template <TensorOrExpr X>
   void add(std::string_view name, const X& tensor) {
     add({name, tensor});
   }

@@ -56,24 +56,18 @@ struct Sum<double> {
   WICK_HOST_DEVICE static Total identity() { return {}; }
 
   WICK_HOST_DEVICE static Total add(Total total, double value, int64_t /*position*/) {
-    return {total.sum + value, total.error + error_of_sum(total.sum, value), total.shrunken + value * shrinking};
+    return {total.sum + value, total.error + fn::ErrorOfSum::apply(total.sum, value),
+            total.shrunken + value * shrinking};
   }
 
   WICK_HOST_DEVICE static Total combine(Total a, Total b) {
-    return {a.sum + b.sum, a.error + b.error + error_of_sum(a.sum, b.sum), a.shrunken + b.shrunken};
+    return {a.sum + b.sum, a.error + b.error + fn::ErrorOfSum::apply(a.sum, b.sum), a.shrunken + b.shrunken};
   }
 
   WICK_HOST_DEVICE static double finish(Total total, const Epilogue& epilogue) {
     const double sum = total.sum + total.error;
     const bool fits = sum - sum == 0;
     return Sum<float>::finish(fits ? sum : total.shrunken, epilogue) * (fits ? 1 : 1 / shrinking);
-  }
-
- private:
-  /// Knuth's two-sum.
-  WICK_HOST_DEVICE static double error_of_sum(double a, double b) {
-    const double part_of_b = (a + b) - a;
-    return (a - ((a + b) - part_of_b)) + (b - part_of_b);
   }
 };
 
@@ -165,19 +159,30 @@ struct Extreme {
     }
   }
   WICK_HOST_DEVICE static T add(T total, T value, int64_t /*position*/) { return combine(total, value); }
-  WICK_HOST_DEVICE static T combine(T a, T b) { return If<is_largest, fn::Maximum, fn::Minimum>::apply(a, b); }
+  WICK_HOST_DEVICE static T combine(T a, T b) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    // One instruction in place of three.
+    if constexpr (is_same<T, float>) {
+      if constexpr (is_largest) asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+      if constexpr (!is_largest) asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+      return a;
+    }
+#endif
+    return If<is_largest, fn::Maximum, fn::Minimum>::apply(a, b);
+  }
   WICK_HOST_DEVICE static T finish(T total, const Epilogue& /*epilogue*/) { return total; }
 };
 
 /// As Extreme, with its first or last position as the second result.
 template <class T, bool is_largest, bool is_first>
 struct ArgExtreme {
+  using WithoutPosition = Extreme<T, is_largest>;
   struct Total {
     T value;
     int64_t position;
   };
 
-  WICK_HOST_DEVICE static Total identity() { return {Extreme<T, is_largest>::identity(), 0}; }
+  WICK_HOST_DEVICE static Total identity() { return {WithoutPosition::identity(), 0}; }
 
   WICK_HOST_DEVICE static Total add(Total total, T value, int64_t position) {
     const bool wins = is_first ? beats(value, total.value) : !beats(total.value, value);
@@ -216,7 +221,7 @@ struct Squares {
   double unit;
 };
 
-/// The root of the sum of the squares.
+/// The root of the sum of the squares, over the divisor.
 template <class T>
 struct Norm {
   using Total = double;
@@ -225,7 +230,9 @@ struct Norm {
   WICK_HOST_DEVICE static Total add(Total total, double value, int64_t /*position*/) { return total + value * value; }
   WICK_HOST_DEVICE static Total combine(Total a, Total b) { return a + b; }
   WICK_HOST_DEVICE static Squares squares(Total total) { return {total, 1}; }
-  WICK_HOST_DEVICE static double finish(Total total, const Epilogue& /*epilogue*/) { return ::sqrt(total); }
+  WICK_HOST_DEVICE static double finish(Total total, const Epilogue& epilogue) {
+    return ::sqrt(Sum<float>::finish(total, epilogue));
+  }
 };
 
 /// Blue's method: the largest and the smallest doubles are also summed in units of their own.
@@ -256,9 +263,9 @@ struct Norm<double> {
     return total.plain < 0x1p-900 ? Squares{total.small, 1 / far_unit} : Squares{total.plain, 1};
   }
 
-  WICK_HOST_DEVICE static double finish(Total total, const Epilogue& /*epilogue*/) {
+  WICK_HOST_DEVICE static double finish(Total total, const Epilogue& epilogue) {
     const Squares found = squares(total);
-    return ::sqrt(found.sum) * found.unit;
+    return Norm<float>::finish(found.sum, epilogue) * found.unit;
   }
 };
 

@@ -206,11 +206,12 @@ def checking_dim(function):
     return lambda x, dim: (torch.atleast_1d(x).size(dim), function(x, dim))[1]
 
 
-def spread(name, function, power):
+def spread(name, function, power, has_mean=False):
     def in_torch(x, dims, keepdim, lost):
         result = function(x, dims, correction=lost, keepdim=keepdim)
         squares = (x - x.mean(dims, keepdim=True)).abs().square().sum(dims, keepdim)
-        return refined(result, (squares / (math.prod(x.shape[dim] for dim in dims) - lost)) ** power)
+        result = refined(result, (squares / (math.prod(x.shape[dim] for dim in dims) - lost)) ** power)
+        return (result, x.mean(dims, keepdim)) if has_mean else result
 
     draw = over_dims(
         lambda d: summable(d, [d.choice([dtype for dtype in ALL if dtype not in (torch.int64, torch.uint64)])]),
@@ -225,6 +226,21 @@ def spread(name, function, power):
         32,
         lambda x, *_: largest(x) * 1e-2,
     )
+
+
+def with_vectors(count):
+    """A tensor, and some that have its last dimension."""
+    return lambda d: (
+        x := d.tensor(FLOATS, d.shape(1), PLAIN),
+        *(d.tensor([x.dtype], x.shape[-1:], PLAIN) for _ in range(count)),
+    )
+
+
+def norm_of_rows(name, vectors):
+    def in_torch(x, *parameters):
+        return getattr(torch.nn.functional, name)(x, x.shape[-1:], *parameters, eps=1)
+
+    return Operation(name, with_vectors(vectors), in_torch, ulps=8, scale=lambda x, weight, *_: weight.abs() * 4)
 
 
 POWERS = [0.0, 0.5, 1.0, 2.0, 3.0, -1.0, math.inf, -math.inf]
@@ -257,6 +273,16 @@ OPERATIONS = [
     ),
     spread("var", torch.var, 1),
     spread("stddev", torch.std, 0.5),
+    spread("var_mean", torch.var, 1, has_mean=True),
+    norm_of_rows("layer_norm", 2),
+    norm_of_rows("rms_norm", 1),
+    Operation(
+        "centred",
+        along(lambda d: d.tensor(INEXACT, oddness=PLAIN)),
+        lambda x, dim: x - x.mean(dim, keepdim=True),
+        ulps=2,
+        scale=largest,
+    ),
     Operation(
         "norm",
         over_dims(lambda d: summable(d, INEXACT), POWERS),

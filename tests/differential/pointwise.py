@@ -142,6 +142,18 @@ def binary(name, dtypes, in_torch=None, in_numpy=None, convert=common, **more):
     return Operation(name, draw, in_torch or getattr(torch, name), in_numpy or getattr(numpy, name), convert, **more)
 
 
+def gated(name, share):
+    """PyTorch gives NaN at minus infinity, and its gelu cancels in the negative tail."""
+    return Operation(
+        name,
+        operands(1, ORDERED),
+        lambda x: torch.where(x == -math.inf, 0, x * share(x)),
+        convert=fractional,
+        ulps=8,
+        scale=lambda x: torch.where(x.isfinite() & (x < 0), x * share(x) * x * x / 4, 0).abs().nan_to_num(0),
+    )
+
+
 ELEMENTARY = "sqrt rsqrt exp expm1 log log1p log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 COMPARISONS = {"lt": numpy.less, "le": numpy.less_equal, "gt": numpy.greater, "ge": numpy.greater_equal}
 
@@ -150,6 +162,9 @@ OPERATIONS = [
     *(elementary(name, ORDERED) for name in ("sigmoid", "erf", "erfinv")),
     elementary("lgamma", ORDERED, scale=lambda x: (x < 0) * 8),
     elementary("angle"),
+    gated("gelu", lambda x: torch.erfc(-x / math.sqrt(2)) / 2),
+    gated("silu", torch.sigmoid),
+    unary("relu", REALS, torch.relu, lambda x: numpy.maximum(x, 0)),
     *(unary(name, REALS) for name in ("floor", "ceil", "round", "trunc")),
     *(
         Operation(name, operands(1, takes_odd_complex=True), getattr(torch, name))

@@ -87,13 +87,20 @@ DEVICE_TEST("an expression is checked as it is built") {
               "erf: not defined for complex64");
 }
 
-DEVICE_TEST("expressions work up to their limits, and are refused past them") {
-  const auto rows = arange<float>(66, D{}).view({33, 2});
+DEVICE_TEST("an expression past the limits of one pass is split") {
+  const auto rows = arange<double>(200, D{}).view({100, 2});
   auto chain = lazy(rows[0]);
-  for (int row = 1; row < 32; ++row) chain = chain + rows[row];
-  CHECK_FAILS(eval(chain + rows[32]), ValueError, "at most 32 tensors; eval() a part of it first");
-  for (int operation = 31; operation < 256; ++operation) chain = chain + 1;
-  CHECK(values(eval(chain)) == Values{992 + 225, 1024 + 225});
-  CHECK_FAILS(chain + 1, ValueError, "at most 256 operations");
-  CHECK_FAILS(eval(chain, -lazy(rows[0])), ValueError, "at most 256 operations");
+  for (int row = 1; row < 100; ++row) chain = chain + rows[row];
+  CHECK(values(eval(chain)) == Values{9900, 10000});
+  for (int operation = 0; operation < 700; ++operation) chain = chain + 1;
+  const auto [total, negated] = eval(chain, -lazy(rows[0]));
+  CHECK(values(total) == Values{10600, 10700});
+  CHECK(values(negated) == Values{0, -1});
+  CHECK(sum(chain).item() == 21300);
+}
+
+HOST_TEST("a very long chain is evaluated and released with little stack") {
+  auto chain = lazy(tensor<int>({0, 1}));
+  for (int operation = 0; operation < 50000; ++operation) chain = chain + 1;
+  CHECK(values(eval(chain)) == Values{50000, 50001});
 }

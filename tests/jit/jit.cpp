@@ -7,6 +7,7 @@
 #include "jit/memory_cache.h"
 #include "kernel/ptx.h"
 #include "pointwise/source.h"
+#include "reduce/fused.h"
 #include "reduce/launch.h"
 //
 #include "support/testing.h"
@@ -99,11 +100,40 @@ HOST_TEST("each kernel along lines compiles, with each listed reducer") {
         "ReduceAcross<Values<Body, 1, 0U>, reducers::Product<ComplexOf<float>>, ComplexOf<float>, false, 4>");
   check(DType::Float32, "ReduceShort<Values<Body, 2, 2U>, reducers::FirstLargest<float>, float, 3, 1>");
 
-  check(DType::Float32, "Softmax<Values<Body, 2, 2U>, BFloat16, 1024, 8, true>");
   check(DType::Int32, "Scan<Values<Body, 1, 0U>, reducers::LastLargest<int32_t>, bool, 32, 8, 16>");
   check(DType::Float32, "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Largest<float>>, float, 1, 1, 4>");
   check(DType::Complex128,
         "Scan<Values<Body, 1, 0U>, reducers::Keyed<reducers::Sum<ComplexOf<double>>>, ComplexOf<double>, 4, 8, 8>");
+}
+
+HOST_TEST("a program with reductions compiles, for each way of sharing its lines") {
+  const auto check = [](ReducerId reducer, DType elements, cuda::LineLayout layout) {
+    const DType dtype = traits_of(reducer).value_dtype(elements);
+    const DType result = visit_reducer(
+        reducer, dtype, []<class Typed>(auto, Typed) { return kernel_dtype<decltype(Typed::finish({}, {}))>; });
+    INFO(cuda::reducer_name(reducer, dtype), " with ", layout.workers, " workers");
+    using Action = Step::Action;
+    const Program program{.steps = {{Action::Input, elements, {0}},
+                                    {Action::Cast, dtype, {0}},
+                                    {Action::Constant, DType::Float64, {0}},
+                                    {Action::Constant, DType::Bool, {1}},
+                                    {Action::Reduce, result, {1, 2, 2, 3, static_cast<StepIndex>(reducer)}},
+                                    {Action::Cast, dtype, {4}},
+                                    {Action::Call, dtype, {1, 5}, id_of<fn::Subtract>},
+                                    {Action::Input, dtype, {1}},
+                                    {Action::Reduce, result, {7, 2, 2, 3, static_cast<StepIndex>(reducer)}}},
+                          .results = {6, 8, 5},
+                          .constants = {{}, {}}};
+    const cuda::FusedKernel kernel{program, {1, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1}, layout};
+    CHECK(compiles(kernel.source(), layout.blocks > 1 ? 90 : cuda::oldest_architecture));
+  };
+  check(reducer_id<reducers::Sum>, DType::BFloat16, {.width = 4, .packs = 3, .workers = 64});
+  check(reducer_id<reducers::Sum>, DType::Complex128, {.packs = 8, .workers = 64, .slots = 16});
+  check(reducer_id<reducers::Product>, DType::Int8, {.packs = 4});
+  check(reducer_id<reducers::Largest>, DType::Float32, {.width = 4, .packs = 8, .workers = 1024, .blocks = 8});
+  check(reducer_id<reducers::Smallest>, DType::Bool, {.packs = 2, .workers = 8});
+  check(reducer_id<reducers::Norm>, DType::Float32, {.packs = 32, .workers = 4, .slots = 32});
+  check(reducer_id<reducers::Variance>, DType::Float64, {.width = 2, .packs = 8, .workers = 1024, .blocks = 2});
 }
 
 HOST_TEST("statements compile for every dtype, and the compiler tells which operands they assign") {

@@ -220,6 +220,29 @@ DEVICE_TEST("the error of functions of double") { check_real_functions<D>(DType:
 DEVICE_TEST("the error of functions of complex floats") { check_complex_functions<D>(DType::Complex64, 4); }
 DEVICE_TEST("the error of functions of complex doubles") { check_complex_functions<D>(DType::Complex128, 5); }
 
+DEVICE_TEST("relu, gelu and silu") {
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    Values given;
+    for (int step = -400; step <= 400; ++step) given.emplace_back(step / 32.0);
+    const auto x = mirror<D>(host_tensor(given, {given.size()}, dtype));
+    const Values gelus = values(gelu(x));
+    const Values silus = values(silu(x));
+    for (size_t index = 0; index < given.size(); ++index) {
+      const long double at = given[index].real();
+      const long double of_gelu = at * std::erfc(-at / std::numbers::sqrt2_v<long double>) / 2;
+      const long double of_silu = at / (1 + std::exp(-at));
+      INFO(dtype, " at ", static_cast<double>(at));
+      // In the negative tail, one rounding of x changes gelu by x^2 roundings.
+      REQUIRE(std::abs(gelus[index] - of_gelu) <= std::abs(of_gelu) * (5 + at * at) * epsilon(dtype));
+      REQUIRE(std::abs(silus[index] - of_silu) <= std::abs(of_silu) * 5 * epsilon(dtype));
+    }
+    const auto ends = mirror<D>(host_tensor({-inf, -0x1p127, 0x1p127, inf, not_a_number}, {5}, dtype));
+    for (const auto& found : {relu(ends), gelu(ends), silu(ends)})
+      CHECK(values(found) == Values{0, 0, 0x1p127, inf, not_a_number});
+  }
+  CHECK(values(relu(tensor<int8_t>({-128, 0, 5}, D{}))) == Values{0, 0, 5});
+}
+
 DEVICE_TEST("complex powers, sigmoids and infinities") {
   using Z = std::complex<double>;
   const auto z = tensor<Z>({Z(1, 1), 0, Z(-2, 0.5)}, D{});

@@ -151,6 +151,23 @@ DEVICE_TEST("logsumexp over any dimensions, strides and dtypes") {
   CHECK(values(logsumexp(edges, {.dims = {1}})) == Values{1e30F, -inf, inf, 2, not_a_number});
 }
 
+DEVICE_TEST("var_mean over any dimensions, strides and dtypes") {
+  Draw draw(105);
+  for (const DType dtype : all_dtypes) {
+    const AnyTensor<> x = draw_tensor(draw, draw_full_shape(draw, 3, 20000), dtype);
+    const Dims dims = draw_dims(draw, x.shape());
+    INFO(dtype, x.shape(), x.strides(), dims);
+    const auto [variances, means] = var_mean(mirror<D>(x), {.dims = dims, .correction = 0});
+    const std::vector<Values> lines = lines_of(x, dims);
+    const Values centres =
+        for_each_line(lines, [](const Values& line) { return total_of(line) / static_cast<long double>(line.size()); });
+    const Values spreads = for_each_line(lines, [](const Values& line) { return variance_of(line, 0); });
+    REQUIRE(relative_distance(values(means), centres, 1) <= epsilon(means.dtype()));
+    REQUIRE(relative_distance(values(variances), spreads, 1) <= 4 * epsilon(variances.dtype()));
+  }
+  CHECK(values(var_mean(empty<float>({0}, D{})).mean) == Values{not_a_number});
+}
+
 DEVICE_TEST("softmax for any dimension, strides and dtype") {
   Draw draw(103);
   for (int round = 0; round < 48; ++round) {

@@ -1,14 +1,14 @@
 #include "evaluator.h"
 
 #include <map>
+#include <utility>
 
 namespace wick::detail::cpu {
 
 Schedule::Schedule(const Program& scheduled, int64_t tile_size)
     : program(scheduled), largest_tile(tile_size), entries(program.steps.size()) {
-  const auto operands_of = [](const Step& step) { return std::span(step.arguments).first(step.operand_count()); };
   for (size_t index = 0; index < entries.size(); ++index) {
-    for (const StepIndex operand : operands_of(program.steps[index])) entries[operand].last_reader = index;
+    for (const StepIndex operand : program.steps[index].operands()) entries[operand].last_reader = index;
   }
   for (const StepIndex result : program.results) entries[result].last_reader = entries.size();
 
@@ -19,6 +19,8 @@ Schedule::Schedule(const Program& scheduled, int64_t tile_size)
     if (step.action == Step::Action::Cast) entry.loop = cast_loop(step.dtype, program.operand_dtype(step));
     if (step.action == Step::Action::Call) entry.loop = call_loop(step.function, program.operand_dtype(step));
     if (entry.loop != nullptr) ++loops;
+    entry.element_size = size_of(step.dtype);
+    entry.operands = step.operands();
     if (step.action == Step::Action::Input) inputs.push_back(index);
     const auto reusable = entry.loop != nullptr ? free_by_width.find(size_of(step.dtype)) : free_by_width.end();
     if (reusable != free_by_width.end()) {
@@ -27,7 +29,7 @@ Schedule::Schedule(const Program& scheduled, int64_t tile_size)
       entry.place = buffer_bytes;
       buffer_bytes += ceil_div(tile_size * size_of(step.dtype), TileBuffer::line_bytes) * TileBuffer::line_bytes;
     }
-    for (const StepIndex operand : operands_of(step)) {
+    for (const StepIndex operand : step.operands()) {
       Entry& read = entries[operand];
       if (read.loop == nullptr || read.last_reader != index) continue;
       free_by_width.emplace(size_of(program.steps[operand].dtype), read.place);
@@ -52,37 +54,33 @@ Evaluator::Evaluator(const Schedule& schedule)
 }
 
 void Evaluator::run(const Tile& tile, std::byte* destination) {
-  size_t loops_run = 0;
+  for (const size_t index : schedule_.inputs) load(index, tile);
+  const int64_t count = tile.size();
+  const int64_t share = schedule_.loops > 1 ? ceil_div(count, static_cast<int64_t>(schedule_.loops)) : 0;
+  int64_t ahead = std::max(count, prefetch_distance_);
   for (size_t index = 0; index < slots_.size(); ++index) {
-    const Step& step = schedule_.program.steps[index];
-    if (step.action == Step::Action::Input) {
-      load(index, tile);
-    } else if (const BlockLoop loop = schedule_.entries[index].loop) {
-      if (schedule_.loops > 1) prefetch_next_tile(loops_run++, tile, destination);
-      std::array<const void*, most_arguments> arguments{};
-      std::ranges::transform(step.arguments, arguments.begin(),
-                             [&](StepIndex operand) { return slots_[operand].value; });
-      const bool writes_directly = destination != nullptr && index + 1 == slots_.size();
-      loop(writes_directly ? destination : place_of(index), arguments.data(), tile.size());
-    }
+    const Schedule::Entry& entry = schedule_.entries[index];
+    if (entry.loop == nullptr) continue;
+    if (share > 0) prefetch_operands(std::exchange(ahead, ahead + share), share, destination);
+    std::array<const void*, most_arguments> arguments{};
+    std::ranges::transform(entry.operands, arguments.begin(), [&](StepIndex operand) { return slots_[operand].value; });
+    const bool writes_directly = destination != nullptr && index + 1 == slots_.size();
+    entry.loop(writes_directly ? destination : slots_[index].value, arguments.data(), count);
   }
 }
 
-/// Asks for part of what follows each operand's tile, so that memory is busy while the steps compute.
-void Evaluator::prefetch_next_tile(size_t part, const Tile& tile, const std::byte* destination) const {
-  const auto prefetch_after = [&](const std::byte* data, const Step& step) {
-    const int64_t bytes = tile.size() * size_of(step.dtype);
-    const int64_t share = ceil_div(bytes, static_cast<int64_t>(schedule_.loops));
-    const auto start = reinterpret_cast<uintptr_t>(data) + bytes + part * share;
-    for (int64_t offset = 0; offset < share; offset += TileBuffer::line_bytes) {
-      __builtin_prefetch(reinterpret_cast<const void*>(start + offset), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-    }
+/// Asks for some elements beyond each operand's tile, so that memory is busy while the steps compute.
+void Evaluator::prefetch_operands(int64_t first, int64_t count, const std::byte* destination) const {
+  const auto prefetch_after = [&](const std::byte* data, const Schedule::Entry& entry) {
+    const uintptr_t start = reinterpret_cast<uintptr_t>(data) + first * entry.element_size;
+    for (int64_t offset = 0; offset < count * entry.element_size; offset += TileBuffer::line_bytes)
+      prefetch(start + offset);
   };
-  const std::vector<Step>& steps = schedule_.program.steps;
   for (const size_t index : schedule_.inputs) {
-    if (slots_[index].value != place_of(index)) prefetch_after(slots_[index].value, steps[index]);
+    const Slot& slot = slots_[index];
+    if (!slot.is_cached && slot.value != place_of(index)) prefetch_after(slot.value, schedule_.entries[index]);
   }
-  if (destination != nullptr) prefetch_after(destination, steps.back());
+  if (destination != nullptr) prefetch_after(destination, schedule_.entries.back());
 }
 
 void Evaluator::load(size_t step, const Tile& tile) {

@@ -12,6 +12,8 @@ namespace wick::detail::cpu {
 struct Schedule {
   struct Entry {
     BlockLoop loop = nullptr;
+    std::span<const StepIndex> operands;
+    int64_t element_size = 0;
     int64_t place = 0;
     size_t last_reader = 0;
   };
@@ -24,6 +26,12 @@ struct Schedule {
   std::vector<size_t> inputs;
 
   Schedule(const Program& scheduled, int64_t tile_size);
+
+  /// With a single result, nothing reads an input after the last step, which can therefore write in place.
+  bool may_write_directly() const {
+    return program.results.size() == 1 && program.results.front() == entries.size() - 1 &&
+           entries.back().loop != nullptr;
+  }
 };
 
 /// One thread's run of a program over any number of tiles.
@@ -33,6 +41,21 @@ class Evaluator {
 
   /// Where the next run finds an input.
   Patch& input(size_t number) { return patches_[number]; }
+
+  /// Where the next runs put a result, if they compute it.
+  void redirect(size_t number, std::byte* place) {
+    const StepIndex step = schedule_.program.results[number];
+    if (schedule_.entries[step].loop != nullptr) slots_[step].value = place;
+  }
+
+  /// Call this when the elements of an input have changed.
+  void forget(size_t number) { slots_[schedule_.inputs[number]].buffered = {}; }
+
+  /// How many elements ahead the operands are prefetched, if not by one tile.
+  void prefetch_at(int64_t distance) { prefetch_distance_ = distance; }
+
+  /// Says that an input needs no prefetching.
+  void assume_cached(size_t number) { slots_[schedule_.inputs[number]].is_cached = true; }
 
   /// The last step, which must then have a loop, writes to `destination` if there is one.
   void run(const Tile& tile, std::byte* destination = nullptr);
@@ -46,16 +69,18 @@ class Evaluator {
   struct Slot {
     std::byte* value = nullptr;  ///< the step's place, or an input's own memory
     PatchIdentity buffered;      ///< which patch of an input its place holds
+    bool is_cached = false;
   };
 
   std::byte* place_of(size_t step) const { return buffer_.data() + schedule_.entries[step].place; }
-  void prefetch_next_tile(size_t part, const Tile& tile, const std::byte* destination) const;
+  void prefetch_operands(int64_t first, int64_t count, const std::byte* destination) const;
   void load(size_t step, const Tile& tile);
 
   const Schedule& schedule_;
   TileBuffer buffer_;
   std::vector<Slot> slots_;
   std::vector<Patch> patches_;
+  int64_t prefetch_distance_ = 0;
 };
 
 }  // namespace wick::detail::cpu

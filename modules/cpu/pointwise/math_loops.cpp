@@ -81,6 +81,44 @@ struct Sigmoid {
   }
 };
 
+/// As fn::gated.
+template <class V>
+HWY_INLINE V gated(V x, V share) {
+  return hn::IfThenElse(hn::Eq(share, hn::Zero(hn::DFromV<V>{})), hn::Neg(share), hn::Mul(x, share));
+}
+
+struct Gelu {
+  using Function = fn::Gelu;
+
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    const auto all = [](hn::TFromV<V> value) { return hn::Set(hn::DFromV<V>{}, value); };
+    if constexpr (is_same<hn::TFromV<V>, double>) {
+      const V scaled = hn::Mul(x, all(-Function::root_of_half));
+      return gated(x, hn::Mul(Sleef<Function, WICK_SLEEF(erfc, u15)>::apply(scaled), all(0.5)));
+    } else {
+      // The normal distribution's tail is exp(-x^2 / 2) u P(u), with u = 1 / (1 + 3 |x| / 8). P is a least-squares fit
+      // of the relative error at Chebyshev's nodes for |x| up to 15, beyond which the exponential is 0.
+      constexpr std::array fit{0.0214291774F,  -0.136556178F, 0.350077033F, -0.429976225F, 0.219690204F,
+                               -0.0579412319F, 0.108585931F,  0.125208229F, 0.149890184F,  0.149592876F};
+      const V u = hn::Div(all(1), hn::MulAdd(hn::Abs(x), all(0.375F), all(1)));
+      V polynomial = all(fit.front());
+      for (size_t term = 1; term < fit.size(); ++term) polynomial = hn::MulAdd(polynomial, u, all(fit[term]));
+      const V tail = hn::Mul(hn::Mul(polynomial, u), Exp::apply(hn::Mul(hn::Mul(x, all(-0.5F)), x)));
+      return gated(x, hn::IfNegativeThenElse(x, tail, hn::Sub(all(1), tail)));
+    }
+  }
+};
+
+struct Silu {
+  using Function = fn::Silu;
+
+  template <class V>
+  static HWY_INLINE V apply(V x) {
+    return gated(x, Sigmoid::apply(x));
+  }
+};
+
 struct Pow {
   using Function = fn::Pow;
 
@@ -94,7 +132,7 @@ struct Pow {
   }
 };
 
-using Routines = Types<Exp, Sigmoid, Pow, Sleef<fn::Expm1, WICK_SLEEF(expm1, u10)>,
+using Routines = Types<Exp, Sigmoid, Gelu, Silu, Pow, Sleef<fn::Expm1, WICK_SLEEF(expm1, u10)>,
                        Sleef<fn::Log, WICK_SLEEF(log, u10)>, Sleef<fn::Log1p, WICK_SLEEF(log1p, u10)>,
                        Sleef<fn::Log2, WICK_SLEEF(log2, u10)>, Sleef<fn::Log10, WICK_SLEEF(log10, u10)>,
                        Sleef<fn::Sin, WICK_SLEEF(sin, u10)>, Sleef<fn::Cos, WICK_SLEEF(cos, u10)>,
@@ -112,7 +150,7 @@ HWY_INLINE void apply_to_vector(T* results, size_t count, Pointers... arguments)
   const bool is_whole = count == hn::Lanes(tag);
   auto values = Routine::apply((is_whole ? hn::LoadU(tag, arguments) : hn::LoadN(tag, arguments, count))...);
   // Near the top of the range some routines overflow early, so the scalar function has the last word on infinity.
-  if (!OneOf<Routine, Exp, Sigmoid> && !hn::AllFalse(tag, hn::IsInf(values))) [[unlikely]] {
+  if (!OneOf<Routine, Exp, Sigmoid, Gelu, Silu> && !hn::AllFalse(tag, hn::IsInf(values))) [[unlikely]] {
     std::array<T, hn::MaxLanes(tag)> lanes;
     hn::StoreU(values, tag, lanes.data());
     for (size_t lane = 0; lane < count; ++lane) {

@@ -13,9 +13,7 @@ void run(const backend::Pointwise& job) {
   const Schedule schedule(program, tiling.largest_tile());
   const std::span outputs = std::span(tiling.operands()).first(program.results.size());
   const std::span inputs = std::span(tiling.operands()).subspan(outputs.size());
-  // With a single output, nothing reads an input after the last step, which can therefore write in place.
-  const bool may_write_directly = outputs.size() == 1 && program.results.front() == program.steps.size() - 1 &&
-                                  schedule.entries.back().loop != nullptr;
+  const bool may_write_directly = schedule.may_write_directly();
   parallel_for(tiling.count(), tiling.largest_tile(), [&](int64_t begin, int64_t end) {
     Evaluator evaluator(schedule);
     for (int64_t index = begin; index < end; ++index) {

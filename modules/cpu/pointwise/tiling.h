@@ -41,6 +41,11 @@ class TileBuffer {
   std::unique_ptr<Line[]> lines_;
 };
 
+/// The address may lie outside any object.
+inline void prefetch(uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
 class Tiling {
  public:
   // The elements in a tile, unless an operand is transposed. Short tiles keep intermediate values in the nearest cache,

@@ -20,8 +20,7 @@ class StripReducer {
       : strips_(strips),
         loops_(loops),
         evaluator_(strips.schedule()),
-        lanes_in_line_(static_cast<int64_t>(std::bit_floor(
-            static_cast<uint64_t>(std::min(ceil_div(fewest_lanes, strips.width()), strips.problem().along.sizes[0]))))),
+        lanes_in_line_(lanes_for(strips)),
         level_bytes_(strips.width() * lanes_in_line_ * loops.total_size),
         levels_(level_bytes_ * (1 + std::bit_width(static_cast<uint64_t>(part_length / leaf_rows)))),
         lane_positions_(strips.width() * lanes_in_line_) {}
@@ -41,14 +40,23 @@ class StripReducer {
   }
 
  private:
+  static int64_t lanes_for(const Strips& strips) {
+    const int64_t wanted = std::min(ceil_div(fewest_lanes, strips.width()), strips.problem().along.sizes[0]);
+    return strips.has_rows() ? 1 : static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(wanted)));
+  }
+
   int64_t lanes() const { return line_count_ * lanes_in_line_; }
 
   // NOLINTNEXTLINE(misc-no-recursion): each level halves the range
   void reduce_halves(std::byte* totals, int64_t begin, int64_t end) {
-    const int64_t leaf = leaf_rows * lanes_in_line_;
+    const int64_t leaf = leaf_rows * (strips_.has_rows() ? fewest_lanes : lanes_in_line_);
     if (end - begin <= leaf) {
       loops_.clear(totals, lanes());
-      while (begin < end) begin += add_tile(totals, strips_.tile(strip_, begin, end));
+      while (begin < end) {
+        const Tile tile = strips_.tile(strip_, begin, end);
+        strips_.has_rows() ? add_rows(totals, tile) : add_columns(totals, tile);
+        begin += tile.rows;
+      }
       return;
     }
     const int64_t middle = begin + ceil_div(end - begin, 2 * leaf) * leaf;
@@ -57,12 +65,19 @@ class StripReducer {
     loops_.merge(totals, totals + level_bytes_, lanes());
   }
 
-  /// Returns the tile's rows.
-  int64_t add_tile(std::byte* totals, const Tile& tile) {
+  bool is_input() const { return strips_.problem().program.steps.size() == 1; }
+
+  void add_rows(std::byte* totals, const Tile& tile) {
+    if (const Patch input = strips_.patch(0, tile); is_input() && input.row_stride == 1)
+      return loops_.add_rows(totals, {input.data, tile.columns, tile.rows, input.column_stride, tile.first_row});
+    strips_.evaluate(evaluator_, tile);
+    loops_.add_rows(totals, {evaluator_.result(0), tile.columns, tile.rows, tile.rows, tile.first_row});
+  }
+
+  void add_columns(std::byte* totals, const Tile& tile) {
     LaneValues values{nullptr,        lanes(),        tile.rows / lanes_in_line_, lanes(),
                       tile.first_row, lanes_in_line_, lane_positions_.data()};
-    const bool is_input = strips_.problem().program.steps.size() == 1;
-    if (const Patch input = strips_.patch(0, tile); is_input && lanes_in_line_ == 1 && input.column_stride == 1) {
+    if (const Patch input = strips_.patch(0, tile); is_input() && lanes_in_line_ == 1 && input.column_stride == 1) {
       values.data = input.data;
       values.row_stride = input.row_stride;
     } else {
@@ -77,7 +92,6 @@ class StripReducer {
       values.rows = 1;
       loops_.add(totals, values);
     }
-    return tile.rows;
   }
 
   const Strips& strips_;
@@ -98,7 +112,7 @@ void run(const backend::Reduce& job) {
   // A second pass costs less here than a running total whose scale changes.
   if (job.in_two_passes) return job.in_two_passes();
   const ReduceProblem& problem = job.problem;
-  const Strips strips(problem);
+  const Strips strips(problem, has_long_rows(problem));
   const ReducerLoops loops = reducer_loops(job.reducer, problem.value_dtype());
   const int64_t length = problem.length();
   const auto write = [&](const ResultWriter& writer, int64_t strip, const std::byte* totals) {
@@ -133,11 +147,6 @@ void run(const backend::Reduce& job) {
       loops.merge(totals, totals + part * part_bytes, strips.tile(strip, 0, 1).columns);
     write(writer, strip, totals);
   }
-}
-
-template <>
-void run(const backend::Softmax& job) {
-  job.decomposition();
 }
 
 }  // namespace wick::detail::cpu

@@ -14,11 +14,21 @@ struct LaneValues {
   // A value's position in its line is `first_position + row * row_step + lane_positions[lane]`.
   int64_t first_position;
   int64_t row_step;
-  const int64_t* lane_positions;
+  const int64_t* lane_positions;  ///< may be null for a reducer that gives no positions
+};
+
+/// Rows of neighbouring values, each of which goes into one total.
+struct RowValues {
+  const std::byte* data;
+  int64_t rows;
+  int64_t length;
+  int64_t row_stride;
+  int64_t first_position;
 };
 
 struct ReducerLoops : ErasedReducer {
   void (*add)(void* totals, const LaneValues& values);
+  void (*add_rows)(void* totals, const RowValues& values);
   void (*merge)(void* totals, const void* others, int64_t count);
   void (*finish)(Results results, const void* totals, int64_t count, const Epilogue& epilogue);
 };

@@ -1,4 +1,5 @@
 // What reductions and scans share. They take a strip of neighbouring lines at once, in tiles with a column for each.
+// A reduction turns those tiles into rows where the lines run through memory.
 #pragma once
 
 #include <bit>
@@ -39,18 +40,24 @@ WICK_HOST_DEVICE void put(Results results, int64_t place, typename Reducer::Tota
   }
 }
 
+/// Whether its lines run through memory, and are long enough to be reduced where they lie. Others are transposed.
+inline bool has_long_rows(const ReduceProblem& problem) { return problem.runs_along && problem.along.sizes[0] >= 24; }
+
 class Strips {
  public:
-  explicit Strips(const ReduceProblem& problem)
+  explicit Strips(const ReduceProblem& problem, bool has_rows = false)
       : problem_(problem),
-        width_(std::min(fitting_width(problem), row())),
-        height_(std::min(tile_size / width_, problem.along.sizes[0])),
+        has_rows_(has_rows),
+        tile_size_(has_rows && problem.program.steps.size() > 1 ? 1024 : Tiling::long_tile),
+        width_(std::min(fitting_width(), row())),
+        height_(std::min(tile_size_ / width_, problem.along.sizes[0])),
         schedule_(problem.program, width_ * height_) {}
 
   const ReduceProblem& problem() const { return problem_; }
   const Schedule& schedule() const { return schedule_; }
   int64_t count() const { return problem_.count() / row() * ceil_div(row(), width_); }
   int64_t width() const { return width_; }
+  bool has_rows() const { return has_rows_; }
 
   /// The largest that starts at a position and ends by `end`. Its first column is its first line.
   Tile tile(int64_t strip, int64_t position, int64_t end) const {
@@ -70,25 +77,30 @@ class Strips {
   }
 
   void evaluate(Evaluator& evaluator, const Tile& tile) const {
-    for (size_t input = 0; input < problem_.inputs; ++input) evaluator.input(input) = patch(input, tile);
-    evaluator.run(tile);
+    for (size_t input = 0; input < problem_.inputs; ++input) {
+      Patch& given = evaluator.input(input) = patch(input, tile);
+      if (has_rows_) std::swap(given.column_stride, given.row_stride);
+    }
+    evaluator.run(has_rows_ ? Tile{0, 0, 0, tile.rows, tile.columns} : tile);
   }
 
  private:
-  static constexpr int64_t tile_size = 4096;
   static constexpr int64_t widest = 512;
   static constexpr int64_t shortest_lone_line = 192;
 
   /// Lines that run through memory are taken one at a time, or if they are short, as many as a tile holds whole.
-  static int64_t fitting_width(const ReduceProblem& problem) {
-    if (!problem.runs_along) return widest;
-    const int64_t run = problem.along.sizes[0];
-    return run >= shortest_lone_line ? 1 : std::min<int64_t>(widest, std::bit_floor<uint64_t>(tile_size / run));
+  int64_t fitting_width() const {
+    if (!problem_.runs_along) return widest;
+    const int64_t run = problem_.along.sizes[0];
+    if (has_rows_) return std::max<int64_t>(tile_size_ / run, 1);
+    return run >= shortest_lone_line ? 1 : std::min<int64_t>(widest, std::bit_floor<uint64_t>(tile_size_ / run));
   }
 
   int64_t row() const { return problem_.across.sizes[0]; }
 
   const ReduceProblem& problem_;
+  bool has_rows_;
+  int64_t tile_size_;  ///< less where computed rows should stay in the nearest cache
   int64_t width_;
   int64_t height_;
   Schedule schedule_;

@@ -22,7 +22,7 @@ struct IndexAddOptions {
 
 /// The source is of no higher kind than the target: no floats into integers, for one.
 template <class Source, class Target>
-concept FitsInto = TensorLike<Source> && ResultFitsTarget<detail::fn::Add, Target, Source>;
+concept FitsInto = TensorOrExpr<Source> && ResultFitsTarget<detail::fn::Add, Target, Source>;
 
 }  // namespace wick
 
@@ -48,79 +48,80 @@ Array nonzero(const Expression& x);
 export namespace wick {
 
 /// The slices `x.select(dim, index[i])`, for an index of one dimension.
-template <TensorLike X, IntegralTensor I>
+template <TensorOrExpr X, IntegralValues I>
   requires SameDevice<X, I>
-[[nodiscard]] X index_select(const X& x, int64_t dim, const I& index, const IndexOptions& options = {}) {
-  return X(detail::index_select(x.erased(), dim, index.erased(), options));
+[[nodiscard]] detail::Evaluated<X> index_select(const X& x, int64_t dim, const I& index,
+                                                const IndexOptions& options = {}) {
+  return detail::Evaluated<X>(detail::index_select(detail::stored(x), dim, detail::stored(index), options));
 }
 
 /// For `dim` 1, result[i][j] = x[i][index[i][j]].
-template <TensorLike X, IntegralTensor I>
+template <TensorOrExpr X, IntegralValues I>
   requires SameDevice<X, I>
-[[nodiscard]] X gather(const X& x, int64_t dim, const I& index, const IndexOptions& options = {}) {
-  return X(detail::gather(x.erased(), dim, index.erased(), options));
+[[nodiscard]] detail::Evaluated<X> gather(const X& x, int64_t dim, const I& index, const IndexOptions& options = {}) {
+  return detail::Evaluated<X>(detail::gather(detail::stored(x), dim, detail::stored(index), options));
 }
 
 /// The elements at positions in row-major order. Negative ones count from the end.
-template <TensorLike X, IntegralTensor I>
+template <TensorOrExpr X, IntegralValues I>
   requires SameDevice<X, I>
-[[nodiscard]] X take(const X& x, const I& index, const IndexOptions& options = {}) {
-  return X(detail::take(x.erased(), index.erased(), options));
+[[nodiscard]] detail::Evaluated<X> take(const X& x, const I& index, const IndexOptions& options = {}) {
+  return detail::Evaluated<X>(detail::take(detail::stored(x), detail::stored(index), options));
 }
 
 /// Assigns `source.select(dim, i)` to `x.select(dim, index[i])`.
-template <TensorLike X, IntegralTensor I, FitsInto<X> S>
+template <TensorLike X, IntegralValues I, FitsInto<X> S>
   requires SameDevice<X, I, S>
 X index_copy(const X& x, int64_t dim, const I& index, const S& source, const ScatterOptions& options = {}) {
-  detail::index_copy(x.erased(), dim, index.erased(), source.erased(), options);
+  detail::index_copy(x.erased(), dim, detail::stored(index), detail::stored(source), options);
   return x;
 }
 
 /// Adds `alpha * source.select(dim, i)` to `x.select(dim, index[i])`. Returns x.
-template <TensorLike X, IntegralTensor I, FitsInto<X> S>
+template <TensorLike X, IntegralValues I, FitsInto<X> S>
   requires SameDevice<X, I, S>
 X index_add(const X& x, int64_t dim, const I& index, const S& source, const IndexAddOptions& options = {}) {
-  detail::index_add(x.erased(), dim, index.erased(), source.erased(), options);
+  detail::index_add(x.erased(), dim, detail::stored(index), detail::stored(source), options);
   return x;
 }
 
 /// Sets the slices `x.select(dim, index[i])` to `value`, and returns x. Negative indices count from the end.
-template <TensorLike X, IntegralTensor I>
+template <TensorLike X, IntegralValues I>
   requires SameDevice<X, I>
 X index_fill(const X& x, int64_t dim, const I& index, const Scalar& value, const IndexOptions& options = {}) {
-  detail::index_fill(x.erased(), dim, index.erased(), value, options);
+  detail::index_fill(x.erased(), dim, detail::stored(index), value, options);
   return x;
 }
 
 /// For `dim` 1, x[i][index[i][j]] = source[i][j].
-template <TensorLike X, IntegralTensor I, FitsInto<X> S>
+template <TensorLike X, IntegralValues I, FitsInto<X> S>
   requires SameDevice<X, I, S>
 X scatter(const X& x, int64_t dim, const I& index, const S& source, const ScatterOptions& options = {}) {
-  detail::scatter(x.erased(), dim, index.erased(), source.erased(), options);
+  detail::scatter(x.erased(), dim, detail::stored(index), detail::stored(source), options);
   return x;
 }
 
 /// For `dim` 1, x[i][index[i][j]] = value. Returns x.
-template <TensorLike X, IntegralTensor I>
+template <TensorLike X, IntegralValues I>
   requires SameDevice<X, I>
 X scatter(const X& x, int64_t dim, const I& index, const Scalar& value, const IndexOptions& options = {}) {
-  detail::scatter(x.erased(), dim, index.erased(), value, options);
+  detail::scatter(x.erased(), dim, detail::stored(index), value, options);
   return x;
 }
 
 /// For `dim` 1, x[i][index[i][j]] += source[i][j]. Returns x.
-template <TensorLike X, IntegralTensor I, FitsInto<X> S>
+template <TensorLike X, IntegralValues I, FitsInto<X> S>
   requires SameDevice<X, I, S>
 X scatter_add(const X& x, int64_t dim, const I& index, const S& source, const ScatterOptions& options = {}) {
-  detail::scatter_add(x.erased(), dim, index.erased(), source.erased(), options);
+  detail::scatter_add(x.erased(), dim, detail::stored(index), detail::stored(source), options);
   return x;
 }
 
 /// The elements where the mask is true, in row-major order, once both are broadcast. This waits for the GPU.
-template <TensorLike X, Mask M>
+template <TensorOrExpr X, Mask M>
   requires SameDevice<X, M>
-[[nodiscard]] X masked_select(const X& x, const M& mask) {
-  return X(detail::masked_select(x.erased(), mask.erased()));
+[[nodiscard]] detail::Evaluated<X> masked_select(const X& x, const M& mask) {
+  return detail::Evaluated<X>(detail::masked_select(detail::stored(x), mask.erased()));
 }
 
 /// Sets the elements to `value` where the mask, which broadcasts to x, is true. Returns x.
@@ -135,7 +136,7 @@ X masked_fill(const X& x, const M& mask, const Scalar& value) {
 template <TensorLike X, Mask M, FitsInto<X> S>
   requires SameDevice<X, M, S>
 X masked_scatter(const X& x, const M& mask, const S& source, const IndexOptions& options = {}) {
-  detail::masked_scatter(x.erased(), mask.erased(), source.erased(), options);
+  detail::masked_scatter(x.erased(), mask.erased(), detail::stored(source), options);
   return x;
 }
 

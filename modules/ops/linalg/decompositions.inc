@@ -84,63 +84,65 @@ Array matrix_rank(const Array& a, const RankOptions& options);
 export namespace wick {
 
 /// The ascending eigenvalues and orthonormal eigenvectors of a symmetric or Hermitian matrix.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] auto eigh(const X& a, const EighOptions& options = {}) {
-  auto [values, vectors] = detail::eigh("eigh", a.erased(), true, options);
-  return EigenResult<detail::RealOf<X>, X>{detail::RealOf<X>(std::move(values)), X(std::move(vectors))};
+  auto [values, vectors] = detail::eigh("eigh", detail::stored(a), true, options);
+  return EigenResult<detail::RealOf<X>, detail::Evaluated<X>>{detail::RealOf<X>(std::move(values)),
+                                                              detail::Evaluated<X>(std::move(vectors))};
 }
 
 /// The values of `eigh`, which takes less time without the vectors.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] auto eigvalsh(const X& a, const EighOptions& options = {}) {
-  return detail::RealOf<X>(detail::eigh("eigvalsh", a.erased(), false, options).first);
+  return detail::RealOf<X>(detail::eigh("eigvalsh", detail::stored(a), false, options).first);
 }
 
 /// The complex eigenvalues, in no set order, and right eigenvectors of any square matrix.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] auto eig(const X& a, const SolveOptions& options = {}) {
   using Z = detail::ComplexFor<X>;
-  auto [values, vectors] = detail::eig("eig", a.erased(), true, options);
+  auto [values, vectors] = detail::eig("eig", detail::stored(a), true, options);
   return EigenResult<Z, Z>{Z(std::move(values)), Z(std::move(vectors))};
 }
 
 /// The values of `eig`, which takes less time without the vectors.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] auto eigvals(const X& a, const SolveOptions& options = {}) {
-  return detail::ComplexFor<X>(detail::eig("eigvals", a.erased(), false, options).first);
+  return detail::ComplexFor<X>(detail::eig("eigvals", detail::stored(a), false, options).first);
 }
 
 /// By Householder reflections, so that the diagonal of r is real but may be negative.
-template <SolvableTensor X>
-[[nodiscard]] QrResult<X> qr(const X& a, const QrOptions& options = {}) {
-  auto [q, r] = detail::qr(a.erased(), options);
-  return {X(std::move(q)), X(std::move(r))};
+template <SolvableValues X>
+[[nodiscard]] QrResult<detail::Evaluated<X>> qr(const X& a, const QrOptions& options = {}) {
+  auto [q, r] = detail::qr(detail::stored(a), options);
+  return {detail::Evaluated<X>(std::move(q)), detail::Evaluated<X>(std::move(r))};
 }
 
 /// a = u diag(s) vh, with orthonormal u and vh, and real values that descend.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] auto svd(const X& a, const SvdOptions& options = {}) {
-  auto [u, s, vh] =
-      detail::svd("svd", a.erased(), options.full_matrices ? detail::Bases::Full : detail::Bases::Thin, options.check);
-  return SvdResult<X, detail::RealOf<X>>{X(std::move(u)), detail::RealOf<X>(std::move(s)), X(std::move(vh))};
+  auto [u, s, vh] = detail::svd("svd", detail::stored(a),
+                                options.full_matrices ? detail::Bases::Full : detail::Bases::Thin, options.check);
+  return SvdResult<detail::Evaluated<X>, detail::RealOf<X>>{
+      detail::Evaluated<X>(std::move(u)), detail::RealOf<X>(std::move(s)), detail::Evaluated<X>(std::move(vh))};
 }
 
 /// The values of `svd`, which takes less time without the vectors.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] auto svdvals(const X& a, const SolveOptions& options = {}) {
-  return detail::RealOf<X>(detail::svd("svdvals", a.erased(), detail::Bases::None, options.check).s);
+  return detail::RealOf<X>(detail::svd("svdvals", detail::stored(a), detail::Bases::None, options.check).s);
 }
 
 /// The Moore-Penrose inverse.
-template <SolvableTensor X>
-[[nodiscard]] X pinv(const X& a, const RankOptions& options = {}) {
-  return X(detail::pinv(a.erased(), options));
+template <SolvableValues X>
+[[nodiscard]] detail::Evaluated<X> pinv(const X& a, const RankOptions& options = {}) {
+  return detail::Evaluated<X>(detail::pinv(detail::stored(a), options));
 }
 
 /// Without `check`, a matrix that fails has the rank 0.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] detail::Indices<X> matrix_rank(const X& a, const RankOptions& options = {}) {
-  return detail::Indices<X>(detail::matrix_rank(a.erased(), options));
+  return detail::Indices<X>(detail::matrix_rank(detail::stored(a), options));
 }
 
 }  // namespace wick

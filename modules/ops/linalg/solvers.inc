@@ -84,77 +84,79 @@ LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options);
 export namespace wick {
 
 /// The x with a x = b, by LU with partial pivoting.
-template <SolvableTensor A, SolvableTensor B>
+template <SolvableValues A, SolvableValues B>
   requires SameDevice<A, B>
 [[nodiscard]] auto solve(const A& a, const B& b, const SolveOptions& options = {}) {
-  return detail::Promoted<A, B>(detail::solve(a.erased(), b.erased(), options));
+  return detail::Promoted<A, B>(detail::solve(detail::stored(a), detail::stored(b), options));
 }
 
 /// The inverse of each square matrix. With checks on, throws LinalgError if one is singular to working precision.
-template <SolvableTensor X>
-[[nodiscard]] X inv(const X& a, const SolveOptions& options = {}) {
-  return X(detail::inv(a.erased(), options));
+template <SolvableValues X>
+[[nodiscard]] detail::Evaluated<X> inv(const X& a, const SolveOptions& options = {}) {
+  return detail::Evaluated<X>(detail::inv(detail::stored(a), options));
 }
 
 /// A singular matrix is no error here, and gives 0. The product of the pivots overflows only if the determinant does.
-template <SolvableTensor X>
-[[nodiscard]] X det(const X& a, const SolveOptions& options = {}) {
-  return X(detail::det(a.erased(), options));
+template <SolvableValues X>
+[[nodiscard]] detail::Evaluated<X> det(const X& a, const SolveOptions& options = {}) {
+  return detail::Evaluated<X>(detail::det(detail::stored(a), options));
 }
 
 /// The determinant as sign exp(logabsdet): 0 and -infinity for a singular matrix.
-template <SolvableTensor X>
+template <SolvableValues X>
 [[nodiscard]] auto slogdet(const X& a, const SolveOptions& options = {}) {
-  auto [sign, logarithm] = detail::slogdet(a.erased(), options);
-  return SlogdetResult<X, detail::RealOf<X>>{X(std::move(sign)), detail::RealOf<X>(std::move(logarithm))};
+  auto [sign, logarithm] = detail::slogdet(detail::stored(a), options);
+  return SlogdetResult<detail::Evaluated<X>, detail::RealOf<X>>{detail::Evaluated<X>(std::move(sign)),
+                                                                detail::RealOf<X>(std::move(logarithm))};
 }
 
 /// Of a matrix of any shape.
-template <SolvableTensor X>
-[[nodiscard]] LuResult<X> lu_factor(const X& a, const SolveOptions& options = {}) {
-  auto [lu, pivots] = detail::lu_factor(a.erased(), options);
-  return {X(std::move(lu)), Tensor<int32_t, typename X::device_type>(std::move(pivots))};
+template <SolvableValues X>
+[[nodiscard]] LuResult<detail::Evaluated<X>> lu_factor(const X& a, const SolveOptions& options = {}) {
+  auto [lu, pivots] = detail::lu_factor(detail::stored(a), options);
+  return {detail::Evaluated<X>(std::move(lu)), Tensor<int32_t, typename X::device_type>(std::move(pivots))};
 }
 
 /// As `solve`, from the results of `lu_factor`.
-template <SolvableTensor A, IntegralTensor Pivots, SolvableTensor B>
+template <SolvableValues A, IntegralValues Pivots, SolvableValues B>
   requires SameDevice<A, Pivots, B>
 [[nodiscard]] auto lu_solve(const A& lu, const Pivots& pivots, const B& b, const LuSolveOptions& options = {}) {
-  return detail::Promoted<A, B>(detail::lu_solve(lu.erased(), pivots.erased(), b.erased(), options));
+  return detail::Promoted<A, B>(
+      detail::lu_solve(detail::stored(lu), detail::stored(pivots), detail::stored(b), options));
 }
 
 /// As `solve`, for the one triangle of a that the options name. The other is not read.
-template <SolvableTensor A, SolvableTensor B>
+template <SolvableValues A, SolvableValues B>
   requires SameDevice<A, B>
 [[nodiscard]] auto solve_triangular(const A& a, const B& b, const TriangularOptions& options) {
-  return detail::Promoted<A, B>(detail::solve_triangular(a.erased(), b.erased(), options));
+  return detail::Promoted<A, B>(detail::solve_triangular(detail::stored(a), detail::stored(b), options));
 }
 
 /// The triangular factor of a positive definite matrix, with zeros in its other triangle.
-template <SolvableTensor X>
-[[nodiscard]] X cholesky(const X& a, const CholeskyOptions& options = {}) {
-  return X(detail::cholesky(a.erased(), options));
+template <SolvableValues X>
+[[nodiscard]] detail::Evaluated<X> cholesky(const X& a, const CholeskyOptions& options = {}) {
+  return detail::Evaluated<X>(detail::cholesky(detail::stored(a), options));
 }
 
 /// As `solve`, from the result of `cholesky`. The right side comes first, as in PyTorch.
-template <SolvableTensor B, SolvableTensor A>
+template <SolvableValues B, SolvableValues A>
   requires SameDevice<A, B>
 [[nodiscard]] auto cholesky_solve(const B& b, const A& factor, const CholeskyOptions& options = {}) {
-  return detail::Promoted<A, B>(detail::cholesky_solve(b.erased(), factor.erased(), options));
+  return detail::Promoted<A, B>(detail::cholesky_solve(detail::stored(b), detail::stored(factor), options));
 }
 
 /// As `inv`, from the result of `cholesky`.
-template <SolvableTensor X>
-[[nodiscard]] X cholesky_inverse(const X& factor, const CholeskyOptions& options = {}) {
-  return X(detail::cholesky_inverse(factor.erased(), options));
+template <SolvableValues X>
+[[nodiscard]] detail::Evaluated<X> cholesky_inverse(const X& factor, const CholeskyOptions& options = {}) {
+  return detail::Evaluated<X>(detail::cholesky_inverse(detail::stored(factor), options));
 }
 
 /// The x that brings a x nearest to b; if there are several, the shortest.
-template <SolvableTensor A, SolvableTensor B>
+template <SolvableValues A, SolvableValues B>
   requires SameDevice<A, B>
 [[nodiscard]] auto lstsq(const A& a, const B& b, const LstsqOptions& options = {}) {
   using X = detail::Promoted<A, B>;
-  auto [solution, residuals, rank] = detail::lstsq(a.erased(), b.erased(), options);
+  auto [solution, residuals, rank] = detail::lstsq(detail::stored(a), detail::stored(b), options);
   return LstsqResult<X, detail::RealOf<X>>{X(std::move(solution)), detail::RealOf<X>(std::move(residuals)),
                                            detail::Indices<X>(std::move(rank))};
 }

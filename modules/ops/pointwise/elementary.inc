@@ -163,6 +163,27 @@ template <Operand X>
   return detail::call<detail::fn::Sigmoid>(x);
 }
 
+/// 0 in place of each negative number. NaN stays.
+template <Operand X>
+  requires OperandsOf<detail::fn::Relu, X>
+[[nodiscard]] auto relu(const X& x) {
+  return detail::call<detail::fn::Relu>(x);
+}
+
+/// x times the standard normal distribution function of x, with no approximation by tanh.
+template <Operand X>
+  requires OperandsOf<detail::fn::Gelu, X>
+[[nodiscard]] auto gelu(const X& x) {
+  return detail::call<detail::fn::Gelu>(x);
+}
+
+/// x * sigmoid(x).
+template <Operand X>
+  requires OperandsOf<detail::fn::Silu, X>
+[[nodiscard]] auto silu(const X& x) {
+  return detail::call<detail::fn::Silu>(x);
+}
+
 /// The error function.
 template <Operand X>
   requires OperandsOf<detail::fn::Erf, X>

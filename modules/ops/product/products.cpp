@@ -11,6 +11,8 @@ module;
 
 module wick;
 
+import :expression_graph;
+
 import :matmul;
 
 namespace wick::detail {
@@ -81,15 +83,15 @@ Array cross(const Array& a, const Array& b, const CrossOptions& options) {
                                  a.shape, b.shape));
   }
   Array product = allocate("cross", shape, dtype, a.device);
-  const Array left = cast(a, computed_dtype(dtype));
-  const Array right = cast(b, computed_dtype(dtype));
-  // Both terms are rounded alike, so that the product of a vector with itself is exactly 0.
-  const auto term = [&](int first, int second) {
-    return compute<fn::Multiply>(select(left, dim, first % 3), select(right, dim, second % 3));
+  const auto along = [&](const Array& vectors, int axis) {
+    return cast(Expression(select(vectors, dim, axis % 3)), computed_dtype(dtype));
   };
-  for (int axis = 0; axis < 3; ++axis) {
-    compute_into<fn::Subtract>(select(product, dim, axis), term(axis + 1, axis + 2), term(axis + 2, axis + 1));
-  }
+  const auto component = [&](int axis) {
+    return deferred<fn::UnfusedSubtract>(deferred<fn::Multiply>(along(a, axis + 1), along(b, axis + 2)),
+                                         deferred<fn::Multiply>(along(a, axis + 2), along(b, axis + 1)));
+  };
+  evaluate_into("cross", std::array{select(product, dim, 0), select(product, dim, 1), select(product, dim, 2)},
+                std::array{component(0), component(1), component(2)});
   return product;
 }
 

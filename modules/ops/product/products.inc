@@ -34,53 +34,53 @@ Array trace(const Array& a);
 export namespace wick {
 
 /// The matrix product, by NumPy's rules: a 1-D `a` is a row and a 1-D `b` a column, and that dimension is dropped.
-template <TensorLike A, TensorLike B>
+template <TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<A, B>
 [[nodiscard]] auto matmul(const A& a, const B& b) {
-  return detail::Promoted<A, B>(detail::matmul(a.erased(), b.erased()));
+  return detail::Promoted<A, B>(detail::matmul(detail::stored(a), detail::stored(b)));
 }
 
 /// beta input + alpha a b, for two matrices. The input broadcasts to the product.
-template <TensorLike X, TensorLike A, TensorLike B>
+template <TensorOrExpr X, TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<X, A, B>
 [[nodiscard]] auto addmm(const X& input, const A& a, const B& b, const AddmmOptions& options = {}) {
   return detail::Promoted<X, detail::Promoted<A, B>>(
-      detail::add_product("addmm", 2, input.erased(), a.erased(), b.erased(), options));
+      detail::add_product("addmm", 2, detail::stored(input), detail::stored(a), detail::stored(b), options));
 }
 
 /// As `addmm`, for factors with one batch dimension.
-template <TensorLike X, TensorLike A, TensorLike B>
+template <TensorOrExpr X, TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<X, A, B>
 [[nodiscard]] auto baddbmm(const X& input, const A& a, const B& b, const AddmmOptions& options = {}) {
   return detail::Promoted<X, detail::Promoted<A, B>>(
-      detail::add_product("baddbmm", 3, input.erased(), a.erased(), b.erased(), options));
+      detail::add_product("baddbmm", 3, detail::stored(input), detail::stored(a), detail::stored(b), options));
 }
 
 /// Of two vectors. Neither is conjugated.
-template <TensorLike A, TensorLike B>
+template <TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<A, B>
 [[nodiscard]] auto dot(const A& a, const B& b) {
-  return detail::Promoted<A, B>(detail::dot(a.erased(), b.erased()));
+  return detail::Promoted<A, B>(detail::dot(detail::stored(a), detail::stored(b)));
 }
 
 /// Of two vectors: the matrix of each a[i] b[j].
-template <TensorLike A, TensorLike B>
+template <TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<A, B>
 [[nodiscard]] auto outer(const A& a, const B& b) {
-  return detail::Promoted<A, B>(detail::outer(a.erased(), b.erased()));
+  return detail::Promoted<A, B>(detail::outer(detail::stored(a), detail::stored(b)));
 }
 
 /// Along a dimension of size 3, which counts among those that the operands broadcast to.
-template <TensorLike A, TensorLike B>
+template <TensorOrExpr A, TensorOrExpr B>
   requires SameDevice<A, B>
 [[nodiscard]] auto cross(const A& a, const B& b, const CrossOptions& options = {}) {
-  return detail::Promoted<A, B>(detail::cross(a.erased(), b.erased(), options));
+  return detail::Promoted<A, B>(detail::cross(detail::stored(a), detail::stored(b), options));
 }
 
 /// The `sum` of each matrix's diagonal.
-template <TensorLike X>
+template <TensorOrExpr X>
 [[nodiscard]] auto trace(const X& a) {
-  return detail::Result<detail::sum_dtype(detail::static_dtype<X>), X>(detail::trace(a.erased()));
+  return detail::Result<detail::sum_dtype(detail::static_dtype<X>), X>(detail::trace(detail::stored(a)));
 }
 
 }  // namespace wick

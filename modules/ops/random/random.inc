@@ -224,38 +224,41 @@ template <Integral T = int64_t, Device D = Cpu>
 }
 
 /// As `rand`, with the shape, dtype and device of x.
-template <InexactTensor X>
-[[nodiscard]] X rand_like(const X& x, Generator& generator = default_generator()) {
-  return X(detail::draw({detail::Distribution::Rand}, x.shape(), generator, x.dtype(), x.erased().device));
+template <InexactValues X>
+[[nodiscard]] detail::Evaluated<X> rand_like(const X& x, Generator& generator = default_generator()) {
+  return detail::Evaluated<X>(
+      detail::draw({detail::Distribution::Rand}, x.shape(), generator, x.dtype(), detail::device_of(x)));
 }
 
 /// As `randn`, with the shape, dtype and device of x.
-template <InexactTensor X>
-[[nodiscard]] X randn_like(const X& x, Generator& generator = default_generator()) {
-  return X(detail::draw({detail::Distribution::Randn}, x.shape(), generator, x.dtype(), x.erased().device));
+template <InexactValues X>
+[[nodiscard]] detail::Evaluated<X> randn_like(const X& x, Generator& generator = default_generator()) {
+  return detail::Evaluated<X>(
+      detail::draw({detail::Distribution::Randn}, x.shape(), generator, x.dtype(), detail::device_of(x)));
 }
 
 /// 1 or 0 for each probability, in its type.
-template <FloatingTensor X>
-[[nodiscard]] X bernoulli(const X& probabilities, Generator& generator, const BernoulliOptions& options = {}) {
-  return X(detail::bernoulli(probabilities.erased(), generator, options));
+template <FloatingValues X>
+[[nodiscard]] detail::Evaluated<X> bernoulli(const X& probabilities, Generator& generator,
+                                             const BernoulliOptions& options = {}) {
+  return detail::Evaluated<X>(detail::bernoulli(detail::stored(probabilities), generator, options));
 }
 
 /// 1 or 0 for each probability, from the default generator.
-template <FloatingTensor X>
-[[nodiscard]] X bernoulli(const X& probabilities, const BernoulliOptions& options = {}) {
+template <FloatingValues X>
+[[nodiscard]] detail::Evaluated<X> bernoulli(const X& probabilities, const BernoulliOptions& options = {}) {
   return bernoulli(probabilities, default_generator(), options);
 }
 
 /// So many indices into the last dimension, for each line of weights. An index of weight 0 is never drawn.
-template <OrderedTensor X>
+template <OrderedValues X>
 [[nodiscard]] detail::Indices<X> multinomial(const X& weights, int64_t count, Generator& generator,
                                              const MultinomialOptions& options = {}) {
-  return detail::Indices<X>(detail::multinomial(weights.erased(), count, generator, options));
+  return detail::Indices<X>(detail::multinomial(detail::stored(weights), count, generator, options));
 }
 
 /// Indices by their weights, from the default generator.
-template <OrderedTensor X>
+template <OrderedValues X>
 [[nodiscard]] detail::Indices<X> multinomial(const X& weights, int64_t count, const MultinomialOptions& options = {}) {
   return multinomial(weights, count, default_generator(), options);
 }

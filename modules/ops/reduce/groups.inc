@@ -47,8 +47,8 @@ template <class X, class Bins>
 auto typed_histogram(const X& x, const Bins& bins, const Array* weights, const HistogramOptions& options) {
   using Reals = Result<histogram_dtype(static_dtype<X>), X>;
   Array edges;
-  if constexpr (TensorLike<Bins>) {
-    edges = histogram_edges(x.erased(), bins.erased(), options);
+  if constexpr (TensorOrExpr<Bins>) {
+    edges = histogram_edges(x.erased(), stored(bins), options);
   } else {
     edges = histogram_edges(x.erased(), static_cast<int64_t>(bins), options);
   }
@@ -62,14 +62,14 @@ export namespace wick {
 
 /// A number of equal bins, or a tensor of their ascending edges.
 template <class B>
-concept Bins = std::integral<B> || OrderedTensor<B>;
+concept Bins = std::integral<B> || OrderedValues<B>;
 
 /// One result for each stretch of `dim` between neighbouring offsets, of the type that `sum` gives; so a mean
 /// needs Inexact elements. This waits for the GPU, to check the offsets.
-template <TensorOrExpr X, IntegralTensor O>
+template <TensorOrExpr X, IntegralValues O>
   requires SameDevice<X, O>
 [[nodiscard]] detail::Sums<X> segment_reduce(const X& x, const O& offsets, const SegmentOptions& options = {}) {
-  return detail::Sums<X>(detail::segment_reduce(x.erased(), offsets.erased(), options));
+  return detail::Sums<X>(detail::segment_reduce(x.erased(), detail::stored(offsets), options));
 }
 
 /// How often each integer from 0 to the largest occurs. This waits for the GPU.
@@ -79,10 +79,11 @@ template <IntegralValues X>
 }
 
 /// The sums of their weights instead. Whole weights give double.
-template <IntegralValues X, TensorLike W>
+template <IntegralValues X, TensorOrExpr W>
   requires SameDevice<X, W>
 [[nodiscard]] detail::Means<W> bincount(const X& x, const W& weights, const BincountOptions& options = {}) {
-  return detail::Means<W>(detail::bincount(x.erased(), &weights.erased(), options));
+  const detail::Array& in_memory = detail::stored(weights);
+  return detail::Means<W>(detail::bincount(x.erased(), &in_memory, options));
 }
 
 /// How many elements lie in each bin, which holds its lower edge; the last one holds both. NaN lies in none.
@@ -94,10 +95,11 @@ template <OrderedValues X, Bins B>
 }
 
 /// The sums of their weights instead, which have x's shape.
-template <OrderedValues X, Bins B, OrderedTensor W>
+template <OrderedValues X, Bins B, OrderedValues W>
   requires SameDevice<X, B, W>
 [[nodiscard]] auto histogram(const X& x, const B& bins, const W& weights, const HistogramOptions& options = {}) {
-  return detail::typed_histogram(x, bins, &weights.erased(), options);
+  const detail::Array& in_memory = detail::stored(weights);
+  return detail::typed_histogram(x, bins, &in_memory, options);
 }
 
 }  // namespace wick

@@ -1,8 +1,6 @@
 module;
 
 #include <bitset>
-#include <complex>
-#include <limits>
 #include <utility>
 
 #include "backend/reduce.h"
@@ -33,6 +31,10 @@ Reduction nonempty_reduction(std::string_view operation, const Expression& x, co
   return reduction;
 }
 
+ReducerId extreme_at(End end) {
+  return end == End::Largest ? reducer_id<reducers::Largest> : reducer_id<reducers::Smallest>;
+}
+
 ReducerId first_at(End end) {
   return end == End::Largest ? reducer_id<reducers::FirstLargest> : reducer_id<reducers::FirstSmallest>;
 }
@@ -44,8 +46,7 @@ Array reduce(std::string_view operation, ReducerId reducer, const Expression& x,
   const TraceScope traced(operation);
   check_dtype(operation, x.dtype(), traits_of(reducer).takes(x.dtype()), "Ordered");
   const Reduction reduction(operation, x, options);
-  return reduction.shaped(reduction.length() == 0 ? reduction.of_no_elements(reducer, x.dtype(), dtype)
-                                                  : reduction.reduce(reducer, x, dtype));
+  return reduction.shaped(reduction.reduce(reducer, x, dtype));
 }
 
 Array sum(const Expression& x, const ReduceOptions& options) {
@@ -56,26 +57,27 @@ Array mean(const Expression& x, const ReduceOptions& options) {
   const TraceScope traced("mean");
   const Reduction reduction("mean", x, options);
   const DType dtype = mean_dtype(x.dtype());
-  if (reduction.length() == 0) {
-    constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
-    return reduction.shaped(cast(reduction.filled(std::complex(unknown, unknown), DType::Complex128), dtype));
-  }
-  const Epilogue epilogue{.divisor = static_cast<double>(reduction.length())};
-  if (!is_long_integer(x.dtype()))
-    return reduction.shaped(reduction.reduce(reducer_id<reducers::Sum>, cast(x, dtype), dtype, epilogue));
-  // The digits that a double lacks are summed in the same pass, as imaginary parts.
-  const Expression rests = deferred<fn::LowBits>(x);
-  const Expression both = deferred<fn::Add>(cast(deferred<fn::Subtract>(x, rests), dtype),
-                                            deferred<fn::Multiply>(cast(rests, dtype), std::complex<double>(0, 1)));
-  const Array means = reduction.reduce(reducer_id<reducers::Sum>, both, DType::Complex128, epilogue);
-  return reduction.shaped(compute<fn::Add>(deferred<fn::Real>(means), deferred<fn::Imag>(means)));
+  if (reduction.length() == 0 || dtype != x.dtype())
+    return reduction.shaped(evaluate_as("mean", reduction.lazy_mean(x), dtype));
+  return reduction.shaped(
+      reduction.reduce(reducer_id<reducers::Sum>, x, dtype, {.divisor = static_cast<double>(reduction.length())}));
+}
+
+Expression lazy_sum(const Expression& x, int64_t dim) {
+  return Reduction("sum", x, {.dims = {dim}}).lazy(reducer_id<reducers::Sum>, x, sum_dtype(x.dtype()));
+}
+
+Expression lazy_mean(const Expression& x, int64_t dim) { return Reduction("mean", x, {.dims = {dim}}).lazy_mean(x); }
+
+Expression lazy_extreme(End end, const Expression& x, int64_t dim) {
+  return nonempty_reduction(end == End::Largest ? "amax" : "amin", x, {.dims = {dim}})
+      .lazy(extreme_at(end), x, x.dtype());
 }
 
 Array extreme(std::string_view operation, End end, const Expression& x, const ReduceOptions& options) {
   const TraceScope traced(operation);
   const Reduction reduction = nonempty_reduction(operation, x, options);
-  return reduction.shaped(reduction.reduce(
-      end == End::Largest ? reducer_id<reducers::Largest> : reducer_id<reducers::Smallest>, x, x.dtype()));
+  return reduction.shaped(reduction.reduce(extreme_at(end), x, x.dtype()));
 }
 
 std::pair<Array, Array> find_extreme(std::string_view operation, End end, const Expression& x,

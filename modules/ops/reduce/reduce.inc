@@ -40,13 +40,6 @@ struct ValuesAndIndices {
 
 namespace wick::detail {
 
-constexpr DType sum_dtype(DType dtype) {
-  if (kind_of(dtype) >= Kind::Real) return dtype;
-  return dtype >= DType::UInt16 ? DType::UInt64 : DType::Int64;
-}
-
-constexpr DType mean_dtype(DType dtype) { return kind_of(dtype) >= Kind::Real ? dtype : DType::Float64; }
-
 template <class X>
 using Sums = Result<sum_dtype(static_dtype<X>), X>;
 template <class X>

@@ -1,10 +1,12 @@
 module;
 
 #include <complex>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
 
+#include "backend/function_id.h"
 #include "backend/reduce.h"
 #include "backend/run.h"
 #include "core/error.h"
@@ -18,16 +20,17 @@ namespace wick::detail {
 
 Reduction::Reduction(std::string_view operation, const Expression& x, const ReduceOptions& options)
     : operation_(operation), whole_(x.description().shape), kept_(whole_), device_(x.description().device) {
+  DimSet dims;
   for (const int64_t dim : options.dims) {
     const int wrapped = wrap_dim(operation, dim, whole_.size());
-    if (dims_[wrapped])
+    if (dims[wrapped])
       throw ValueError(format_text("{}: {} names dimension {} twice", operation, options.dims, wrapped));
-    dims_[wrapped] = true;
+    dims[wrapped] = true;
   }
-  if (options.dims.empty()) dims_.set();
+  if (options.dims.empty()) dims.set();
   for (int dim = 0; dim < whole_.size(); ++dim) {
-    if (dims_[dim]) length_ *= std::exchange(kept_[dim], 1);
-    if (!dims_[dim] || options.keepdim) result_.push_back(kept_[dim]);
+    if (dims[dim]) length_ *= std::exchange(kept_[dim], 1);
+    if (!dims[dim] || options.keepdim) result_.push_back(kept_[dim]);
   }
 }
 
@@ -38,28 +41,48 @@ Array Reduction::filled(const Scalar& value, DType dtype) const {
 }
 
 Array Reduction::reduce(ReducerId reducer, const Expression& x, DType dtype, const Epilogue& epilogue) const {
+  if (length_ == 0) return of_no_elements(reducer, x.dtype(), dtype);
   Array result = allocate_kept(dtype);
-  run(reducer, x, {&result, 1}, epilogue);
+  if (x.node().size.is_pointwise || traits_of(reducer).gives_positions) {
+    run_reduction(operation_, reducer, as_pointwise(x), {&result, 1}, epilogue);
+  } else {
+    evaluate_into(operation_, {&result, 1}, std::array{lazy(reducer, x, dtype, epilogue)});
+  }
   return result;
+}
+
+Expression Reduction::lazy(ReducerId reducer, const Expression& x, DType dtype, const Epilogue& epilogue) const {
+  return length_ == 0 ? of_no_elements(reducer, x.dtype(), dtype) : reduced(reducer, x, kept_, dtype, epilogue);
+}
+
+Expression Reduction::lazy_mean(const Expression& x) const {
+  const DType dtype = mean_dtype(x.dtype());
+  if (length_ == 0) {
+    constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+    return cast(filled(std::complex(unknown, unknown), DType::Complex128), dtype);
+  }
+  const Epilogue epilogue{.divisor = static_cast<double>(length_)};
+  if (!is_long_integer(x.dtype())) return lazy(reducer_id<reducers::Sum>, cast(x, dtype), dtype, epilogue);
+  // The digits that a double lacks are summed in the same pass, as imaginary parts.
+  const Expression rests = deferred<fn::LowBits>(x);
+  const Expression both = deferred<fn::Add>(cast(deferred<fn::Subtract>(x, rests), dtype),
+                                            deferred<fn::Multiply>(cast(rests, dtype), std::complex<double>(0, 1)));
+  const Expression means = lazy(reducer_id<reducers::Sum>, both, DType::Complex128, epilogue);
+  return deferred<fn::Add>(deferred<fn::Real>(means), deferred<fn::Imag>(means));
 }
 
 std::pair<Array, Array> Reduction::reduce_to_pair(ReducerId reducer, const Expression& x, DType dtype,
                                                   DType second_dtype) const {
   const std::array results{allocate_kept(dtype), allocate_kept(second_dtype)};
-  run(reducer, x, results, {});
+  run_reduction(operation_, reducer, as_pointwise(x), results, {});
   return {results[0], results[1]};
 }
 
-Array Reduction::first_elements(const Expression& x) const {
-  if (x.is_tensor()) {
-    Array corner = x.description();
-    corner.shape = kept_;
-    return corner;
+Expression Reduction::first_elements(const Expression& x) const {
+  Expression first = x;
+  for (int dim = 0; dim < whole_.size(); ++dim) {
+    if (kept_[dim] != whole_[dim]) first = slice(first, dim, {.stop = 1});
   }
-  ProgramBuilder builder(operation_);
-  const Value value = Lowering(builder).add(x);
-  Array first = allocate_kept(value.dtype);
-  builder.run({&first, 1}, {&value, 1});
   return first;
 }
 
@@ -71,14 +94,16 @@ Array Reduction::of_no_elements(ReducerId reducer, DType elements, DType dtype) 
   return filled(result, dtype);
 }
 
-void Reduction::run(ReducerId reducer, const Expression& x, std::span<const Array> outputs, const Epilogue& epilogue,
-                    Decomposition in_two_passes) const {
-  if (kept_.numel() == 0) return;
-  const ReducerTraits& traits = traits_of(reducer);
-  ProgramBuilder builder(operation_);
-  const Value value = builder.cast(Lowering(builder).add(x), traits.value_dtype(x.dtype()));
-  const ReduceProblem problem = builder.reduce_problem({&value, 1}, dims_, traits.gives_positions, outputs);
-  backend::run(device_, backend::Reduce{reducer, problem, epilogue, in_two_passes});
+Exponentials::Exponentials(const Reduction& lines, const Expression& x)
+    : largest(lines.lazy(reducer_id<reducers::Largest>, x, x.dtype())),
+      shifted(deferred<fn::Subtract>(x, largest)),
+      weights(deferred<fn::Exp>(shifted)),
+      total(lines.lazy(reducer_id<reducers::Sum>, weights, x.dtype())) {}
+
+Array evaluate_as(std::string_view operation, const Expression& x, DType dtype) {
+  Array result = allocate(operation, x.shape(), dtype, x.description().device);
+  evaluate_into(operation, {&result, 1}, {&x, 1});
+  return result;
 }
 
 std::pair<Array, Array> scan(std::string_view operation, ScannerId scanner, const Expression& x, int64_t dim,
@@ -89,8 +114,9 @@ std::pair<Array, Array> scan(std::string_view operation, ScannerId scanner, cons
   std::vector outputs{allocate(operation, model.shape, dtype, model.device)};
   if (traits.gives_positions) outputs.push_back(allocate(operation, model.shape, DType::Int64, model.device));
   if (model.numel() > 0) {
+    const Expression pointwise = as_pointwise(x);
     ProgramBuilder builder(operation);
-    std::vector values{builder.cast(Lowering(builder).add(x), traits.value_dtype(model.dtype))};
+    std::vector values{builder.cast(Lowering(builder).add(pointwise), traits.value_dtype(model.dtype))};
     if (keys) values.push_back(builder.cast(builder.input(*keys), DType::Int64));
     backend::run(model.device, backend::Scan{scanner, builder.reduce_problem(values, along, true, outputs)});
   }

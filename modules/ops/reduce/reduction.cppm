@@ -10,6 +10,7 @@ module;
 
 module wick:reduction;
 
+import :expression_graph;
 import :interface;
 import :program_builder;
 
@@ -26,31 +27,44 @@ class Reduction {
   /// Throws ShapeError if that is none.
   void require_elements() const;
 
-  // These keep the reduced dimensions. Only `filled` and `of_no_elements` take a length of 0.
+  // These keep the reduced dimensions. With a length of 0, a reducer finishes its identity.
   Array filled(const Scalar& value, DType dtype) const;
   Array reduce(ReducerId reducer, const Expression& x, DType dtype, const Epilogue& epilogue = {}) const;
+  Expression lazy(ReducerId reducer, const Expression& x, DType dtype, const Epilogue& epilogue = {}) const;
+  Expression lazy_mean(const Expression& x) const;
+
+  // These need elements.
   std::pair<Array, Array> reduce_to_pair(ReducerId reducer, const Expression& x, DType dtype, DType second_dtype) const;
-  Array of_no_elements(ReducerId reducer, DType elements, DType dtype) const;
-  Array first_elements(const Expression& x) const;
+  Expression first_elements(const Expression& x) const;
 
   /// Drops them, unless the options said otherwise.
   Array shaped(const Array& kept) const { return view(kept, result_); }
 
   Array allocate_kept(DType dtype) const { return allocate(operation_, kept_, dtype, device_); }
 
-  /// Writes the reducer's results to outputs from `allocate_kept`.
-  void run(ReducerId reducer, const Expression& x, std::span<const Array> outputs, const Epilogue& epilogue,
-           Decomposition in_two_passes = {}) const;
-
  private:
+  Array of_no_elements(ReducerId reducer, DType elements, DType dtype) const;
+
   std::string_view operation_;
-  DimSet dims_ = 0;
   Shape whole_;
   Shape kept_;
   Shape result_;
   int64_t length_ = 1;
   DeviceId device_;
 };
+
+/// The parts of a softmax of floats or doubles, in which no exponent is above 0.
+struct Exponentials {
+  Expression largest;
+  Expression shifted;  ///< x - largest
+  Expression weights;  ///< exp(shifted)
+  Expression total;    ///< of the weights: NaN unless the largest is finite
+
+  Exponentials(const Reduction& lines, const Expression& x);
+};
+
+/// A contiguous tensor.
+Array evaluate_as(std::string_view operation, const Expression& x, DType dtype);
 
 /// The running results in `dtype`, and the second ones if there are any. With keys, which ascend along `dim` and
 /// broadcast to x, it starts again at each new key.

@@ -1,13 +1,13 @@
 module;
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "backend/function_id.h"
 #include "backend/reduce.h"
-#include "backend/run.h"
 #include "core/error.h"
 #include "core/format_text.h"
 #include "core/trace.h"
@@ -24,56 +24,37 @@ constexpr double endless = std::numeric_limits<double>::infinity();
 /// In float, double or a complex type.
 Expression as_computed(const Expression& x) { return cast(x, computed_dtype(mean_dtype(x.dtype()))); }
 
-/// A contiguous tensor.
-Array evaluate_as(std::string_view operation, const Expression& x, DType dtype) {
-  Array result = allocate(operation, x.description().shape, dtype, x.description().device);
-  assign(result, x);
-  return result;
-}
-
-/// The largest of floats or doubles, and the sum of exp(value - largest), which counts only if that is finite.
-std::pair<Array, Array> sum_exp(const Reduction& reduction, const Expression& x) {
-  std::array results{reduction.allocate_kept(x.dtype()), reduction.allocate_kept(x.dtype())};
-  const auto in_two_passes = [&] {
-    const Array& largest = results[0];
-    reduction.run(reducer_id<reducers::Largest>, x, {&largest, 1}, {});
-    const Array shift = evaluate(deferred<fn::Where>(deferred<fn::Isfinite>(largest), largest, 0));
-    reduction.run(reducer_id<reducers::Sum>, deferred<fn::Exp>(deferred<fn::Subtract>(x, shift)), {&results[1], 1}, {});
-  };
-  reduction.run(reducer_id<reducers::SumExp>, x, results, {}, in_two_passes);
-  return {results[0], results[1]};
-}
-
 /// Of floats or doubles. Their distances from a centre are squared, and halved first so that none overflows.
-Array real_variance(const Reduction& reduction, const Expression& x, Epilogue epilogue, DType dtype) {
+Expression real_variance(const Reduction& reduction, const Expression& x, Epilogue epilogue, DType dtype) {
   // The squares of floats are summed as doubles, which have digits enough for any element to serve as the centre.
-  const Array centre = x.dtype() == DType::Float32 ? reduction.first_elements(x)
-                                                   : reduction.reduce(reducer_id<reducers::Sum>, x, DType::Float64,
-                                                                      {.divisor = epilogue.count});
+  const bool takes_first = x.dtype() == DType::Float32 && x.node().size.is_pointwise && is_unrollable(x);
+  const Expression centre = takes_first ? reduction.first_elements(x) : reduction.lazy_mean(x);
   epilogue.divisor /= 4;  // undoes the halving
-  return reduction.reduce(reducer_id<reducers::Variance>,
-                          deferred<fn::Subtract>(deferred<fn::Multiply>(x, 0.5), deferred<fn::Multiply>(centre, 0.5)),
-                          dtype, epilogue);
+  return reduction.lazy(reducer_id<reducers::Variance>,
+                        deferred<fn::Subtract>(deferred<fn::Multiply>(x, 0.5), deferred<fn::Multiply>(centre, 0.5)),
+                        dtype, epilogue);
+}
+
+/// Keeps the reduced dimensions.
+Expression variance_of(const Reduction& reduction, const Expression& x, double correction, bool takes_root) {
+  const DType dtype = norm_dtype(x.dtype());
+  if (reduction.length() == 0) return reduction.filled(std::numeric_limits<double>::quiet_NaN(), dtype);
+  const auto count = static_cast<double>(reduction.length());
+  const Epilogue epilogue{std::max(count - correction, 0.0), count, takes_root};
+  // Long integers that lie close together differ only in digits that a double lacks.
+  if (is_long_integer(x.dtype()))
+    return real_variance(reduction, deferred<fn::Difference>(x, reduction.first_elements(x)), epilogue, dtype);
+  if (kind_of(x.dtype()) != Kind::Complex) return real_variance(reduction, as_computed(x), epilogue, dtype);
+  const Expression of_real = real_variance(reduction, deferred<fn::Real>(x), epilogue, dtype);
+  const Expression of_imag = real_variance(reduction, deferred<fn::Imag>(x), epilogue, dtype);
+  return takes_root ? deferred<fn::Hypot>(of_real, of_imag) : deferred<fn::Add>(of_real, of_imag);
 }
 
 Array variance(std::string_view operation, const Expression& x, const VarianceOptions& options, bool takes_root) {
   const TraceScope traced(operation);
   const Reduction reduction(operation, x, {options.dims, options.keepdim});
-  const DType dtype = norm_dtype(x.dtype());
-  if (reduction.length() == 0)
-    return reduction.shaped(reduction.filled(std::numeric_limits<double>::quiet_NaN(), dtype));
-  const auto count = static_cast<double>(reduction.length());
-  const Epilogue epilogue{std::max(count - options.correction, 0.0), count, takes_root};
-  // Long integers that lie close together differ only in digits that a double lacks.
-  if (is_long_integer(x.dtype())) {
-    return reduction.shaped(
-        real_variance(reduction, deferred<fn::Difference>(x, reduction.first_elements(x)), epilogue, dtype));
-  }
-  if (kind_of(x.dtype()) != Kind::Complex)
-    return reduction.shaped(real_variance(reduction, as_computed(x), epilogue, dtype));
-  const Array of_real = real_variance(reduction, deferred<fn::Real>(x), epilogue, dtype);
-  const Array of_imag = real_variance(reduction, deferred<fn::Imag>(x), epilogue, dtype);
-  return reduction.shaped(takes_root ? compute<fn::Hypot>(of_real, of_imag) : compute<fn::Add>(of_real, of_imag));
+  const Expression variances = variance_of(reduction, x, options.correction, takes_root);
+  return reduction.shaped(evaluate_as(operation, variances, variances.dtype()));
 }
 
 /// Keeps the reduced dimensions.
@@ -118,6 +99,20 @@ Array norm_of(std::string_view operation, const Expression& x, const NormOptions
 
 Array var(const Expression& x, const VarianceOptions& options) { return variance("var", x, options, false); }
 Array stddev(const Expression& x, const VarianceOptions& options) { return variance("stddev", x, options, true); }
+
+Expression lazy_var(const Expression& x, int64_t dim, double correction) {
+  return variance_of(Reduction("var", x, {.dims = {dim}}), x, correction, false);
+}
+
+std::array<Array, 2> var_mean(const Expression& x, const VarianceOptions& options) {
+  const TraceScope traced("var_mean");
+  const Reduction reduction("var_mean", x, {options.dims, options.keepdim});
+  const std::array both{variance_of(reduction, x, options.correction, false), reduction.lazy_mean(x)};
+  const std::array results{reduction.allocate_kept(both[0].dtype()), reduction.allocate_kept(both[1].dtype())};
+  evaluate_into("var_mean", results, both);
+  return {reduction.shaped(results[0]), reduction.shaped(results[1])};
+}
+
 Array norm(const Expression& x, const NormOptions& options) {
   const TraceScope traced("norm");
   return norm_of("norm", x, options, norm_dtype(x.dtype()));
@@ -154,32 +149,10 @@ Array logsumexp(const Expression& x, const ReduceOptions& options) {
   const Reduction reduction("logsumexp", x, options);
   const DType dtype = exponential_dtype(x.dtype());
   if (reduction.length() == 0) return reduction.shaped(reduction.filled(-endless, dtype));
-  const auto [largest, total] = sum_exp(reduction, cast(x, computed_dtype(dtype)));
-  return reduction.shaped(evaluate_as("logsumexp", deferred<fn::Add>(largest, deferred<fn::Log>(total)), dtype));
-}
-
-Array softmax(const Expression& x, int64_t dim, bool takes_logarithm) {
-  const std::string_view operation = takes_logarithm ? "log_softmax" : "softmax";
-  const TraceScope traced(operation);
-  const Array& model = x.description();
-  check_dtype(operation, model.dtype, kind_of(model.dtype) == Kind::Real, "Floating");
-  const DimSet along = DimSet().set(wrap_dim(operation, dim, model.ndim()));
-  Array result = allocate(operation, model.shape, model.dtype, model.device);
-  if (result.numel() == 0) return result;
-  const Expression values = as_computed(x);
-  const auto in_steps = [&] {
-    const auto [largest, found] = sum_exp(Reduction(operation, x, {.dims = {dim}}), values);
-    // An infinite largest value makes the whole line NaN.
-    const Expression total = deferred<fn::Add>(found, deferred<fn::Subtract>(largest, largest));
-    const Expression shifted = deferred<fn::Subtract>(values, largest);
-    assign(result, takes_logarithm ? deferred<fn::Subtract>(shifted, compute<fn::Log>(total))
-                                   : deferred<fn::Divide>(deferred<fn::Exp>(shifted), total));
-  };
-  ProgramBuilder builder(operation);
-  const Value value = Lowering(builder).add(values);
-  const ReduceProblem problem = builder.reduce_problem({&value, 1}, along, true, {&result, 1});
-  backend::run(model.device, backend::Softmax{problem, takes_logarithm, in_steps});
-  return result;
+  const Exponentials found(reduction, cast(x, computed_dtype(dtype)));
+  const Expression logarithm = deferred<fn::Add>(found.largest, deferred<fn::Log>(found.total));
+  return reduction.shaped(evaluate_as(
+      "logsumexp", deferred<fn::Where>(deferred<fn::Isinf>(found.largest), found.largest, logarithm), dtype));
 }
 
 }  // namespace wick::detail

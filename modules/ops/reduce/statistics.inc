@@ -8,6 +8,12 @@ struct VarianceOptions {
   double correction = 1;  ///< the divisor is the count less this
 };
 
+template <class Real, class X>
+struct VarianceAndMean {
+  Real variance;
+  X mean;
+};
+
 struct NormOptions {
   double p = 2;  ///< 0 counts what is not zero, and the infinities give the extreme magnitudes
   Dims dims{};   ///< none means all
@@ -18,19 +24,18 @@ struct NormOptions {
 
 namespace wick::detail {
 
-constexpr DType norm_dtype(DType dtype) { return real_dtype(mean_dtype(dtype)); }
 constexpr DType exponential_dtype(DType dtype) { return kind_of(dtype) >= Kind::Real ? dtype : DType::Float32; }
 
 template <class X>
 using Norms = Result<norm_dtype(static_dtype<X>), X>;
 
 Array var(const Expression& x, const VarianceOptions& options);
+std::array<Array, 2> var_mean(const Expression& x, const VarianceOptions& options);
 Array stddev(const Expression& x, const VarianceOptions& options);
 Array norm(const Expression& x, const NormOptions& options);
 Array dist(const Expression& a, const Expression& b, const NormOptions& options);
 Array renorm(const Expression& x, double p, int64_t dim, double maxnorm);
 Array logsumexp(const Expression& x, const ReduceOptions& options);
-Array softmax(const Expression& x, int64_t dim, bool takes_logarithm);
 
 }  // namespace wick::detail
 
@@ -40,6 +45,14 @@ export namespace wick {
 template <TensorOrExpr X>
 [[nodiscard]] detail::Norms<X> var(const X& x, const VarianceOptions& options = {}) {
   return detail::Norms<X>(detail::var(x.erased(), options));
+}
+
+/// `var` and `mean`, from one read where a line fits a pass.
+template <TensorOrExpr X>
+[[nodiscard]] VarianceAndMean<detail::Norms<X>, detail::Means<X>> var_mean(const X& x,
+                                                                           const VarianceOptions& options = {}) {
+  auto [variances, means] = detail::var_mean(x.erased(), options);
+  return {detail::Norms<X>(std::move(variances)), detail::Means<X>(std::move(means))};
 }
 
 /// The square root of `var`.
@@ -73,20 +86,6 @@ template <TensorOrExpr X>
 template <OrderedValues X>
 [[nodiscard]] auto logsumexp(const X& x, const ReduceOptions& options = {}) {
   return detail::Result<detail::exponential_dtype(detail::static_dtype<X>), X>(detail::logsumexp(x.erased(), options));
-}
-
-/// exp(x) over its sum. A line with NaN, with +infinity, or with only -infinity is all NaN.
-template <TensorOrExpr X>
-  requires Floating<detail::ElementOf<X>>
-[[nodiscard]] detail::Evaluated<X> softmax(const X& x, const LineOptions& options = {}) {
-  return detail::Evaluated<X>(detail::softmax(x.erased(), options.dim, false));
-}
-
-/// The logarithm of `softmax`, which stays finite where that underflows.
-template <TensorOrExpr X>
-  requires Floating<detail::ElementOf<X>>
-[[nodiscard]] detail::Evaluated<X> log_softmax(const X& x, const LineOptions& options = {}) {
-  return detail::Evaluated<X>(detail::softmax(x.erased(), options.dim, true));
 }
 
 }  // namespace wick

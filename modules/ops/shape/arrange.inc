@@ -35,7 +35,7 @@ class Arrays {
   template <class Range>
   static Arrays of(Range&& tensors) {
     Arrays arrays;
-    for (const auto& tensor : tensors) arrays.add(tensor.erased());
+    for (const auto& tensor : tensors) arrays.add(stored(tensor));
     return arrays;
   }
 
@@ -73,98 +73,100 @@ export namespace wick {
 
 /// Tensors of one type, in a container or a view.
 template <class R>
-concept TensorRange = std::ranges::input_range<R> && TensorLike<std::ranges::range_value_t<R>>;
+concept TensorRange = std::ranges::input_range<R> && TensorOrExpr<std::ranges::range_value_t<R>>;
 
 /// Joins along a dimension that the tensors have. AnyTensors are promoted to one type.
 template <TensorRange R>
 [[nodiscard]] auto cat(R&& tensors, const JoinOptions& options = {}) {
-  return std::ranges::range_value_t<R>(detail::cat(detail::Arrays::of(tensors), options));
+  return detail::Evaluated<std::ranges::range_value_t<R>>(detail::cat(detail::Arrays::of(tensors), options));
 }
 
 /// Joins tensors in braces along a dimension that they have.
-template <TensorLike X>
-[[nodiscard]] X cat(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
-  return X(detail::cat(detail::Arrays::of(tensors), options));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> cat(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
+  return detail::Evaluated<X>(detail::cat(detail::Arrays::of(tensors), options));
 }
 
 /// Joins tensors of one shape along a new dimension.
 template <TensorRange R>
 [[nodiscard]] auto stack(R&& tensors, const JoinOptions& options = {}) {
-  return std::ranges::range_value_t<R>(detail::stack(detail::Arrays::of(tensors), options));
+  return detail::Evaluated<std::ranges::range_value_t<R>>(detail::stack(detail::Arrays::of(tensors), options));
 }
 
 /// Joins tensors in braces, of one shape, along a new dimension.
-template <TensorLike X>
-[[nodiscard]] X stack(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
-  return X(detail::stack(detail::Arrays::of(tensors), options));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> stack(std::initializer_list<X> tensors, const JoinOptions& options = {}) {
+  return detail::Evaluated<X>(detail::stack(detail::Arrays::of(tensors), options));
 }
 
 /// Parts of one size, of which the last may be smaller.
-template <TensorLike X>
-[[nodiscard]] std::vector<X> split(const X& x, int64_t size, const JoinOptions& options = {}) {
-  return detail::split(x.erased(), size, options).template as<X>();
+template <TensorOrExpr X>
+[[nodiscard]] std::vector<detail::Evaluated<X>> split(const X& x, int64_t size, const JoinOptions& options = {}) {
+  return detail::split(detail::stored(x), size, options).template as<detail::Evaluated<X>>();
 }
 
 /// Parts of these sizes, which add up to the whole.
-template <TensorLike X>
-[[nodiscard]] std::vector<X> split(const X& x, std::initializer_list<int64_t> sizes, const JoinOptions& options = {}) {
-  return detail::split(x.erased(), sizes.begin(), sizes.size(), options).template as<X>();
+template <TensorOrExpr X>
+[[nodiscard]] std::vector<detail::Evaluated<X>> split(const X& x, std::initializer_list<int64_t> sizes,
+                                                      const JoinOptions& options = {}) {
+  return detail::split(detail::stored(x), sizes.begin(), sizes.size(), options).template as<detail::Evaluated<X>>();
 }
 
 /// Views of these sizes, which add up to the whole.
-template <TensorLike X>
-[[nodiscard]] std::vector<X> split(const X& x, const std::vector<int64_t>& sizes, const JoinOptions& options = {}) {
-  return detail::split(x.erased(), sizes.data(), sizes.size(), options).template as<X>();
+template <TensorOrExpr X>
+[[nodiscard]] std::vector<detail::Evaluated<X>> split(const X& x, const std::vector<int64_t>& sizes,
+                                                      const JoinOptions& options = {}) {
+  return detail::split(detail::stored(x), sizes.data(), sizes.size(), options).template as<detail::Evaluated<X>>();
 }
 
 /// `split` by the least size that gives at most so many parts.
-template <TensorLike X>
-[[nodiscard]] std::vector<X> chunk(const X& x, int64_t chunks, const JoinOptions& options = {}) {
-  return detail::chunk(x.erased(), chunks, options).template as<X>();
+template <TensorOrExpr X>
+[[nodiscard]] std::vector<detail::Evaluated<X>> chunk(const X& x, int64_t chunks, const JoinOptions& options = {}) {
+  return detail::chunk(detail::stored(x), chunks, options).template as<detail::Evaluated<X>>();
 }
 
 /// Tiles each dimension so many times. Further counts in front add dimensions.
-template <TensorLike X>
-[[nodiscard]] X repeat(const X& x, const Shape& counts) {
-  return X(detail::repeat(x.erased(), counts));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> repeat(const X& x, const Shape& counts) {
+  return detail::Evaluated<X>(detail::repeat(detail::stored(x), counts));
 }
 
 /// Moves the elements on, and those that pass the end round to the start.
-template <TensorLike X>
-[[nodiscard]] X roll(const X& x, const Shape& shifts, const RollOptions& options = {}) {
-  return X(detail::roll(x.erased(), shifts, options));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> roll(const X& x, const Shape& shifts, const RollOptions& options = {}) {
+  return detail::Evaluated<X>(detail::roll(detail::stored(x), shifts, options));
 }
 
 /// Merges a range of dimensions into one: a view if the strides allow one, and otherwise a copy.
-template <TensorLike X>
-[[nodiscard]] X flatten(const X& x, const FlattenOptions& options = {}) {
-  return X(detail::flatten(x.erased(), options));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> flatten(const X& x, const FlattenOptions& options = {}) {
+  return detail::Evaluated<X>(detail::flatten(detail::stored(x), options));
 }
 
 /// A matrix's diagonal, or the square matrix that has a vector there and zeros elsewhere.
-template <TensorLike X>
-[[nodiscard]] X diag(const X& x, const DiagonalOptions& options = {}) {
-  return X(detail::diag(x.erased(), options));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> diag(const X& x, const DiagonalOptions& options = {}) {
+  return detail::Evaluated<X>(detail::diag(detail::stored(x), options));
 }
 
 /// With zeros above the diagonal of each matrix.
-template <TensorLike X>
-[[nodiscard]] X tril(const X& x, const DiagonalOptions& options = {}) {
-  return X(detail::triangle(x.erased(), false, options));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> tril(const X& x, const DiagonalOptions& options = {}) {
+  return detail::Evaluated<X>(detail::triangle(detail::stored(x), false, options));
 }
 
 /// With zeros below the diagonal of each matrix.
-template <TensorLike X>
-[[nodiscard]] X triu(const X& x, const DiagonalOptions& options = {}) {
-  return X(detail::triangle(x.erased(), true, options));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> triu(const X& x, const DiagonalOptions& options = {}) {
+  return detail::Evaluated<X>(detail::triangle(detail::stored(x), true, options));
 }
 
 /// A std::tuple of the tensors, expanded to the shape that they all broadcast to.
-template <TensorLike... Xs>
-[[nodiscard]] std::tuple<Xs...> broadcast_tensors(const Xs&... tensors) {
+template <TensorOrExpr... Xs>
+[[nodiscard]] std::tuple<detail::Evaluated<Xs>...> broadcast_tensors(const Xs&... tensors) {
   Shape shape;
   ((shape = detail::broadcast("broadcast_tensors", shape, tensors.shape())), ...);
-  return {tensors.expand(shape)...};
+  return {detail::Evaluated<Xs>(detail::expand(detail::stored(tensors), shape))...};
 }
 
 }  // namespace wick

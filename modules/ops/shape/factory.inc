@@ -112,26 +112,26 @@ template <Element T, Device D = Cpu>
 }
 
 /// Uninitialised and contiguous, with the shape, dtype and device of x.
-template <TensorLike X>
-[[nodiscard]] X empty_like(const X& x) {
-  return X(detail::allocate("empty_like", x.shape(), x.dtype(), x.erased().device));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> empty_like(const X& x) {
+  return detail::Evaluated<X>(detail::allocate("empty_like", x.shape(), x.dtype(), detail::device_of(x)));
 }
 
 /// As `full`, with the shape, dtype and device of x.
-template <TensorLike X>
-[[nodiscard]] X full_like(const X& x, const Scalar& value) {
-  return X(detail::full("full_like", x.shape(), value, x.dtype(), x.erased().device));
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> full_like(const X& x, const Scalar& value) {
+  return detail::Evaluated<X>(detail::full("full_like", x.shape(), value, x.dtype(), detail::device_of(x)));
 }
 
 /// Zeros, with the shape, dtype and device of x.
-template <TensorLike X>
-[[nodiscard]] X zeros_like(const X& x) {
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> zeros_like(const X& x) {
   return full_like(x, 0);
 }
 
 /// Ones, with the shape, dtype and device of x.
-template <TensorLike X>
-[[nodiscard]] X ones_like(const X& x) {
+template <TensorOrExpr X>
+[[nodiscard]] detail::Evaluated<X> ones_like(const X& x) {
   return full_like(x, 1);
 }
 

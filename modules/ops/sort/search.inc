@@ -40,24 +40,24 @@ UniqueArrays unique(const Array& array, const UniqueOptions& options);
 export namespace wick {
 
 /// Where each value would go in `ascending`. If that has several dimensions, each of its rows serves a row of values.
-template <OrderedTensor X, OrderedTensor V>
+template <OrderedValues X, OrderedValues V>
   requires SameDevice<X, V>
 [[nodiscard]] detail::Indices<X> searchsorted(const X& ascending, const V& values, const SearchOptions& options = {}) {
-  return detail::Indices<X>(detail::searchsorted(ascending.erased(), values.erased(), options));
+  return detail::Indices<X>(detail::searchsorted(detail::stored(ascending), detail::stored(values), options));
 }
 
 /// One position for each row.
-template <OrderedTensor X, Number V>
+template <OrderedValues X, Number V>
   requires(detail::kind_of_number<V>() <= detail::Kind::Real)
 [[nodiscard]] detail::Indices<X> searchsorted(const X& ascending, V value, const SearchOptions& options = {}) {
-  return detail::Indices<X>(detail::searchsorted(ascending.erased(), Scalar(value), options));
+  return detail::Indices<X>(detail::searchsorted(detail::stored(ascending), Scalar(value), options));
 }
 
 /// The values that differ by `!=`: the two zeros are one, and no NaN equals another. On a GPU this waits for the count.
-template <OrderedTensor X>
-[[nodiscard]] Unique<X> unique(const X& x, const UniqueOptions& options = {}) {
-  detail::UniqueArrays found = detail::unique(x.erased(), options);
-  return {X(std::move(found.values)), detail::Indices<X>(std::move(found.inverse)),
+template <OrderedValues X>
+[[nodiscard]] Unique<detail::Evaluated<X>> unique(const X& x, const UniqueOptions& options = {}) {
+  detail::UniqueArrays found = detail::unique(detail::stored(x), options);
+  return {detail::Evaluated<X>(std::move(found.values)), detail::Indices<X>(std::move(found.inverse)),
           detail::Indices<X>(std::move(found.counts))};
 }
 

@@ -38,46 +38,47 @@ Array quantile(const Array& array, const Array& q, const QuantileOptions& option
 export namespace wick {
 
 /// The k largest or smallest, the best first. NaN is the largest value.
-template <OrderedTensor X>
-[[nodiscard]] ValuesAndIndices<X> topk(const X& x, int64_t k, const TopkOptions& options = {}) {
-  return detail::with_types<X>(detail::topk(x.erased(), k, options));
+template <OrderedValues X>
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> topk(const X& x, int64_t k, const TopkOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(detail::topk(detail::stored(x), k, options));
 }
 
 /// The k-th smallest, counting from 1: position k - 1 of `sort`.
-template <OrderedTensor X>
-[[nodiscard]] ValuesAndIndices<X> kthvalue(const X& x, int64_t k, const SelectOptions& options = {}) {
-  return detail::with_types<X>(detail::kthvalue(x.erased(), k, options));
+template <OrderedValues X>
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> kthvalue(const X& x, int64_t k,
+                                                              const SelectOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(detail::kthvalue(detail::stored(x), k, options));
 }
 
 /// The middle of `sort`, or the lower of two middles. Where there are NaNs, it is the first of them.
-template <OrderedTensor X>
-[[nodiscard]] ValuesAndIndices<X> median(const X& x, const ChoiceOptions& options = {}) {
-  return detail::with_types<X>(detail::median(x.erased(), options));
+template <OrderedValues X>
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> median(const X& x, const ChoiceOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(detail::median(detail::stored(x), options));
 }
 
 /// The smallest of the most frequent values, and where it first occurs. All NaNs count as one value.
-template <OrderedTensor X>
-[[nodiscard]] ValuesAndIndices<X> mode(const X& x, const SelectOptions& options = {}) {
-  return detail::with_types<X>(detail::mode(x.erased(), options));
+template <OrderedValues X>
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> mode(const X& x, const SelectOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(detail::mode(detail::stored(x), options));
 }
 
 /// The value at the fraction q of the way through `sort`, or NaN where there is one. Bools and integers give double.
-template <OrderedTensor X>
+template <OrderedValues X>
 [[nodiscard]] detail::Means<X> quantile(const X& x, double q, const QuantileOptions& options = {}) {
-  return detail::Means<X>(detail::quantile(x.erased(), q, options));
+  return detail::Means<X>(detail::quantile(detail::stored(x), q, options));
 }
 
 /// Several quantiles from one sort, along a new first dimension.
-template <OrderedTensor X>
+template <OrderedValues X>
 [[nodiscard]] detail::Means<X> quantile(const X& x, std::initializer_list<double> q,
                                         const QuantileOptions& options = {}) {
-  return detail::Means<X>(detail::quantile(x.erased(), q, options));
+  return detail::Means<X>(detail::quantile(detail::stored(x), q, options));
 }
 
 /// `q` has one dimension or none, and may be on either device.
-template <OrderedTensor X, OrderedTensor Q>
+template <OrderedValues X, OrderedValues Q>
 [[nodiscard]] detail::Means<X> quantile(const X& x, const Q& q, const QuantileOptions& options = {}) {
-  return detail::Means<X>(detail::quantile(x.erased(), q.erased(), options));
+  return detail::Means<X>(detail::quantile(detail::stored(x), detail::stored(q), options));
 }
 
 }  // namespace wick

@@ -29,37 +29,40 @@ std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets,
 export namespace wick {
 
 /// The values in stable order along a dimension, and where each came from. NaN is the largest value.
-template <OrderedTensor X>
-[[nodiscard]] ValuesAndIndices<X> sort(const X& x, const SortOptions& options = {}) {
-  return detail::with_types<X>(detail::sort(x.erased(), options));
+template <OrderedValues X>
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> sort(const X& x, const SortOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(detail::sort(detail::stored(x), options));
 }
 
 /// The values of `sort`.
-template <OrderedTensor X>
-[[nodiscard]] X sorted(const X& x, const SortOptions& options = {}) {
-  return X(detail::sorted(x.erased(), options));
+template <OrderedValues X>
+[[nodiscard]] detail::Evaluated<X> sorted(const X& x, const SortOptions& options = {}) {
+  return detail::Evaluated<X>(detail::sorted(detail::stored(x), options));
 }
 
 /// The indices of `sort`.
-template <OrderedTensor X>
+template <OrderedValues X>
 [[nodiscard]] detail::Indices<X> argsort(const X& x, const SortOptions& options = {}) {
-  return detail::Indices<X>(detail::argsort(x.erased(), options));
+  return detail::Indices<X>(detail::argsort(detail::stored(x), options));
 }
 
 /// Sorts the keys, and moves the values with them. The values have the keys' shape, and may have more dimensions after.
-template <OrderedTensor K, TensorLike V>
+template <OrderedValues K, TensorOrExpr V>
   requires SameDevice<K, V>
-[[nodiscard]] KeysAndValues<K, V> sort_by_key(const K& keys, const V& values, const SortOptions& options = {}) {
-  auto both = detail::sort_by_key(keys.erased(), values.erased(), options);
-  return {K(std::move(both.first)), V(std::move(both.second))};
+[[nodiscard]] KeysAndValues<detail::Evaluated<K>, detail::Evaluated<V>> sort_by_key(const K& keys, const V& values,
+                                                                                    const SortOptions& options = {}) {
+  auto both = detail::sort_by_key(detail::stored(keys), detail::stored(values), options);
+  return {detail::Evaluated<K>(std::move(both.first)), detail::Evaluated<V>(std::move(both.second))};
 }
 
 /// Sorts from each offset to the next, and counts indices from that offset. What lies outside all segments stays, with
 /// the index 0. Offsets must not decrease or leave the dimension, and on a GPU this waits to check that.
-template <OrderedTensor X, IntegralTensor Offsets>
+template <OrderedValues X, IntegralValues Offsets>
   requires SameDevice<X, Offsets>
-[[nodiscard]] ValuesAndIndices<X> segmented_sort(const X& x, const Offsets& offsets, const SortOptions& options = {}) {
-  return detail::with_types<X>(detail::segmented_sort(x.erased(), offsets.erased(), options));
+[[nodiscard]] ValuesAndIndices<detail::Evaluated<X>> segmented_sort(const X& x, const Offsets& offsets,
+                                                                    const SortOptions& options = {}) {
+  return detail::with_types<detail::Evaluated<X>>(
+      detail::segmented_sort(detail::stored(x), detail::stored(offsets), options));
 }
 
 }  // namespace wick

@@ -108,17 +108,17 @@ template <class X>
 concept Sparse = X::is_sparse;
 
 /// A sparse matrix times a dense vector or matrix. To multiply many times, convert it with `to_csr` once.
-template <Sparse A, TensorLike B>
+template <Sparse A, TensorOrExpr B>
   requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<Tensor<typename A::value_type>, B>>>
 [[nodiscard]] auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
-  return detail::Promoted<B, Tensor<typename A::value_type>>(detail::matmul(a.erased(), b.erased(), options));
+  return detail::Promoted<B, Tensor<typename A::value_type>>(detail::matmul(a.erased(), detail::stored(b), options));
 }
 
 /// A dense vector or matrix times a sparse matrix.
-template <TensorLike A, Sparse B>
+template <TensorOrExpr A, Sparse B>
   requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<A, Tensor<typename B::value_type>>>>
 [[nodiscard]] auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
-  return detail::Promoted<A, Tensor<typename B::value_type>>(detail::matmul(a.erased(), b.erased(), options));
+  return detail::Promoted<A, Tensor<typename B::value_type>>(detail::matmul(detail::stored(a), b.erased(), options));
 }
 
 }  // namespace wick

@@ -45,6 +45,30 @@ struct Subtract {
   }
 };
 
+/// As Subtract, but no product is contracted into it, so equal products cancel exactly.
+struct UnfusedSubtract {
+  static constexpr Signature signature{"unfused_subtract", 2, Kind::Integer, Kind::Complex};
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T a, T b) {
+#ifdef __CUDA_ARCH__
+    if constexpr (ComplexNumber<T>) return {apply(a.real, b.real), apply(a.imag, b.imag)};
+    if constexpr (is_same<T, float>) return __fsub_rn(a, b);
+    if constexpr (is_same<T, double>) return __dsub_rn(a, b);
+#endif
+    return Subtract::apply(a, b);
+  }
+};
+
+/// What rounding takes from a + b, by Knuth's two-sum.
+struct ErrorOfSum {
+  static constexpr Signature signature{"error_of_sum", 2, Kind::Real, Kind::Real};
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T a, T b) {
+    const T part_of_b = (a + b) - a;
+    return (a - ((a + b) - part_of_b)) + (b - part_of_b);
+  }
+};
+
 struct Multiply {
   static constexpr Signature signature{"multiply", 2, Kind::Boolean, Kind::Complex};
   template <class T>
@@ -321,8 +345,9 @@ struct Difference : Subtract {
   static constexpr Signature signature{"difference", 2, Kind::Real, Kind::Complex, Input::Precise};
 };
 
-using Arithmetic = Types<Add, Subtract, Multiply, Divide, Negate, Reciprocal, Fmod, Remainder, FloorDivide, Addcmul,
-                         Addcdiv, Lerp, BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, LeftShift, RightShift, Floor,
-                         Ceil, Round, Trunc, RoundDecimals, Frac, LowBits, Difference, MultiplyByReal>;
+using Arithmetic =
+    Types<Add, Subtract, Multiply, Divide, Negate, Reciprocal, Fmod, Remainder, FloorDivide, Addcmul, Addcdiv, Lerp,
+          BitwiseAnd, BitwiseOr, BitwiseXor, BitwiseNot, LeftShift, RightShift, Floor, Ceil, Round, Trunc,
+          RoundDecimals, Frac, LowBits, Difference, MultiplyByReal, UnfusedSubtract, ErrorOfSum>;
 
 }  // namespace wick::detail::fn

@@ -163,6 +163,38 @@ struct Sigmoid {
   }
 };
 
+struct Relu {
+  static constexpr Signature signature{"relu", 1, Kind::Integer, Kind::Real};
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T x) {
+    return is_negative(x) ? 0 : x;
+  }
+};
+
+/// x times a share from 0 to 1, where a share of 0 wins over an infinite x.
+template <NativeReal T>
+WICK_HOST_DEVICE T gated(T x, T share) {
+  return share == 0 ? -share : x * share;
+}
+
+/// By the complementary error function, which keeps its digits in the negative tail.
+struct Gelu {
+  static constexpr Signature signature{"gelu", 1, Kind::Real, Kind::Real, Input::Fractional};
+  static constexpr double root_of_half = 0.7071067811865476;
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T x) {
+    return gated<T>(x, ::erfc(x * static_cast<T>(-root_of_half)) / 2);
+  }
+};
+
+struct Silu {
+  static constexpr Signature signature{"silu", 1, Kind::Real, Kind::Real, Input::Fractional};
+  template <class T>
+  WICK_HOST_DEVICE static T apply(T x) {
+    return gated(x, Sigmoid::apply(x));
+  }
+};
+
 struct Pow {
   static constexpr Signature signature{"pow", 2, Kind::Integer, Kind::Complex};
 
@@ -360,6 +392,6 @@ struct Ldexp {
 
 using Elementary = Types<Sqrt, Exp, Expm1, Log, Log1p, Log2, Log10, Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Tanh,
                          Asinh, Acosh, Atanh, Rsqrt, Sigmoid, Pow, Atan2, Hypot, Erf, Erfinv, Lgamma, Real, Imag, Conj,
-                         Angle, SquaredMagnitude, Binade, Exponent, Ldexp>;
+                         Angle, SquaredMagnitude, Binade, Exponent, Ldexp, Relu, Gelu, Silu>;
 
 }  // namespace wick::detail::fn

@@ -27,7 +27,7 @@ struct Signature {
   Kind highest_kind;
   Input input = Input::Promoted;
   Output output = Output::Same;
-  int options = 0;  ///< so many of the last arguments are numbers that take no part in promotion
+  int options = 0;  ///< so many of the last arguments, as a rule numbers, take no part in promotion
 };
 
 inline constexpr double pi = 3.141592653589793;
