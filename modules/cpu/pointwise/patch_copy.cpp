@@ -56,13 +56,39 @@ void transpose_square(Lane* target, int64_t target_stride, const Lane* source, i
   for (int line = 0; line < side; ++line) hn::StoreU(lines[line], tag, target + line * target_stride);
 }
 
+void swap_dims(Patch& target, Patch& source, int64_t& columns, int64_t& rows) {
+  std::swap(columns, rows);
+  std::swap(target.column_stride, target.row_stride);
+  std::swap(source.column_stride, source.row_stride);
+}
+
+/// Transposes to or from `width` interleaved lines, if either side is that. A constant width lets shuffles do it.
+template <class T, int width>
+bool copy_interleaved(Patch target, Patch source, int64_t columns, int64_t rows) {
+  auto* const to = reinterpret_cast<T*>(target.data);
+  const auto* const from = reinterpret_cast<const T*>(source.data);
+  if (rows == width && source.column_stride == width) {
+#pragma omp simd
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int row = 0; row < width; ++row)
+        copy_element(to + row * target.row_stride + column, from + column * width + row);
+    }
+    return true;
+  }
+  if (columns == width && target.row_stride == width) {
+#pragma omp simd
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int column = 0; column < width; ++column)
+        copy_element(to + row * width + column, from + column * source.column_stride + row);
+    }
+    return true;
+  }
+  return false;
+}
+
 template <class T>
 void copy_lines(Patch target, Patch source, int64_t columns, int64_t rows) {
-  if (columns < shortest_row && rows > columns) {
-    std::swap(columns, rows);
-    std::swap(target.column_stride, target.row_stride);
-    std::swap(source.column_stride, source.row_stride);
-  }
+  if (columns < shortest_row && rows > columns) swap_dims(target, source, columns, rows);
   for (int64_t row = 0; row < rows; ++row) {
     copy_line(reinterpret_cast<T*>(target.data) + row * target.row_stride, target.column_stride,
               reinterpret_cast<const T*>(source.data) + row * source.row_stride, source.column_stride, columns);
@@ -73,7 +99,13 @@ template <class T>
 void copy_patch(Patch target, Patch source, int64_t columns, int64_t rows) {
   constexpr auto size = static_cast<int64_t>(sizeof(T));
   if constexpr (size < 16) {
+    if (target.column_stride != 1 && target.row_stride == 1) swap_dims(target, source, columns, rows);
     if (target.column_stride == 1 && source.row_stride == 1) {
+      if (copy_interleaved<T, 2>(target, source, columns, rows) ||
+          copy_interleaved<T, 3>(target, source, columns, rows) ||
+          copy_interleaved<T, 4>(target, source, columns, rows)) {
+        return;
+      }
       using Lane = Unsigned<size>;
       constexpr int64_t side = 16 / size;
       const int64_t whole_columns = columns / side * side;

@@ -6,11 +6,15 @@
 namespace wick::detail::cpu {
 namespace {
 
-/// The tiles are dense. The keys may be null.
-using ScanLoop = void (*)(Results results, void* totals, const void* values, const int64_t* keys, Tile tile);
+/// Fewer neighbouring lines are scanned one after another, each with its total in a register.
+constexpr int64_t fewest_side_by_side = 8;
+
+/// The tiles are dense, and transposed if they have rows. The keys may be null.
+using ScanLoop = void (*)(Results results, void* totals, const void* values, const int64_t* keys, Tile tile,
+                          bool has_rows);
 
 template <class Reducer, class T>
-void scan_tile(Results results, void* totals, const void* values, const int64_t* keys, Tile tile) {
+void scan_tile(Results results, void* totals, const void* values, const int64_t* keys, Tile tile, bool has_rows) {
   const auto advance = [&](Reducer::Total total, int64_t row, int64_t place) {
     total =
         Reducer::add(total, static_cast<const T*>(values)[place], keys != nullptr ? keys[place] : tile.first_row + row);
@@ -18,10 +22,14 @@ void scan_tile(Results results, void* totals, const void* values, const int64_t*
     return total;
   };
   auto* __restrict running = static_cast<Reducer::Total*>(totals);
-  if (tile.columns == 1) {
-    auto total = *running;
-    for (int64_t row = 0; row < tile.rows; ++row) total = advance(total, row, row);
-    *running = total;
+  if (has_rows || tile.columns < fewest_side_by_side) {
+    const int64_t step = has_rows ? 1 : tile.columns;
+    for (int64_t line = 0; line < tile.columns; ++line) {
+      const int64_t start = has_rows ? line * tile.rows : line;
+      auto total = running[line];
+      for (int64_t row = 0; row < tile.rows; ++row) total = advance(total, row, start + row * step);
+      running[line] = total;
+    }
     return;
   }
   for (int64_t row = 0; row < tile.rows; ++row) {
@@ -35,7 +43,7 @@ void scan_tile(Results results, void* totals, const void* values, const int64_t*
 template <>
 void run(const backend::Scan& job) {
   const ReduceProblem& problem = job.problem;
-  const Strips strips(problem);
+  const Strips strips(problem, problem.runs_along);
   ScanLoop loop = nullptr;
   const ErasedReducer erased = visit_scanner(job.scanner, problem, [&]<class T, class Typed>(Tag<T>, Typed) {
     loop = scan_tile<Typed, T>;
@@ -51,7 +59,7 @@ void run(const backend::Scan& job) {
         const Tile tile = strips.tile(strip, position, problem.length());
         strips.evaluate(evaluator, tile);
         const auto* keys = problem.is_keyed() ? reinterpret_cast<const int64_t*>(evaluator.result(1)) : nullptr;
-        loop(writer.results(), totals.data(), evaluator.result(0), keys, tile);
+        loop(writer.results(), totals.data(), evaluator.result(0), keys, tile, strips.has_rows());
         writer.write(tile);
         position += tile.rows;
       }

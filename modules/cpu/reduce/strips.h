@@ -1,5 +1,5 @@
 // What reductions and scans share. They take a strip of neighbouring lines at once, in tiles with a column for each.
-// A reduction turns those tiles into rows where the lines run through memory.
+// Those tiles are turned into rows where the lines run through memory.
 #pragma once
 
 #include <bit>
@@ -45,7 +45,7 @@ inline bool has_long_rows(const ReduceProblem& problem) { return problem.runs_al
 
 class Strips {
  public:
-  explicit Strips(const ReduceProblem& problem, bool has_rows = false)
+  explicit Strips(const ReduceProblem& problem, bool has_rows)
       : problem_(problem),
         has_rows_(has_rows),
         tile_size_(has_rows && problem.program.steps.size() > 1 ? 1024 : Tiling::long_tile),
@@ -76,24 +76,26 @@ class Strips {
     return {across.data + offset * across.element_size, across.strides[0], along.strides[0]};
   }
 
+  /// As the buffers hold them: with a row for each line, if the strips have rows.
+  Tile turned(const Tile& tile) const { return has_rows_ ? Tile{0, 0, 0, tile.rows, tile.columns} : tile; }
+  Patch turned(const Patch& patch) const {
+    return has_rows_ ? Patch{patch.data, patch.row_stride, patch.column_stride} : patch;
+  }
+
   void evaluate(Evaluator& evaluator, const Tile& tile) const {
-    for (size_t input = 0; input < problem_.inputs; ++input) {
-      Patch& given = evaluator.input(input) = patch(input, tile);
-      if (has_rows_) std::swap(given.column_stride, given.row_stride);
-    }
-    evaluator.run(has_rows_ ? Tile{0, 0, 0, tile.rows, tile.columns} : tile);
+    for (size_t input = 0; input < problem_.inputs; ++input) evaluator.input(input) = turned(patch(input, tile));
+    evaluator.run(turned(tile));
   }
 
  private:
   static constexpr int64_t widest = 512;
-  static constexpr int64_t shortest_lone_line = 192;
 
   /// Lines that run through memory are taken one at a time, or if they are short, as many as a tile holds whole.
   int64_t fitting_width() const {
     if (!problem_.runs_along) return widest;
     const int64_t run = problem_.along.sizes[0];
     if (has_rows_) return std::max<int64_t>(tile_size_ / run, 1);
-    return run >= shortest_lone_line ? 1 : std::min<int64_t>(widest, std::bit_floor<uint64_t>(tile_size_ / run));
+    return std::min<int64_t>(widest, std::bit_floor<uint64_t>(tile_size_ / run));
   }
 
   int64_t row() const { return problem_.across.sizes[0]; }
@@ -124,14 +126,18 @@ class ResultWriter {
     const ReduceProblem& problem = strips_.problem();
     Results finished = results();
     if (skips_first_) finished.first = finished.second;
-    if (cast_ != nullptr) {
-      const void* source = std::exchange(finished.first, buffer_.data() + 2 * part_bytes_);
-      cast_(finished.first, &source, tile.size());
-    }
+    const Tile held = strips_.turned(tile);
     for (size_t output = problem.inputs; output < problem.across.operands.size(); ++output) {
-      patch_copy(problem.across.operands[output].element_size)(
-          strips_.patch(output, tile), {output == problem.inputs ? finished.first : finished.second, 1, tile.columns},
-          tile.columns, tile.rows);
+      const Patch target = strips_.turned(strips_.patch(output, tile));
+      std::byte* values = output == problem.inputs ? finished.first : finished.second;
+      if (cast_ != nullptr && output == problem.inputs) {
+        const void* source =
+            std::exchange(values, held.is_dense(target) ? target.data : buffer_.data() + 2 * part_bytes_);
+        cast_(values, &source, held.size());
+      }
+      if (values == target.data) continue;
+      patch_copy(problem.across.operands[output].element_size)(target, {values, 1, held.columns}, held.columns,
+                                                               held.rows);
     }
   }
 
