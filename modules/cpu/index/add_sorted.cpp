@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/index.h"
+#include "cpu/pointwise/tiling.h"
 #include "cpu/runtime/parallel.h"
 #include "portable/reducers.h"
 
@@ -38,6 +39,7 @@ class RunAdder {
   using Sum = reducers::Sum<Element>;
   static constexpr int64_t chunk_length = 64;
   static constexpr int64_t most_columns = 256;
+  static constexpr int64_t prefetch_distance = 2;
 
   struct Line {
     T* rows;
@@ -78,12 +80,19 @@ class RunAdder {
   template <int64_t capacity>
   void add_run(const Line& line, int64_t first, int64_t end, T* row, int64_t first_column) const {
     const int64_t columns = capacity == 1 ? 1 : std::min(capacity, width_ - first_column);
+    const auto elements_at = [&](int64_t position) {
+      return line.elements + line.order[position * order_.step] * elements_.step + first_column;
+    };
     typename Sum::Total totals[capacity];
     row += first_column;
     for (int64_t column = 0; column < columns; ++column)
       totals[column] = Sum::add(Sum::identity(), convert<Element>(row[column]), 0);
     for (int64_t position = first; position < end; ++position) {
-      const Element* elements = line.elements + line.order[position * order_.step] * elements_.step + first_column;
+      const Element* elements = elements_at(position);
+      // The processor cannot foresee the order.
+      const auto coming = reinterpret_cast<uintptr_t>(elements_at(std::min(position + prefetch_distance, length_ - 1)));
+      for (size_t offset = 0; offset < columns * sizeof(Element); offset += TileBuffer::line_bytes)
+        prefetch(coming + offset);
       for (int64_t column = 0; column < columns; ++column)
         totals[column] = Sum::add(totals[column], elements[column], 0);
     }

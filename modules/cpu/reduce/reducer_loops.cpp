@@ -19,6 +19,7 @@ template <class Reducer, class T, int rows>
 void add_together(typename Reducer::Total* __restrict totals, const LaneValues values, int64_t first_row) {
   const T* __restrict data = reinterpret_cast<const T*>(values.data) + first_row * values.row_stride;
   const int64_t* __restrict positions = values.lane_positions;
+#pragma omp simd
   for (int64_t lane = 0; lane < values.lanes; ++lane) {
     auto total = totals[lane];
 #pragma GCC unroll 8
@@ -37,6 +38,7 @@ void add(void* totals, const LaneValues& values) {
   auto* typed = static_cast<Reducer::Total*>(totals);
   int64_t row = 0;
   for (; row + together <= values.rows; row += together) add_together<Reducer, T, together>(typed, values, row);
+  for (; row + 3 <= values.rows; row += 3) add_together<Reducer, T, 3>(typed, values, row);
   for (; row < values.rows; ++row) add_together<Reducer, T, 1>(typed, values, row);
 }
 

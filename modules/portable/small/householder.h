@@ -27,20 +27,37 @@ WICK_HOST_DEVICE T make_reflector(Team team, MatrixRef<T> x) {
   return difference / -new_head;
 }
 
+/// As `reflect`, for the first `width` columns.
+template <int width, class T>
+WICK_HOST_DEVICE void reflect_columns(MatrixRef<T> reflector, T tau, MatrixRef<T> target) {
+  const T* __restrict v = reflector.data;
+  T* __restrict x = target.data;
+  T weights[width];
+  for (int column = 0; column < width; ++column) weights[column] = x[column];
+  for (int row = 1; row < target.rows; ++row) {
+    for (int column = 0; column < width; ++column)
+      weights[column] = weights[column] + conj(v[row * reflector.pitch]) * x[row * target.pitch + column];
+  }
+  for (int column = 0; column < width; ++column) {
+    weights[column] = weights[column] * tau;
+    x[column] = x[column] - weights[column];
+  }
+  for (int row = 1; row < target.rows; ++row) {
+    const T factor = v[row * reflector.pitch];
+    T* entries = x + row * target.pitch;
+    for (int column = 0; column < width; ++column) entries[column] = entries[column] - factor * weights[column];
+  }
+}
+
 /// Multiplies the target from the left by I - tau v v^H, for the v in the first column of `reflector`.
 template <class Team, class T>
 WICK_HOST_DEVICE void reflect(Team team, MatrixRef<T> reflector, T tau, MatrixRef<T> target) {
-  for_each(team, 0, target.columns, [&](int column) {
-    const T* __restrict v = reflector.data;
-    T* __restrict x = &target(0, column);
-    T weight = x[0];
-    for (int row = 1; row < target.rows; ++row)
-      weight = weight + conj(v[row * reflector.pitch]) * x[row * target.pitch];
-    weight = weight * tau;
-    x[0] = x[0] - weight;
-    for (int row = 1; row < target.rows; ++row)
-      x[row * target.pitch] = x[row * target.pitch] - v[row * reflector.pitch] * weight;
-  });
+#ifndef __CUDA_ARCH__
+  // A CPU takes neighbouring columns in one vector, and their sums do not wait for each other.
+  for (; target.columns >= 4; target = target.from(0, 4)) reflect_columns<4>(reflector, tau, target);
+  for (; target.columns >= 2; target = target.from(0, 2)) reflect_columns<2>(reflector, tau, target);
+#endif
+  for_each(team, 0, target.columns, [&](int column) { reflect_columns<1>(reflector, tau, target.from(0, column)); });
   team.sync();
 }
 
