@@ -66,6 +66,7 @@ set_target_properties(wick_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_
 add_executable(wick_host guest/host.cpp)
 wick_compile_options(wick_host)
 target_link_libraries(wick_host PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(wick_host wick_plugin)
 set_target_properties(wick_host PROPERTIES BUILD_RPATH ${PROJECT_BINARY_DIR}/lib)
 foreach(scene IN ITEMS cpu/address-space cpu/destructors cpu/exit cpu/fork cpu/pool cpu/threads
                        cuda/destructors cuda/exit cuda/fork cuda/tf32)
