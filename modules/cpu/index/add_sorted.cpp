@@ -91,8 +91,7 @@ class RunAdder {
       const Element* elements = elements_at(position);
       // The processor cannot foresee the order.
       const auto coming = reinterpret_cast<uintptr_t>(elements_at(std::min(position + prefetch_distance, length_ - 1)));
-      for (size_t offset = 0; offset < columns * sizeof(Element); offset += TileBuffer::line_bytes)
-        prefetch(coming + offset);
+      prefetch(coming, columns * sizeof(Element));
       for (int64_t column = 0; column < columns; ++column)
         totals[column] = Sum::add(totals[column], elements[column], 0);
     }

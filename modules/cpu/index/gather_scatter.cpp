@@ -3,13 +3,15 @@
 #include <cstring>
 
 #include "backend/index.h"
-#include "cpu/pointwise/block_loops.h"
+#include "cpu/pointwise/tiling.h"
 #include "cpu/runtime/parallel.h"
 
 namespace wick::detail::cpu {
 namespace {
 
 constexpr int64_t fewest_neighbours = 64;  ///< that a thread takes, so that threads share few cache lines
+constexpr int64_t prefetch_distance = 4;
+constexpr int64_t most_prefetched_bytes = 1024;
 
 enum class Action : uint8_t { Gather, Scatter, Add };
 
@@ -45,6 +47,12 @@ bool plane_loop(const Plane plane) {
     const auto* indices = reinterpret_cast<const int64_t*>(of_indices.data) + row * of_indices.row_stride;
     T* start = reinterpret_cast<T*>(of_rows.data) + row * of_rows.row_stride;
     int64_t offset = 0;
+    // The processor cannot foresee the slices, but follows a long one. Threads that write would contend for lines.
+    if (action == Action::Gather && copies_slices && row + prefetch_distance < plane.rows &&
+        plane.indexed.find(indices[prefetch_distance * of_indices.row_stride], offset)) {
+      prefetch(reinterpret_cast<uintptr_t>(start + prefetch_distance * of_rows.row_stride + offset),
+               std::min<int64_t>(plane.columns * sizeof(T), most_prefetched_bytes));
+    }
     if (copies_slices && plane.indexed.find(*indices, offset)) {
       for (int64_t column = 0; column < plane.columns; ++column) apply(elements[column], start[offset + column]);
       continue;

@@ -38,11 +38,12 @@ Schedule::Schedule(const Program& scheduled, int64_t tile_size)
   }
 }
 
-Evaluator::Evaluator(const Schedule& schedule)
+Evaluator::Evaluator(const Schedule& schedule, Prefetcher* prefetcher)
     : schedule_(schedule),
       buffer_(schedule.buffer_bytes),
       slots_(schedule.entries.size()),
-      patches_(schedule.inputs.size()) {
+      patches_(schedule.inputs.size()),
+      prefetcher_(prefetcher) {
   for (size_t index = 0; index < slots_.size(); ++index) {
     const Step& step = schedule.program.steps[index];
     slots_[index].value = place_of(index);
@@ -56,29 +57,42 @@ Evaluator::Evaluator(const Schedule& schedule)
 void Evaluator::run(const Tile& tile, std::byte* destination) {
   for (const size_t index : schedule_.inputs) load(index, tile);
   const int64_t count = tile.size();
-  const int64_t share = schedule_.loops > 1 ? ceil_div(count, static_cast<int64_t>(schedule_.loops)) : 0;
-  int64_t ahead = std::max(count, prefetch_distance_);
+  // A lone loop from memory to memory keeps it busy by itself.
+  const bool prefetches = schedule_.loops > (destination != nullptr ? 1 : 0);
+  const int64_t share = prefetches ? ceil_div(count, static_cast<int64_t>(schedule_.loops)) : 0;
+  int64_t ahead = count;
   for (size_t index = 0; index < slots_.size(); ++index) {
     const Schedule::Entry& entry = schedule_.entries[index];
     if (entry.loop == nullptr) continue;
-    if (share > 0) prefetch_operands(std::exchange(ahead, ahead + share), share, destination);
-    std::array<const void*, most_arguments> arguments{};
-    std::ranges::transform(entry.operands, arguments.begin(), [&](StepIndex operand) { return slots_[operand].value; });
-    const bool writes_directly = destination != nullptr && index + 1 == slots_.size();
-    entry.loop(writes_directly ? destination : slots_[index].value, arguments.data(), count);
+    std::byte* result = destination != nullptr && index + 1 == slots_.size() ? destination : slots_[index].value;
+    if (prefetcher_ == nullptr) {
+      if (share > 0) prefetch_operands(std::exchange(ahead, ahead + share), share, destination);
+      run_loop(entry, result, 0, count);
+      continue;
+    }
+    for (int64_t first = 0; first < count; first += Prefetcher::interval) {
+      prefetcher_->advance();
+      run_loop(entry, result, first, std::min(Prefetcher::interval, count - first));
+    }
   }
+}
+
+inline void Evaluator::run_loop(const Schedule::Entry& entry, std::byte* result, int64_t first, int64_t count) const {
+  std::array<const void*, most_arguments> arguments{};
+  std::ranges::transform(entry.operands, arguments.begin(), [&](StepIndex operand) {
+    return slots_[operand].value + first * schedule_.entries[operand].element_size;
+  });
+  entry.loop(result + first * entry.element_size, arguments.data(), count);
 }
 
 /// Asks for some elements beyond each operand's tile, so that memory is busy while the steps compute.
 void Evaluator::prefetch_operands(int64_t first, int64_t count, const std::byte* destination) const {
   const auto prefetch_after = [&](const std::byte* data, const Schedule::Entry& entry) {
-    const uintptr_t start = reinterpret_cast<uintptr_t>(data) + first * entry.element_size;
-    for (int64_t offset = 0; offset < count * entry.element_size; offset += TileBuffer::line_bytes)
-      prefetch(start + offset);
+    prefetch(reinterpret_cast<uintptr_t>(data) + first * entry.element_size, count * entry.element_size);
   };
   for (const size_t index : schedule_.inputs) {
     const Slot& slot = slots_[index];
-    if (!slot.is_cached && slot.value != place_of(index)) prefetch_after(slot.value, schedule_.entries[index]);
+    if (slot.value != place_of(index)) prefetch_after(slot.value, schedule_.entries[index]);
   }
   if (destination != nullptr) prefetch_after(destination, schedule_.entries.back());
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <tuple>
 
-#include "tiling.h"
+#include "prefetcher.h"
 
 namespace wick::detail::cpu {
 
@@ -37,7 +37,8 @@ struct Schedule {
 /// One thread's run of a program over any number of tiles.
 class Evaluator {
  public:
-  explicit Evaluator(const Schedule& schedule);
+  /// Without a prefetcher, it asks for what follows each operand's tile.
+  explicit Evaluator(const Schedule& schedule, Prefetcher* prefetcher = nullptr);
 
   /// Where the next run finds an input.
   Patch& input(size_t number) { return patches_[number]; }
@@ -51,12 +52,6 @@ class Evaluator {
   /// Call this when the elements of an input have changed.
   void forget(size_t number) { slots_[schedule_.inputs[number]].buffered = {}; }
 
-  /// How many elements ahead the operands are prefetched, if not by one tile.
-  void prefetch_at(int64_t distance) { prefetch_distance_ = distance; }
-
-  /// Says that an input needs no prefetching.
-  void assume_cached(size_t number) { slots_[schedule_.inputs[number]].is_cached = true; }
-
   /// The last step, which must then have a loop, writes to `destination` if there is one.
   void run(const Tile& tile, std::byte* destination = nullptr);
 
@@ -69,18 +64,18 @@ class Evaluator {
   struct Slot {
     std::byte* value = nullptr;  ///< the step's place, or an input's own memory
     PatchIdentity buffered;      ///< which patch of an input its place holds
-    bool is_cached = false;
   };
 
   std::byte* place_of(size_t step) const { return buffer_.data() + schedule_.entries[step].place; }
   void prefetch_operands(int64_t first, int64_t count, const std::byte* destination) const;
+  void run_loop(const Schedule::Entry& entry, std::byte* result, int64_t first, int64_t count) const;
   void load(size_t step, const Tile& tile);
 
   const Schedule& schedule_;
   TileBuffer buffer_;
   std::vector<Slot> slots_;
   std::vector<Patch> patches_;
-  int64_t prefetch_distance_ = 0;
+  Prefetcher* prefetcher_;
 };
 
 }  // namespace wick::detail::cpu

@@ -47,9 +47,11 @@ struct Exp {
       const hn::DFromV<V> tag;
       const hn::RebindToSigned<decltype(tag)> integers;
       const auto all = [&](float value) { return hn::Set(tag, value); };
-      // x = twos ln 2 + rest, with ln 2 in two parts. Beyond the clamp the result is 0 or infinite.
-      // Given a NaN, x86's minimum and maximum return their second operand.
-      const V clamped = hn::Max(all(-105), hn::Min(all(105), x));
+      // Arithmetic that underflows is slow, and masks make it common, so a result of 0 is not computed.
+      const auto is_zero = hn::Lt(x, all(-104));
+      // Beyond the clamp the result is infinite. Given a NaN, x86's minimum returns its second operand.
+      const V clamped = hn::IfThenZeroElse(is_zero, hn::Min(all(105), x));
+      // x = twos ln 2 + rest, with ln 2 in two parts.
       const V twos = hn::Round(hn::Mul(clamped, all(std::numbers::log2e_v<float>)));
       const V rest = hn::NegMulAdd(twos, all(-0x1.05c610p-29F), hn::NegMulAdd(twos, all(0x1.62e430p-1F), clamped));
       // Taylor's series, in pairs of terms so that fewer operations wait for each other.
@@ -59,13 +61,13 @@ struct Exp {
       };
       const V tail = hn::MulAdd(hn::MulAdd(pair(720, 5040), square, pair(24, 120)), square, pair(2, 6));
       const V series = hn::Add(hn::MulAdd(tail, square, rest), all(1));
-      // Scaling in two halves reaches subnormal results and overflow with one rounding.
-      const auto power = [&](auto exponent) {
-        return hn::BitCast(tag, hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(integers, 127))));
+      // Scaling in two halves reaches subnormal results and overflow with one rounding. A NaN's half shifts to 0.
+      const auto times_power = [&](V value, auto exponent) {
+        return hn::BitCast(tag, hn::Add(hn::BitCast(integers, value), hn::ShiftLeft<23>(exponent)));
       };
       const auto whole = hn::ConvertInRangeTo(integers, twos);
       const auto half = hn::ShiftRight<1>(whole);
-      return hn::Mul(hn::Mul(series, power(half)), power(hn::Sub(whole, half)));
+      return hn::IfThenZeroElse(is_zero, hn::Mul(times_power(series, half), times_power(all(1), hn::Sub(whole, half))));
     }
   }
 };

@@ -46,6 +46,10 @@ inline void prefetch(uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
+inline void prefetch(uintptr_t start, int64_t bytes) {
+  for (int64_t offset = 0; offset < bytes; offset += TileBuffer::line_bytes) prefetch(start + offset);
+}
+
 class Tiling {
  public:
   // The elements in a tile, unless an operand is transposed. Short tiles keep intermediate values in the nearest cache,

@@ -2,6 +2,7 @@
 // pointwise program over tiles and ends with the reductions that the next one needs. What a later stage reads again is
 // kept in a buffer, so each input is read from memory once.
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <memory>
 
@@ -15,7 +16,7 @@ namespace {
 constexpr int64_t tile_size = 2048;
 constexpr int64_t most_in_group = int64_t{1} << 18;  ///< elements, so that a group stays in the cache
 constexpr int64_t fewest_columns = 16;
-constexpr int64_t most_columns = 256;
+constexpr int64_t most_columns = 256;  ///< unless a tile holds more of them whole
 
 /// How the lines are cut into groups and tiles. A tile has a row for each line, or else a column.
 struct Grouping {
@@ -26,7 +27,8 @@ struct Grouping {
   explicit Grouping(const ReduceProblem& problem) : has_rows(has_long_rows(problem)) {
     const int64_t length = problem.length();
     const int64_t fitting = problem.runs_along ? tile_size / length : most_in_group / length;
-    lines = std::min(std::clamp(fitting, has_rows ? 1 : fewest_columns, most_columns), problem.across.sizes[0]);
+    const int64_t most = std::max<int64_t>(most_columns, std::bit_floor<uint64_t>(tile_size / length));
+    lines = std::min(std::clamp(fitting, has_rows ? 1 : fewest_columns, most), problem.across.sizes[0]);
     positions = std::min(length, tile_size / lines);
   }
 
@@ -179,13 +181,8 @@ class GroupRunner {
       : plan_(plan), problem_(plan.problem), buffer_(plan.buffer_bytes), starts_(problem_.across.operands.size()) {
     for (const Stage& stage : plan.stages) {
       evaluators_.emplace_back(*stage.of_lines.schedule);
-      Evaluator& of_tiles = evaluators_.emplace_back(*stage.of_tiles.schedule);
-      of_tiles.prefetch_at(plan.grouping.lines * problem_.length());
-      for (size_t input = 0; input < stage.of_tiles.reads.size(); ++input) {
-        const Step& step = plan.steps()[stage.of_tiles.reads[input]];
-        if (step.action != Step::Action::Input || problem_.across.operands[step.arguments[0]].strides[0] == 0)
-          of_tiles.assume_cached(input);
-      }
+      evaluators_.emplace_back(*stage.of_tiles.schedule, &prefetcher_);
+      tile_loops_ += static_cast<int64_t>(stage.of_tiles.schedule->loops);
     }
     totals_.reserve(plan.steps().size());
     for (const ReducerLoops& loops : plan.loops) totals_.emplace_back(loops.total_size * plan.grouping.lines);
@@ -197,6 +194,8 @@ class GroupRunner {
       const LoopOperand& operand = problem_.across.operands[index];
       starts_[index] = operand.data + problem_.across.offset(operand, first_line) * operand.element_size;
     }
+    // The pieces of many rows that lie far apart would push each other out of the cache.
+    if (plan_.grouping.has_rows || plan_.grouping.positions == problem_.length()) prefetch_next_group();
     auto evaluator = evaluators_.begin();
     for (const Stage& stage : plan_.stages) {
       const bool is_last = stage.reductions.empty();
@@ -223,6 +222,20 @@ class GroupRunner {
     const LoopOperand& along = problem_.along.operands[index];
     return plan_.grouping.patch(starts_[index] + position * along.strides[0] * along.element_size,
                                 problem_.across.operands[index].strides[0], along.strides[0]);
+  }
+
+  /// Takes it to lie beside this one.
+  void prefetch_next_group() {
+    prefetcher_.clear();
+    const Tile whole = plan_.grouping.tile(lines_, problem_.length());
+    const int64_t calls = std::max<int64_t>(tile_loops_ * ceil_div(whole.size(), Prefetcher::interval), 1);
+    for (size_t index = 0; index < starts_.size(); ++index) {
+      const LoopOperand& across = problem_.across.operands[index];
+      if (across.strides[0] == 0 || !problem_.varies(index)) continue;
+      Patch next = operand(index, 0);
+      next.data += lines_ * across.strides[0] * across.element_size;
+      prefetcher_.add(next, whole, across.element_size, calls);
+    }
   }
 
   /// Tiles lie one after another, so each is dense.
@@ -286,6 +299,8 @@ class GroupRunner {
   const Plan& plan_;
   const ReduceProblem& problem_;
   TileBuffer buffer_;
+  Prefetcher prefetcher_;
+  int64_t tile_loops_ = 0;
   std::deque<Evaluator> evaluators_;  ///< two for each stage
   std::vector<TileBuffer> totals_;    ///< by step
   std::vector<std::byte*> starts_;    ///< of the group, in each operand

@@ -84,8 +84,7 @@ class LaneTotals {
 template <class T>
 HWY_INLINE void prefetch_ahead(const T* row, size_t count) {
   constexpr uintptr_t distance = 2048;
-  for (size_t offset = 0; offset < count * sizeof(T); offset += TileBuffer::line_bytes)
-    prefetch(reinterpret_cast<uintptr_t>(row) + distance + offset);
+  prefetch(reinterpret_cast<uintptr_t>(row) + distance, count * sizeof(T));
 }
 
 /// The row has at least one vector. The processor's extremes drop NaN, so that is looked for beside them.

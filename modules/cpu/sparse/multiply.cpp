@@ -37,17 +37,17 @@ struct SparseProduct {
   template <int group>
   void write_row(int64_t row, int64_t first) const {
     for (; first + group <= width; first += group) {
-      // A lone column has two sums, so that neither waits for the other.
-      constexpr int ways = group == 1 ? 2 : 1;
+      // Few columns have several sums each, so that none waits for another.
+      constexpr int ways = group == 1 ? 4 : (group <= 8 ? 2 : 1);
       Wide sums[ways][group] = {};
       int64_t entry = starts[row];
       for (; entry + ways <= starts[row + 1]; entry += ways) {
         for (int way = 0; way < ways; ++way) add_entry<group>(sums[way], entry + way, first);
       }
-      if constexpr (ways > 1) {
-        if (entry < starts[row + 1]) add_entry<group>(sums[0], entry, first);
-        sums[0][0] = fn::Add::apply(sums[0][0], sums[1][0]);
+      for (int way = 1; way < ways; ++way) {
+        for (int lane = 0; lane < group; ++lane) sums[0][lane] = fn::Add::apply(sums[0][lane], sums[way][lane]);
       }
+      for (; entry < starts[row + 1]; ++entry) add_entry<group>(sums[0], entry, first);
       for (int lane = 0; lane < group; ++lane) product[row * width + first + lane] = convert<T>(sums[0][lane]);
     }
     if constexpr (group > 1) write_row<group / 2>(row, first);
