@@ -84,6 +84,10 @@ void run_pass(std::string_view operation, std::span<const Array> outputs, std::s
   if (outputs.front().numel() == 0) return;
   ProgramBuilder builder(operation);
   Lowering lowering(builder);
+  // Reductions come first, so that what they do not need takes no registers while they run.
+  for (const Expression* part : post_order(roots)) {
+    if (part->node().reduces()) lowering.add(*part);
+  }
   std::vector<Value> values;
   values.reserve(roots.size());
   for (const Expression& root : roots) values.push_back(lowering.add(root));

@@ -14,12 +14,12 @@ class Prefetcher {
 
   void clear() { streams_.clear(); }
 
-  /// Spreads the rows of a patch over so many calls of `advance`. Elements that lie apart are left out.
-  void add(const Patch& patch, const Tile& tile, int64_t element_size, int64_t calls) {
+  /// Spreads a tile that lies `ahead` elements beyond a patch over so many calls of `advance`, if it has dense rows.
+  void add(const Patch& patch, int64_t ahead, const Tile& tile, int64_t element_size, int64_t calls) {
     if (patch.column_stride != 1) return;
     const int64_t rows = tile.is_dense(patch) || patch.row_stride == 0 ? 1 : tile.rows;
     const int64_t row_bytes = (tile.is_dense(patch) ? tile.size() : tile.columns) * element_size;
-    streams_.push_back({.row = reinterpret_cast<uintptr_t>(patch.data),
+    streams_.push_back({.row = reinterpret_cast<uintptr_t>(patch.data) + ahead * element_size,
                         .rows_left = rows,
                         .row_bytes = row_bytes,
                         .pitch = patch.row_stride * element_size,

@@ -232,9 +232,7 @@ class GroupRunner {
     for (size_t index = 0; index < starts_.size(); ++index) {
       const LoopOperand& across = problem_.across.operands[index];
       if (across.strides[0] == 0 || !problem_.varies(index)) continue;
-      Patch next = operand(index, 0);
-      next.data += lines_ * across.strides[0] * across.element_size;
-      prefetcher_.add(next, whole, across.element_size, calls);
+      prefetcher_.add(operand(index, 0), lines_ * across.strides[0], whole, across.element_size, calls);
     }
   }
 
