@@ -274,3 +274,18 @@ DEVICE_TEST("a length that is the largest double does not overflow") {
   CHECK(values(hypot(sides, sides.flip(0))) == Values{largest, largest});
   CHECK(abs(full<std::complex<double>>({}, std::complex(2.0, largest), D{})).item() == largest);
 }
+
+HOST_TEST("exp keeps its bound at every float where its series is worst, and where it underflows") {
+  const Format format(DType::Float32);
+  for (const auto& [first, last] : {std::pair(-5.9F, -5.88F), std::pair(-104.1F, -103.9F)}) {
+    Values samples;
+    for (float x = first; x < last;) samples.emplace_back(x = std::nextafter(x, last));
+    const Values results = values(exp(host_tensor(samples, {std::ssize(samples)}, DType::Float32)));
+    Long worst = 0;
+    for (size_t index = 0; index < samples.size(); ++index) {
+      const Long exact = std::exp(samples[index].real());
+      worst = std::max(worst, std::abs(results[index].real() - exact) / format.ulp(exact));
+    }
+    CHECK(worst <= 1);
+  }
+}

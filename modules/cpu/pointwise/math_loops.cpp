@@ -54,12 +54,13 @@ struct Exp {
       // x = twos ln 2 + rest, with ln 2 in two parts.
       const V twos = hn::Round(hn::Mul(clamped, all(std::numbers::log2e_v<float>)));
       const V rest = hn::NegMulAdd(twos, all(-0x1.05c610p-29F), hn::NegMulAdd(twos, all(0x1.62e430p-1F), clamped));
-      // Taylor's series, in pairs of terms so that fewer operations wait for each other.
+      // Taylor's series, in pairs of terms so that fewer operations wait for each other. The sixth term is a
+      // little larger, and so makes up for the missing eighth.
       const V square = hn::Mul(rest, rest);
       const auto pair = [&](float factorial, float next) {
         return hn::MulAdd(rest, all(1 / next), all(1 / factorial));
       };
-      const V tail = hn::MulAdd(hn::MulAdd(pair(720, 5040), square, pair(24, 120)), square, pair(2, 6));
+      const V tail = hn::MulAdd(hn::MulAdd(pair(718.5F, 5040), square, pair(24, 120)), square, pair(2, 6));
       const V series = hn::Add(hn::MulAdd(tail, square, rest), all(1));
       // Scaling in two halves reaches subnormal results and overflow with one rounding. A NaN's half shifts to 0.
       const auto times_power = [&](V value, auto exponent) {
