@@ -29,6 +29,22 @@ auto written_norm(const Lazy auto& x) {
   return centred * rsqrt((centred * centred).mean(-1) + 1e-5);
 }
 
+auto unit_rows(const Lazy auto& x) { return x * rsqrt((x * x).sum(-1)); }
+
+auto min_max_rows(const Lazy auto& x) { return (x - x.amin(-1)) / (x.amax(-1) - x.amin(-1)); }
+
+auto standard_columns(const Lazy auto& x) { return (x - x.mean(0)) * rsqrt(x.var(0)); }
+
+/// As "nearest", written out for x, y and z.
+template <Device D>
+auto nearest_by_axis(const AnyTensor<D>& queries, const AnyTensor<D>& points) {
+  const auto square = [&](int64_t axis) {
+    const auto gap = lazy(queries.select(1, axis).unsqueeze(1)) - points.select(1, axis);
+    return gap * gap;
+  };
+  return argmin(square(0) + square(1) + square(2), {.dim = 1});
+}
+
 auto laplacian(const Lazy auto& u) {
   const Slice before{.stop = -2};
   const Slice inner{1, -1};
@@ -75,6 +91,11 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"written_norm", [](X x) { return eval(written_norm(lazy(x[0]))); }},
       {"masked_softmax", [](X x) { return softmax(where(lazy(x[1]) > 0, lazy(x[0]) * 0.125, -1e4)); }},
       {"nearest", [](X x) { return argmin(pow(lazy(x[0].unsqueeze(1)) - x[1], 2).sum(-1), {.dim = 1}); }},
+      {"nearest_by_axis", [](X x) { return nearest_by_axis(x[0], x[1]); }},
+      {"unit_rows", [](X x) { return eval(unit_rows(lazy(x[0]))); }},
+      {"min_max_rows", [](X x) { return eval(min_max_rows(lazy(x[0]))); }},
+      {"standard_columns", [](X x) { return eval(standard_columns(lazy(x[0]))); }},
+      {"residual_norm", [](X x) { return rms_norm(lazy(x[0]) + x[1], x[2]); }},
       {"stencil", [](X x) { return eval(laplacian(lazy(x[0]))); }},
       {"cross", [](X x) { return cross(x[0], x[1]); }},
       {"relu", [](X x) { return relu(x[0]); }},

@@ -108,6 +108,17 @@ class Peer:
         def chain(a: Any, b: Any, c: Any) -> Any:
             return self.sigmoid(a * b + c) * 2 - a
 
+        def rms_norm(a: Any, weight: Any) -> Any:
+            return a * ((a * a).mean(-1)[..., None] + 1e-6) ** -0.5 * weight
+
+        def min_max_rows(a: Any) -> Any:
+            least = xp.amin(a, -1)[..., None]
+            return (a - least) / (xp.amax(a, -1)[..., None] - least)
+
+        def nearest_by_axis(a: Any, b: Any) -> Any:
+            x, y, z = ((a[:, axis, None] - b[:, axis]) ** 2 for axis in range(3))
+            return (x + y + z).argmin(1)
+
         def written_norm(a: Any) -> Any:
             centred = a - a.mean(-1)[..., None]
             return centred * ((centred * centred).mean(-1)[..., None] + 1e-5) ** -0.5
@@ -142,7 +153,12 @@ class Peer:
             "softmax_first": lambda a: self.softmax(a, 0),
             "softmax_last": lambda a: self.softmax(a, -1),
             "layer_norm": lambda a, weight, bias: written_norm(a) * weight + bias,
-            "rms_norm": lambda a, weight: a * ((a * a).mean(-1)[..., None] + 1e-6) ** -0.5 * weight,
+            "rms_norm": rms_norm,
+            "residual_norm": lambda a, b, weight: rms_norm(a + b, weight),
+            "unit_rows": lambda a: a * (a * a).sum(-1)[..., None] ** -0.5,
+            "min_max_rows": min_max_rows,
+            "standard_columns": lambda a: (a - a.mean(0)) * a.var(0) ** -0.5,
+            "nearest_by_axis": nearest_by_axis,
             "var_mean_last": lambda a: (a.var(-1), a.mean(-1)),
             "written_norm": written_norm,
             "masked_softmax": lambda a, mask: self.softmax(xp.where(mask > 0, a * 0.125, -1e4), -1),
@@ -326,6 +342,7 @@ class Torch(Peer):
             "copy": lambda a: a.clone(),
             "layer_norm": lambda a, weight, bias: functional.layer_norm(a, weight.shape, weight, bias),
             "rms_norm": lambda a, weight: functional.rms_norm(a, weight.shape, weight, 1e-6),
+            "residual_norm": lambda a, b, weight: functional.rms_norm(a + b, weight.shape, weight, 1e-6),
             "var_mean_last": lambda a: self.xp.var_mean(a, -1),
             "relu": lambda a: functional.relu(a),
             "gelu": lambda a: functional.gelu(a),

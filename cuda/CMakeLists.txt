@@ -26,7 +26,7 @@ embed(skeleton pointwise/pack.cuh pointwise/arguments.h pointwise/skeleton.cuh)
 embed(reduce_kernels pointwise/pack.cuh pointwise/arguments.h ../modules/portable/reducers.h reduce/plan.h
       reduce/values.cuh reduce/reduce.cuh reduce/scan.cuh)
 embed(fused_kernel pointwise/pack.cuh pointwise/arguments.h ../modules/portable/reducers.h reduce/plan.h
-      reduce/values.cuh reduce/fused.cuh)
+      reduce/values.cuh reduce/line_layout.h reduce/line_totals.cuh reduce/fused.cuh)
 embed(user_prelude kernel/user_prelude.cuh)
 embed(user_complex kernel/user_complex.cuh)
 file(CONFIGURE OUTPUT embedded_headers.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")

@@ -31,7 +31,7 @@ struct Divisor {
 struct Geometry {
   uint32_t count;
   int ndim;
-  /// A thread's elements lie a block apart rather than side by side, which suits outputs that cannot take packs.
+  /// A thread's elements lie a block apart rather than side by side, which suits operands that cannot take packs.
   bool interleaved;
   /// For the tiled kernel: the first two sizes, while `sizes` counts tiles there.
   uint32_t columns;
@@ -77,6 +77,7 @@ struct Tuning {
   int input_bytes;  ///< the sum over the inputs
 
   WICK_HOST_DEVICE constexpr int pack_width() const { return 16 / widest; }
+  WICK_HOST_DEVICE constexpr int scattered_width() const { return pack_width(); }
   WICK_HOST_DEVICE constexpr int tile_side() const { return widest <= 8 && input_bytes <= 8 ? 64 : 32; }
 };
 

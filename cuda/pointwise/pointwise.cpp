@@ -79,16 +79,21 @@ class Launch {
 
   int64_t plan_packs() {
     const int width = tuning_.pack_width();
-    traversal_ = Traversal::Packed;
-    for (size_t index = 0; index < operands_.size() && !geometry_.interleaved; ++index) {
+    size_t scattered = 0;
+    size_t rows = 0;
+    for (size_t index = 0; index < operands_.size(); ++index) {
       Access& access = operands_[index].access;
       access = access_to(loop_, loop_.operands[index], width);
       if (access == Access::Misaligned && !is_input(index)) access = Access::Scattered;
-      if (access != Access::Scattered) continue;
-      traversal_ = Traversal::Scattered;
-      geometry_.interleaved = index == 0;
+      scattered += access == Access::Scattered;
+      rows += access == Access::Scattered && loop_.operands[index].strides[0] != 0;
     }
-    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width);
+    traversal_ = scattered > 0 ? Traversal::Scattered : Traversal::Packed;
+    geometry_.interleaved = operands_[0].access == Access::Scattered || 2 * rows > operands_.size();
+    if (geometry_.interleaved) {
+      for (Operand& operand : operands_) operand.access = Access::Scattered;
+    }
+    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * (scattered > 0 ? tuning_.scattered_width() : width));
   }
 
   int64_t plan_tiles() {

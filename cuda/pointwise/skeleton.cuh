@@ -113,7 +113,10 @@ class ScatteredFragment {
   __device__ __forceinline__ explicit ScatteredFragment(const Geometry& geometry)
       : geometry_(geometry),
         first_(blockIdx.x * block_threads * width + threadIdx.x * (geometry.interleaved ? 1 : width)),
-        step_(geometry.interleaved ? block_threads : 1) {}
+        step_(geometry.interleaved ? block_threads : 1) {
+#pragma unroll
+    for (int item = 0; item < items; ++item) rows_[item] = geometry.sizes[0].quotient(iteration(item));
+  }
 
   __device__ __forceinline__ bool has(int item) const { return first_ + item * step_ < geometry_.count; }
 
@@ -148,19 +151,22 @@ class ScatteredFragment {
     return operand.access == Access::Dense && has(width - 1);
   }
 
-  /// Items past the end get the last element's offset, so loads need no test.
+  /// Items past the end stand for the last element, so loads need no test.
+  __device__ __forceinline__ uint32_t iteration(int item) const { return min(first_ + item * step_, geometry_.count - 1); }
+
   template <class Visit>
   __device__ __forceinline__ void for_each_element(const Operand& operand, const Visit& visit) const {
     constexpr int group = items < 4 ? items : 4;  // more at once would cost registers
 #pragma unroll
     for (int start = 0; start < items; start += group) {
-      uint32_t iterations[group];
-      int32_t offsets[group] = {};
+      uint32_t rows[group];
+      int32_t offsets[group];
 #pragma unroll
       for (int member = 0; member < group; ++member) {
-        iterations[member] = min(first_ + (start + member) * step_, geometry_.count - 1);
+        rows[member] = rows_[start + member];
+        offsets[member] = (iteration(start + member) - rows[member] * geometry_.sizes[0].size) * operand.strides[0];
       }
-      locate(geometry_, operand, 0, iterations, offsets);
+      locate(geometry_, operand, 1, rows, offsets);
 #pragma unroll
       for (int member = 0; member < group; ++member) visit(start + member, offsets[member]);
     }
@@ -169,6 +175,7 @@ class ScatteredFragment {
   const Geometry& geometry_;
   uint32_t first_;
   uint32_t step_;
+  uint32_t rows_[items];  ///< each item's iteration of the dimensions after the first, found once for all operands
 };
 
 /// A thread's share of a square tile. Transposed inputs are read along their own fast dimension.
@@ -277,7 +284,7 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
                                  (0 + ... + static_cast<int>(sizeof(Inputs)))};
 
   using Packed = PackedFragment<tuning.pack_width()>;
-  using Scattered = ScatteredFragment<tuning.pack_width()>;
+  using Scattered = ScatteredFragment<tuning.scattered_width()>;
   using Tiled = TileFragment<tuning.tile_side(), tuning.widest>;
 
   template <class Fragment>

@@ -1,6 +1,7 @@
-// Chooses how the threads of fused.cuh share the lines, and writes a program's kernel.
+// Writes the kernel of a program with reductions, around fused.cuh, and launches it.
 #include "fused.h"
 
+#include "choose_layout.h"
 #include "core/format_text.h"
 #include "embedded_headers.h"
 #include "launch.h"
@@ -9,145 +10,124 @@
 namespace wick::detail::cuda {
 namespace {
 
-constexpr int most_threads = 1024;
-constexpr int most_bytes_in_worker = 128;
-constexpr int usual_bytes_in_worker = 64;
-constexpr int most_steps_in_worker = 1024;  ///< bounds the time to compile
-constexpr int workers_to_coalesce = 8;
-constexpr int longest_line_for_thread = 4;
-constexpr int fewest_slots = 8;
-
-/// The most bytes of each position that are kept in registers while a reduction runs.
-int64_t held_bytes(const Program& program, const std::vector<bool>& varying) {
-  std::vector<size_t> last_reader(program.steps.size());
-  for (size_t index = 0; index < program.steps.size(); ++index) {
-    for (const StepIndex operand : program.steps[index].operands()) last_reader[operand] = index;
-  }
-  for (const StepIndex result : program.results) last_reader[result] = program.steps.size();
-  int64_t most = sizeof(float);
-  for (size_t index = 0; index < program.steps.size(); ++index) {
-    if (program.steps[index].action != Step::Action::Reduce) continue;
-    int64_t held = 0;
-    for (size_t earlier = 0; earlier < index; ++earlier) {
-      if (varying[earlier] && last_reader[earlier] > index) held += size_of(program.steps[earlier].dtype);
-    }
-    most = std::max({most, held, size_of(program.operand_dtype(program.steps[index]))});
-  }
-  return most;
+std::string for_each_part(std::string_view statements) {
+  return format_text("#pragma unroll\n  for (int part = 0; part < Share::parts; ++part) {{\n{}  }}\n", statements);
 }
 
-/// A power of two, or one and a half times one, so that few lengths need a kernel of their own.
-int rounded_packs(int64_t packs) {
-  const int power = power_of_two_from(packs, most_bytes_in_worker);
-  return power >= 4 && packs <= power / 4 * 3 ? power / 4 * 3 : power;
+std::string for_each_in_part(std::string_view statement) {
+  return format_text("#pragma unroll\n    for (int lane = 0; lane < Share::width; ++lane)\n"
+                     "      if (const int own = part * Share::width + lane; own < Share::size) {};\n",
+                     statement);
 }
 
-/// `most` is the elements that a worker can hold.
-std::optional<LineLayout> choose_layout(const ReduceProblem& problem, int most, int most_blocks) {
-  const int64_t length = problem.length();
-  const int usual = std::max(most * usual_bytes_in_worker / most_bytes_in_worker, 1);
-  LineLayout layout;
-  if (problem.runs_along) {
-    layout.width = choose_packing(problem, true, problem.along.operands.size(), false, most).width;
-    const int64_t wanted =
-        std::max(ceil_div(length, usual), std::min<int64_t>(length / layout.width, workers_to_coalesce));
-    if (length > std::min(longest_line_for_thread, most)) layout.workers = power_of_two_from(wanted, most_threads);
-    layout.blocks = power_of_two_from(ceil_div(length, int64_t{layout.workers} * most), most_blocks);
-  } else {
-    layout.workers = length <= most ? 1 : power_of_two_from(ceil_div(length, most), most_threads / fewest_slots);
-    // With a slot for each lane, a full block's totals would not fit the shared memory.
-    layout.slots =
-        layout.workers < warp_threads ? warp_threads : std::min(most_threads / layout.workers, warp_threads / 2);
-  }
-  const int64_t packs = ceil_div(length / layout.width, int64_t{layout.workers} * layout.blocks);
-  if (packs * layout.width > most) return std::nullopt;
-  layout.packs = rounded_packs(packs);
-  return layout;
+std::string spelled(const LineLayout& layout) {
+  return format_text("LineLayout{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}U, {}U, {}}}", layout.width, layout.packs,
+                     layout.workers, layout.slots, layout.blocks, layout.full_packs, layout.has_one_stride, layout.spans_grid, layout.lead,
+                     layout.lead_bytes, layout.unaligned, layout.staged, layout.staged_bytes);
 }
 
-constexpr std::string_view for_each_element = "#pragma unroll\n  for (int own = 0; own < Share::size; ++own)";
+/// Eight is the portable size of a cluster, but a small partition of a GPU may not have it.
+BlockLimits limits_of(const Gpu& gpu) {
+  return {.in_cluster = gpu.architecture >= 90 && gpu.multiprocessors >= 64 ? 8 : 1,
+          .in_grid = gpu.multiprocessors * fewest_resident_threads / block_threads};
+}
 
 }  // namespace
 
-std::optional<FusedKernel> FusedKernel::of(const ReduceProblem& problem, int most_blocks) {
-  const size_t operands = problem.along.operands.size();
-  if (problem.along.ndim() > 1 || operands > std::numeric_limits<decltype(Packing::repeated)>::digits)
-    return std::nullopt;
-  const std::vector<bool> varying = problem.varying_steps();
-  const int64_t most = std::min<int64_t>(most_bytes_in_worker / held_bytes(problem.program, varying),
-                                         most_steps_in_worker / (std::ranges::count(varying, true) + 1));
-  if (most == 0) return std::nullopt;
-  const std::optional<LineLayout> layout =
-      choose_layout(problem, static_cast<int>(std::bit_floor(static_cast<uint64_t>(most))), most_blocks);
-  if (!layout) return std::nullopt;
-  FusedKernel kernel{problem.program, {varying.begin(), varying.end()}, *layout};
-  for (size_t output = problem.inputs; output < operands; ++output) kernel.varying.push_back(problem.varies(output));
-  return kernel;
-}
-
 std::string FusedKernel::source() const {
   const auto name = [&](StepIndex step) { return format_text("value{}{}", step, varying[step] ? "[own]" : ""); };
+  const auto is_reduction = [](const Step& step) { return step.action == Step::Action::Reduce; };
   std::string text;
   // Gives the name of an array with the step's value at each position.
   const auto for_each_position = [&](StepIndex step, size_t reader) {
     if (varying[step]) return format_text("value{}", step);
-    text += format_text("  {} repeated{}[Share::size];\n{} repeated{}[own] = value{};\n",
-                        type_name(program.steps[step].dtype), reader, for_each_element, reader, step);
+    text += format_text("  {} repeated{}[Share::size];\n", type_name(program.steps[step].dtype), reader) +
+            for_each_part(for_each_in_part(format_text("repeated{}[own] = value{}", reader, step)));
     return format_text("repeated{}", reader);
+  };
+  // What follows the last reduction runs part by part, so that its inputs need not all be in registers at once.
+  std::string last_steps;
+  auto reductions_left = std::ranges::count_if(program.steps, is_reduction);
+  const auto add = [&](StepIndex step, const std::string& statement) {
+    if (varying[step] && reductions_left == 0) {
+      last_steps += statement;
+    } else {
+      text += varying[step] ? for_each_part(statement) : statement;
+    }
   };
   size_t operands = 0;
   for (StepIndex index = 0; index < static_cast<StepIndex>(program.steps.size()); ++index) {
     const Step& step = program.steps[index];
     text += format_text("  {} value{}{};\n", type_name(step.dtype), index, varying[index] ? "[Share::size]" : "");
-    if (step.action == Step::Action::Input) {
-      text += format_text("  share.load({}, value{});\n", step.arguments[0], index);
-      ++operands;
-    } else if (step.action == Step::Action::Reduce) {
+    if (is_reduction(step)) {
       const std::string values = for_each_position(step.arguments[0], index);
       text += format_text("  value{} = share.reduce<{}, {}>({}, {{value{}, value{}, value{}}});\n", index,
                           reducer_name(reducer_of(step), program.operand_dtype(step)), index, values, step.arguments[1],
                           step.arguments[2], step.arguments[3]);
+      --reductions_left;
+    } else if (step.action == Step::Action::Input) {
+      const std::string load =
+          format_text("    share.load({}, value{}{});\n", step.arguments[0], index, varying[index] ? ", part" : "");
+      add(index, load);
+      ++operands;
     } else {
-      text +=
-          format_text("{}  {} = {};\n", varying[index] ? for_each_element : "", name(index), step_source(step, name));
+      const std::string assignment = format_text("{} = {}", name(index), step_source(step, name));
+      add(index, varying[index] ? for_each_in_part(assignment) : format_text("  {};\n", assignment));
     }
   }
+  text += for_each_part(last_steps);
   for (size_t output = 0; output < program.results.size(); ++output) {
     const StepIndex result = program.results[output];
     const size_t reader = program.steps.size() + output;
     const std::string values = varying[reader] ? for_each_position(result, reader) : format_text("value{}", result);
     text += format_text("  share.store({}, {});\n", operands++, values);
   }
+  const bool is_cluster = layout.blocks > 1 && layout.spans_grid == 0;
   return format_text(R"({}{}{}{}
 namespace wick::detail::cuda {{
-using Share = LineShare<{}, {}, {}, {}, {}, {}>;
-extern "C" __global__ void {} __launch_bounds__(Share::threads) {}(const __grid_constant__ ReducePlan plan,
+using Share = LineShare<{}, {}>;
+extern "C" __global__ void {} __launch_bounds__({}, {}) {}(const __grid_constant__ ReducePlan plan,
     const __grid_constant__ Share::Operands operands, const __grid_constant__ Prefix<Constant, {}> constants) {{
   const Constant* constant = constants.items;
-  const Share share(plan, operands);
-{}  Share::leave();
+  Share share(plan, operands);
+  do {{
+{}  }} while (share.advance());
 }}
 }}
 )",
-                     embedded::prelude, embedded::element, embedded::functions, embedded::fused_kernel, layout.width,
-                     layout.packs, layout.workers, layout.slots, layout.blocks, operands,
-                     layout.blocks > 1 ? format_text("__cluster_dims__({}, 1, 1)", layout.blocks) : "",
-                     generated_kernel_name, program.constants.size(), text);
+                     embedded::prelude, embedded::element, embedded::functions, embedded::fused_kernel, spelled(layout),
+                     operands, is_cluster ? format_text("__cluster_dims__({}, 1, 1)", layout.blocks) : "",
+                     layout.threads(), fewest_resident_threads / layout.threads(), generated_kernel_name,
+                     program.constants.size(), text);
+}
+
+FusedKernel FusedKernel::of(const ReduceProblem& problem, const std::vector<bool>& varying, const LineLayout& layout) {
+  FusedKernel kernel{problem.program, {varying.begin(), varying.end()}, layout};
+  for (size_t output = problem.inputs; output < problem.along.operands.size(); ++output)
+    kernel.varying.push_back(problem.varies(output));
+  return kernel;
 }
 
 template <>
 void run(Context& context, const backend::FusedReduce& job) {
-  // Eight is the portable size of a cluster, but a small partition of a GPU may not have it.
-  const bool has_clusters = context.gpu().architecture >= 90 && context.gpu().multiprocessors >= 64;
-  const std::optional<FusedKernel> kernel = FusedKernel::of(job.problem, has_clusters ? 8 : 1);
-  if (!kernel) return job.decomposition();
-  const LineLayout& layout = kernel->layout;
+  const ReduceProblem& problem = job.problem;
+  const BlockLimits limits = limits_of(context.gpu());
+  const std::vector<bool> varying = problem.varying_steps();
+  const std::optional<LineLayout> layout = choose_layout(problem, varying, limits);
+  if (!layout) return job.decomposition();
+  const FusedKernel kernel = FusedKernel::of(problem, varying, *layout);
   Key key;
-  key.add('f').add_all(kernel->program.steps).add_all(kernel->program.results).add_all(kernel->varying).add(layout);
-  const int threads = std::max(layout.workers * layout.slots, block_threads);
-  ReduceLaunch launch(job.problem);
-  launch.run(context, generated_kernel(context.gpu(), std::move(key), [&] { return kernel->source(); }).get(),
-             launch.share_lines(threads / layout.workers) * layout.blocks, threads);
+  key.add('f').add_all(kernel.program.steps).add_all(kernel.program.results).add_all(kernel.varying).add(*layout);
+  const auto loaded = generated_kernel(context.gpu(), std::move(key), [&] { return kernel.source(); });
+  ReduceLaunch launch(problem);
+  if (layout->spans_grid == 0) {
+    return launch.run(context, loaded.get(), launch.share_lines(layout->threads() / layout->workers) * layout->blocks,
+                      layout->threads());
+  }
+  const int64_t lines_at_once = std::min<int64_t>(problem.count(), limits.in_grid / layout->blocks);
+  launch.plan.line_blocks = static_cast<uint32_t>(lines_at_once);
+  launch.plan.totals = context.zeros<GridTotals>(lines_at_once);
+  context.launch_cooperatively(loaded.get(), lines_at_once * layout->blocks, block_threads, launch.arguments().data());
 }
 
 }  // namespace wick::detail::cuda

@@ -1,148 +1,204 @@
 // Programs with reductions, on lines that fit their threads' registers. Each thread holds its share of every value that
-// varies along the line, so an input is read once. Totals are combined by shuffles, through shared memory, and for the
-// longest lines through that of a thread-block cluster, in a tree that only the shape decides.
+// varies along the line, so an input is read once.
 #pragma once
 
-#include "values.cuh"
+#include "line_totals.cuh"
 
 namespace wick::detail::cuda {
 
-/// One thread's share of a line: up to `packs` packs of `width` elements. The line has `workers` threads in each of
-/// `blocks` blocks, and those lie `slots` threads apart, so that neighbouring threads can have neighbouring lines.
-template <int width, int packs, int workers, int slots, int blocks, int operand_count>
+/// One thread's share of a line: its packs, and perhaps one edge, an element before the first pack or after the last.
+template <LineLayout layout, int operand_count>
 class LineShare {
  public:
-  static constexpr int size = packs * width;
-  static constexpr int threads = workers * slots > block_threads ? workers* slots : block_threads;
+  static constexpr int width = layout.width;
+  static constexpr bool has_edges = layout.lead_bytes > 0;
+  static constexpr int parts = layout.packs + has_edges;  ///< the packs, and the edge
+  static constexpr int size = layout.packs * width + has_edges;
   using Operands = Prefix<ReduceOperand, operand_count>;
 
   __device__ __forceinline__ LineShare(const ReducePlan& plan, const Operands& operands)
-      : plan_(plan),
-        operands_(operands),
-        line_((int64_t{blockIdx.x / blocks} * (threads / span) + threadIdx.x / span) * slots + threadIdx.x % slots),
-        length_(line_ < plan.lines ? static_cast<int>(plan.length) : 0),
-        first_(static_cast<int>((blockIdx.x % blocks * workers + threadIdx.x / slots % workers) * width)) {}
+      : plan_(plan), operands_(operands), totals_(plan) {
+    start((int64_t{blockIdx.x / layout.blocks} * (layout.threads() / span) + threadIdx.x / span) * layout.slots +
+          threadIdx.x % layout.slots);
+  }
 
-  /// Elements past the end are zero.
-  template <class T>
-  __device__ __forceinline__ void load(int operand, T (&values)[size]) const {
-    const T* start = start_of<T>(operand);
-#pragma unroll
-    for (int pack = 0; pack < packs; ++pack) {
-      Pack<T, width> loaded{};
-      if (exists(pack)) loaded = *reinterpret_cast<const Pack<T, width>*>(start + offset(operand, pack));
-#pragma unroll
-      for (int lane = 0; lane < width; ++lane) values[pack * width + lane] = loaded[lane];
+  /// Goes on to the next line of a grid that holds only some at once. Returns whether there is one.
+  __device__ __forceinline__ bool advance() {
+    if (!layout.spans_grid || line_ + plan_.line_blocks >= plan_.lines) {
+      totals_.leave();
+      return false;
     }
+    start(line_ + plan_.line_blocks);
+    return true;
+  }
+
+  /// Parts are loaded in order. Elements past the end are zero.
+  template <class T>
+  __device__ __forceinline__ void load(int operand, T (&values)[size], int part) const {
+    if (layout.staged >> operand & 1) {
+      if (part == 0) load_staged(operand, values);
+      return;
+    }
+    const T* data = address<T>(operand, part);
+    if (part == layout.packs) {
+      values[size - 1] = exists(part) ? load_element(data) : T{};
+      return;
+    }
+    Pack<T, width> loaded{};
+    if (layout.unaligned >> operand & 1) {
+#pragma unroll
+      for (int lane = 0; lane < width; ++lane) {
+        if (exists(part)) loaded.set(lane, load_element(data + lane));
+      }
+    } else if (exists(part)) {
+      loaded = *reinterpret_cast<const Pack<T, width>*>(data);
+    }
+#pragma unroll
+    for (int lane = 0; lane < width; ++lane) values[part * width + lane] = loaded[lane];
   }
 
   template <class T>
   __device__ __forceinline__ void load(int operand, T& value) const {
-    value = length_ > 0 ? load_element(start_of<T>(operand)) : T{};
+    value = load_element(start_of<T>(operand));
   }
 
   template <class T>
   __device__ __forceinline__ void store(int operand, const T (&values)[size]) const {
-    T* start = start_of<T>(operand);
+    if (layout.staged >> operand & 1) return store_staged(operand, values);
+    if (is_spare_) return;
 #pragma unroll
-    for (int pack = 0; pack < packs; ++pack) {
+    for (int pack = 0; pack < layout.packs; ++pack) {
       Pack<T, width> stored{};
 #pragma unroll
       for (int lane = 0; lane < width; ++lane) stored.set(lane, values[pack * width + lane]);
-      if (exists(pack)) *reinterpret_cast<Pack<T, width>*>(start + offset(operand, pack)) = stored;
+      if (exists(pack)) *reinterpret_cast<Pack<T, width>*>(address<T>(operand, pack)) = stored;
     }
+    if (has_edges && exists(layout.packs)) store_element(address<T>(operand, layout.packs), values[size - 1]);
   }
 
   template <class T>
   __device__ __forceinline__ void store(int operand, const T& value) const {
-    if (length_ > 0 && first_ == 0) store_element(start_of<T>(operand), value);
+    if (!is_spare_ && worker() == 0) store_element(start_of<T>(operand), value);
   }
 
-  /// Gives the result to all of the line's threads. The whole cluster must call this. `step` tells the calls apart.
+  /// Gives the result to all of the line's threads, which must all call this. `step` tells the calls apart.
   template <class Reducer, int step, class T>
-  __device__ __forceinline__ auto reduce(const T (&values)[size], const Epilogue& epilogue) const {
+  __device__ __forceinline__ auto reduce(const T (&values)[size], const Epilogue& epilogue) {
     auto total = Reducer::identity();
 #pragma unroll
-    for (int pack = 0; pack < packs; ++pack) {
-      if (!exists(pack)) continue;
-#pragma unroll
-      for (int lane = 0; lane < width; ++lane) total = Reducer::add(total, values[pack * width + lane], 0);
+    for (int own = 0; own < size; ++own) {
+      if (exists(own / width)) total = Reducer::add(total, values[own], 0);
     }
-    total = across_lanes<Reducer>(total, slots, span < warp_threads ? span : warp_threads);
-    if constexpr (span > warp_threads) total = across_warps<Reducer>(total);
-    if constexpr (blocks > 1) total = across_blocks<Reducer, step>(total);
-    return Reducer::finish(total, epilogue);
-  }
-
-  /// A block must stay while others may read its shared memory.
-  __device__ __forceinline__ static void leave() {
-    if constexpr (blocks > 1) asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+    return Reducer::finish(totals_.template combine<Reducer, step>(total), epilogue);
   }
 
  private:
-  static constexpr int span = workers * slots;
-  static constexpr int pack_step = blocks * workers * width;
-  static constexpr int largest_total = 48;
+  static constexpr int span = layout.workers * layout.slots;
+  static constexpr int pack_step = layout.blocks * layout.workers * width;
 
-  __device__ __forceinline__ bool exists(int pack) const { return first_ + pack * pack_step < length_; }
+  __device__ __forceinline__ static int worker() {
+    return static_cast<int>(blockIdx.x % layout.blocks * layout.workers + threadIdx.x / layout.slots % layout.workers);
+  }
 
-  __device__ __forceinline__ int64_t offset(int operand, int pack) const {
-    return (first_ + pack * pack_step) * (width > 1 ? 1 : operands_.items[operand].strides[0]);
+  __device__ __forceinline__ int length() const { return static_cast<int>(plan_.length); }
+
+  /// Threads past the last line work on that line too, and store nothing.
+  __device__ __forceinline__ void start(int64_t line) {
+    is_spare_ = span < layout.threads() || layout.slots > 1 ? line >= plan_.lines : false;
+    line_ = is_spare_ ? plan_.lines - 1 : line;
+#pragma unroll
+    for (int index = 0; index < operand_count; ++index) {
+      const ReduceOperand& operand = operands_.items[index];
+      starts_[index] = layout.has_one_stride ? line_ * operand.strides[1] : offset_of_line(plan_, operand, line_);
+    }
+    if constexpr (has_edges) {
+      const uint64_t element = reinterpret_cast<uint64_t>(operands_.items[layout.lead].data) / layout.lead_bytes;
+      head_ = static_cast<int>(-(element + starts_[layout.lead]) % width);
+    }
+  }
+
+  /// The elements that lie in packs.
+  __device__ __forceinline__ int packed() const { return has_edges ? (length() - head_) & -width : length(); }
+
+  __device__ __forceinline__ bool exists(int part) const {
+    if (part == layout.packs) return worker() < length() - packed();
+    return part < layout.full_packs || worker() * width + part * pack_step < packed();
   }
 
   template <class T>
   __device__ __forceinline__ T* start_of(int operand) const {
-    return static_cast<T*>(operands_.items[operand].data) + offset_of_line(plan_, operands_.items[operand], line_);
+    return static_cast<T*>(operands_.items[operand].data) + starts_[operand];
   }
 
-  /// Over the lanes whose numbers differ in the bits from `nearest` to below `end`.
-  template <class Reducer, class Total>
-  __device__ __forceinline__ static Total across_lanes(Total total, int nearest, int end) {
+  template <class T>
+  __device__ __forceinline__ T* address(int operand, int part) const {
+    T* const line = start_of<T>(operand);
+    if (part == layout.packs) return line + worker() + (worker() < head_ ? 0 : packed());
+    const int64_t stride = width > 1 ? 1 : operands_.items[operand].strides[0];
+    return line + (head_ + worker() * width) * stride + part * pack_step * stride;
+  }
+
+  /// The warp's lines in a staged operand, in which they follow one another.
+  template <class T>
+  struct Run {
+    T* data;     ///< the thread's first element in global memory; the others lie a warp apart
+    int left;    ///< how many elements the run has from there on
+    T* dealt;    ///< as `data`, in shared memory
+    T* own_line;  ///< in shared memory
+  };
+
+  __device__ __forceinline__ static void* stage() {
+    constexpr int words = size * layout.staged_bytes * warp_threads / 16;
+    __shared__ Pack<uint8_t, 16> stages[block_threads / warp_threads][words > 0 ? words : 1];
+    return stages[threadIdx.x / warp_threads];
+  }
+
+  template <class T>
+  __device__ __forceinline__ Run<T> run_in(int operand) const {
+    const int lane = static_cast<int>(threadIdx.x % warp_threads);
+    const int64_t first_line = int64_t{blockIdx.x} * block_threads + threadIdx.x - lane;
+    T* const shared = static_cast<T*>(stage());
+    return {static_cast<T*>(operands_.items[operand].data) + first_line * length() + lane,
+            at_most(plan_.lines - first_line, warp_threads) * length() - lane, shared + lane, shared + lane * length()};
+  }
+
+  template <class T>
+  __device__ __forceinline__ void load_staged(int operand, T (&values)[size]) const {
+    const Run<T> run = run_in<T>(operand);
 #pragma unroll
-    for (int distance = nearest; distance < end; distance *= 2)
-      total = Reducer::combine(total, held_by_lane(threadIdx.x ^ distance, total));
-    return total;
-  }
-
-  /// All reductions share it.
-  __device__ __forceinline__ static void* totals_of_warps() {
-    __shared__ uint64_t words[threads / warp_threads * slots * largest_total / sizeof(uint64_t)];
-    return words;
-  }
-
-  template <class Reducer, class Total>
-  __device__ __forceinline__ static Total across_warps(Total total) {
-    static_assert(sizeof(Total) <= largest_total);
-    constexpr int warps = span / warp_threads;
-    constexpr int readers = warp_threads / slots < warps ? warp_threads / slots : warps;
-    const int warp = threadIdx.x / warp_threads;
-    const int lane = threadIdx.x % warp_threads;
-    auto* totals = static_cast<Total*>(totals_of_warps());
-    if (lane < slots) totals[warp * slots + lane] = total;
-    __syncthreads();
-    const Total* own = totals + (warp & -warps) * slots + lane % (readers * slots);
-    total = own[0];
+    for (int own = 0; own < size; ++own)
+      values[own] = own * warp_threads < run.left ? load_element(run.data + own * warp_threads) : T{};
 #pragma unroll
-    for (int next = readers; next < warps; next += readers) total = Reducer::combine(total, own[next * slots]);
-    __syncthreads();
-    return across_lanes<Reducer>(total, slots, readers * slots);
+    for (int own = 0; own < size; ++own) store_element(run.dealt + own * warp_threads, values[own]);
+    __syncwarp();
+#pragma unroll
+    for (int own = 0; own < size; ++own) values[own] = exists(own) ? load_element(run.own_line + own) : T{};
+    __syncwarp();
   }
 
-  template <class Reducer, int step, class Total>
-  __device__ __forceinline__ static Total across_blocks(Total total) {
-    __shared__ Total of_block;
-    if (threadIdx.x == 0) of_block = total;
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-    const Total* of_other = nullptr;
-    asm volatile("mapa.u64 %0, %1, %2;" : "=l"(of_other) : "l"(&of_block), "r"(threadIdx.x % blocks));
-    return across_lanes<Reducer>(*of_other, 1, blocks);
+  template <class T>
+  __device__ __forceinline__ void store_staged(int operand, const T (&values)[size]) const {
+    const Run<T> run = run_in<T>(operand);
+#pragma unroll
+    for (int own = 0; own < size; ++own) {
+      if (exists(own)) store_element(run.own_line + own, values[own]);
+    }
+    __syncwarp();
+#pragma unroll
+    for (int own = 0; own < size; ++own) {
+      const T value = load_element(run.dealt + own * warp_threads);
+      if (own * warp_threads < run.left) store_element(run.data + own * warp_threads, value);
+    }
+    __syncwarp();
   }
 
   const ReducePlan& plan_;
   const Operands& operands_;
-  int64_t line_;
-  int length_;  ///< 0 past the last line
-  int first_;   ///< the position of its first pack
+  LineTotals<layout> totals_;
+  int64_t line_ = 0;
+  int64_t starts_[operand_count] = {};  ///< of the line
+  bool is_spare_ = false;
+  int head_ = 0;  ///< the edges before the first pack
 };
 
 }  // namespace wick::detail::cuda

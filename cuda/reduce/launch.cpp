@@ -8,12 +8,20 @@ namespace wick::detail::cuda {
 
 std::string Packing::reader() const { return format_text("Values<Body, {}, {}U>", width, repeated); }
 
-Packing choose_packing(const ReduceProblem& problem, bool runs_along, size_t operands, bool allows_edges, int widest) {
+uint32_t broadcast_operands(const Loop& loop, size_t operands) {
+  uint32_t bits = 0;
+  for (size_t index = 0; index < operands; ++index) bits |= uint32_t{is_broadcast(loop.operands[index])} << index;
+  return bits;
+}
+
+Packing choose_packing(const ReduceProblem& problem, bool runs_along, size_t operands, bool allows_edges, int widest,
+                       uint32_t ignored) {
   Packing packing{widest};
   for (size_t index = 0; index < operands; ++index)
     packing.width = std::min(packing.width, static_cast<int>(16 / problem.across.operands[index].element_size));
   const Loop& packed = runs_along ? problem.along : problem.across;
-  if (!allows_edges && packed.sizes[0] % packing.width != 0) return {};
+  const Packing unpacked{1, broadcast_operands(packed, operands)};
+  if (!allows_edges && packed.sizes[0] % packing.width != 0) return unpacked;
   // Modulo the width: where an operand starts, and how far each other dimension moves that.
   const auto phases_of = [&](size_t index) {
     const LoopOperand& start = problem.across.operands[index];
@@ -34,10 +42,11 @@ Packing choose_packing(const ReduceProblem& problem, bool runs_along, size_t ope
       packing.repeated |= 1U << index;
       continue;
     }
+    if ((ignored >> index & 1) != 0) continue;
     if (!shared) shared = phases_of(index);
-    if (stride != 1 || phases_of(index) != *shared) return {};
+    if (stride != 1 || phases_of(index) != *shared) return unpacked;
   }
-  return packing;
+  return packing.width > 1 ? packing : unpacked;
 }
 
 std::string reducer_name(ReducerId reducer, DType values) {
@@ -88,9 +97,12 @@ int64_t ReduceLaunch::share_lines(int64_t lines_in_block) {
   return blocks;
 }
 
+std::array<void*, 3> ReduceLaunch::arguments(size_t first_operand) {
+  return {&plan, &operands[first_operand], as_argument(problem.program.constants)};
+}
+
 void ReduceLaunch::run(const Context& context, const void* kernel, int64_t blocks, int threads, size_t first_operand) {
-  std::array<void*, 3> arguments{&plan, &operands[first_operand], as_argument(problem.program.constants)};
-  context.launch(kernel, blocks, threads, 0, arguments.data());
+  context.launch(kernel, blocks, threads, 0, arguments(first_operand).data());
 }
 
 void ReduceLaunch::run(const Context& context, const ReduceKernel& kernel, int64_t blocks, int threads,

@@ -23,9 +23,18 @@ struct Packing {
 };
 
 /// The widest packs, of up to 16 bytes and `widest` elements, that run along or across the lines of the first
-/// `operands` operands. Edges are elements before a line's first pack, or after its last.
+/// `operands` operands, but for those with a bit in `ignored`. Edges are elements before a line's first pack, or after
+/// its last.
 Packing choose_packing(const ReduceProblem& problem, bool runs_along, size_t operands, bool allows_edges,
-                       int widest = 16);
+                       int widest = 16, uint32_t ignored = 0);
+
+/// Whether an operand is the same in all iterations of its loop.
+inline bool is_broadcast(const LoopOperand& operand) {
+  return std::ranges::all_of(operand.strides, [](int64_t stride) { return stride == 0; });
+}
+
+/// A bit for each of the loop's first operands that is broadcast.
+uint32_t broadcast_operands(const Loop& loop, size_t operands);
 
 // As the kernels' source spells them.
 std::string reducer_name(ReducerId reducer, DType values);
@@ -48,6 +57,8 @@ struct ReduceLaunch {
 
   /// A block has this many lines. Returns how many blocks cover them once.
   int64_t share_lines(int64_t lines_in_block);
+
+  std::array<void*, 3> arguments(size_t first_operand = 0);
 
   void run(const Context& context, const void* kernel, int64_t blocks, int threads, size_t first_operand = 0);
   void run(const Context& context, const ReduceKernel& kernel, int64_t blocks, int threads, size_t first_operand = 0);

@@ -44,7 +44,7 @@ class ReduceDispatch {
         problem_.runs_along ? choose_packing(problem_, true, problem_.inputs, allows_edges) : Packing{};
     if (launch_.plan.ndim == 2 && problem_.length() <= longest_short_line && problem_.count() >= fewest_short_lines) {
       run_short(packing_across());
-    } else if (problem_.runs_along && (packing.width > 1 || problem_.length() > longest_line_for_thread)) {
+    } else if (problem_.runs_along && !is_outer() && (packing.width > 1 || problem_.length() > longest_line_for_thread)) {
       run_along(packing);
     } else {
       run_across(packing_across());
@@ -54,6 +54,14 @@ class ReduceDispatch {
 
  private:
   Packing packing_across() const { return choose_packing(problem_, false, problem_.inputs, false, widest_pack_across); }
+
+  /// Whether each input is the same along a line or in all lines, and there are lines enough to share what is loaded.
+  bool is_outer() const {
+    const uint32_t either = fixed_inputs() | broadcast_operands(problem_.across, problem_.inputs);
+    return std::cmp_equal(std::popcount(either), problem_.inputs) && problem_.count() >= unpacked_groups * lines_to_coalesce;
+  }
+
+  uint32_t fixed_inputs() const { return broadcast_operands(problem_.along, problem_.inputs); }
 
   void run_along(Packing packing) {
     const int64_t packs = problem_.length() / packing.width;
@@ -76,7 +84,7 @@ class ReduceDispatch {
     const SumKernel kernel = groups > 1 ? SumKernel::AcrossGroups : SumKernel::AcrossPacks;
     launch(is_flat_ && lines_in_thread > 1 && packing.repeated == 0 ? std::optional(kernel) : std::nullopt, blocks,
            [&] {
-             return format_text("ReduceAcross<{}, {}, {}, {}>", packing.reader(), result_types(), is_flat_, groups);
+             return format_text("ReduceAcross<{}, {}, {}, {}, {}U>", packing.reader(), result_types(), is_flat_, groups, fixed_inputs());
            });
   }
 

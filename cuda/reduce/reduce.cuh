@@ -118,7 +118,9 @@ struct AcrossThreads {
 };
 
 /// The lanes of a pack are neighbouring lines. A thread has `groups` packs' worth of lines, a block's slots apart.
-template <class Source, class Reducer, class Output, bool is_flat, int groups>
+/// An input whose bit is in `fixed` is the same along a line. Knowing that, and which are repeated, the compiler loads
+/// each element of an outer product's inputs once.
+template <class Source, class Reducer, class Output, bool is_flat, int groups, uint32_t fixed = 0>
 struct ReduceAcross {
   using Reader = Source;
   using Total = typename Reducer::Total;
@@ -153,8 +155,9 @@ struct ReduceAcross {
       Reader::template read<together * groups>(
           operands, constants, [&](int pack) { return pack / groups < left; },
           [&](int input, int pack) {
-            return starts[pack % groups].offsets[input] +
-                   offset_along<is_flat>(plan, operands.items[input], position_of(pack));
+            const int64_t start = starts[Reader::is_repeated(input) ? 0 : pack % groups].offsets[input];
+            return fixed >> input & 1 ? start
+                                      : start + offset_along<is_flat>(plan, operands.items[input], position_of(pack));
           },
           [&](typename Reader::Item item) {
             Total& total = totals[item.pack % groups][item.lane];

@@ -37,7 +37,8 @@ __device__ __forceinline__ int at_most(int64_t count, int most) {
   return count < 0 ? 0 : (count < most ? count : most);
 }
 
-/// Computes a Body's values from packs of its inputs. An input whose bit is in `repeated` has one element for the pack.
+/// Computes a Body's values from packs of its inputs. An input whose bit is in `repeated` has one element for the pack,
+/// or with a width of 1 for all the positions or lines along which packs would run.
 template <class Body, int pack_width, uint32_t repeated, class Outputs = typename Body::Outputs,
           class Inputs = typename Body::Inputs, class Positions = typename Counting<0, Inputs::size>::Type>
 struct Values;
@@ -60,15 +61,17 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
     int64_t key;
   };
 
+  WICK_HOST_DEVICE static constexpr bool is_repeated(int number) { return repeated >> number & 1; }
+
   /// The offset of a position in a flat line, whose stride is known if packs run along it.
   __device__ __forceinline__ static int64_t offset_in_packs(const Operands& operands, int number, int64_t position) {
-    return position * (width > 1 ? !(repeated >> number & 1) : operands.items[number].strides[0]);
+    return is_repeated(number) ? 0 : position * (width > 1 ? 1 : operands.items[number].strides[0]);
   }
 
   /// How many elements lie before the first aligned pack.
   __device__ __forceinline__ static int head(const Operands& operands, const int64_t (&starts)[inputs]) {
     uint32_t excess = 0;
-    ((excess |= repeated >> input & 1
+    ((excess |= is_repeated(input)
                     ? 0
                     : reinterpret_cast<uint64_t>(operands.items[input].data) / sizeof(Inputs) + starts[input]),
      ...);
@@ -86,7 +89,7 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
  private:
   template <class T, int number, int packs>
   struct Loaded {
-    static constexpr int lanes = repeated >> number & 1 ? 1 : width;
+    static constexpr int lanes = is_repeated(number) ? 1 : width;
     Pack<T, lanes> items[packs];
 
     __device__ __forceinline__ T at(int pack, int lane) const { return items[pack][lane % lanes]; }

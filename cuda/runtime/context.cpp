@@ -48,4 +48,9 @@ void Context::launch(const void* kernel, int64_t blocks, int threads, size_t sha
         "launch a kernel");
 }
 
+void Context::launch_cooperatively(const void* kernel, int64_t blocks, int threads, void** arguments) const {
+  check(cudaLaunchCooperativeKernel(kernel, static_cast<unsigned>(blocks), threads, arguments, 0, stream_),
+        "launch a cooperative kernel");
+}
+
 }  // namespace wick::detail::cuda

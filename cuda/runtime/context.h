@@ -100,6 +100,9 @@ class Context {
 
   void launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const;
 
+  /// All blocks are resident at once, so they may wait for each other. The GPU must have room for them.
+  void launch_cooperatively(const void* kernel, int64_t blocks, int threads, void** arguments) const;
+
  private:
   void* scratch_bytes(size_t bytes);
 

@@ -15,11 +15,13 @@ module;
 module wick;
 
 import :expression_graph;
+import :program_builder;
 
 namespace wick::detail {
 namespace {
 
 constexpr int64_t longest_unrolled_line = 8;
+constexpr int64_t most_coordinates = 4;
 
 /// Builds a graph anew from its tensors up. `make(expression, made)` may ask `made` for any of its operands.
 template <class Make>
@@ -84,10 +86,30 @@ Expression sum_of_doubles(std::span<const Expression> terms, double divisor) {
                              deferred<fn::Multiply>(divided(shrunken, divisor), 1 / shrinking));
 }
 
+bool is_square_or_size(const Expression& x) {
+  const auto* function = std::get_if<FunctionId>(&x.node().action);
+  if (function == nullptr || *function == id_of<fn::Abs>) return function != nullptr;
+  const ExpressionNode::Operands& operands = x.node().operands;
+  if (*function == id_of<fn::Pow>) return is_two(std::get_if<Scalar>(&operands[1]));
+  const auto node_of = [&](size_t position) {
+    const auto* operand = std::get_if<Expression>(&operands[position]);
+    return operand != nullptr ? &operand->node() : nullptr;
+  };
+  return *function == id_of<fn::Multiply> && node_of(0) == node_of(1);
+}
+
+/// Whether it sums a few terms that are never negative, as a distance does. They cannot cancel, nor overflow before
+/// their sum does, so they need no wider total.
+bool is_distance(const ExpressionNode& reduction) {
+  const auto& [reducer, epilogue] = std::get<Accumulate>(reduction.action);
+  return reducer == reducer_id<reducers::Sum> && epilogue.divisor == 1 &&
+         unrolled_terms(reduction) <= most_coordinates && is_square_or_size(reduction.first_operand());
+}
+
 /// `values` is the reduction's operand as pointwise work.
 Expression unroll(const ExpressionNode& reduction, const Expression& values) {
   const auto& [reducer, epilogue] = std::get<Accumulate>(reduction.action);
-  const bool sums_floats = reducer == reducer_id<reducers::Sum> && values.dtype() == DType::Float32;
+  const bool sums_floats = reducer == reducer_id<reducers::Sum> && values.dtype() == DType::Float32 && !is_distance(reduction);
   const Shape& kept = reduction.shape();
   std::vector<Expression> terms;
   for (int64_t position = 0; position < unrolled_terms(reduction); ++position) {
@@ -104,7 +126,7 @@ Expression unroll(const ExpressionNode& reduction, const Expression& values) {
   }
   if (reducer == reducer_id<reducers::Largest>) return chain<fn::Maximum>(terms);
   if (reducer == reducer_id<reducers::Smallest>) return chain<fn::Minimum>(terms);
-  return values.dtype() == DType::Float64 ? sum_of_doubles(terms, epilogue.divisor)
+  return values.dtype() == DType::Float64 && !is_distance(reduction) ? sum_of_doubles(terms, epilogue.divisor)
                                           : divided(chain<fn::Add>(terms), epilogue.divisor);
 }
 

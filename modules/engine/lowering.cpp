@@ -30,7 +30,6 @@ Value Lowering::add(const Expression& expression) {
     value = builder_.call(*function, std::span(terms).first(node.operands.size()));
   } else if (const auto* action = std::get_if<Accumulate>(&node.action)) {
     value = builder_.reduce(action->reducer, std::get<Value>(terms[0]), action->epilogue, node.description.dtype);
-    reductions_.push_back(&node);
   } else {
     value = builder_.cast(std::get<Value>(terms[0]), node.description.dtype);
   }

@@ -85,16 +85,15 @@ void run_pass(std::string_view operation, std::span<const Array> outputs, std::s
   ProgramBuilder builder(operation);
   Lowering lowering(builder);
   // Reductions come first, so that what they do not need takes no registers while they run.
-  for (const Expression* part : post_order(roots)) {
-    if (part->node().reduces()) lowering.add(*part);
-  }
+  std::vector reductions = post_order(roots);
+  std::erase_if(reductions, [](const Expression* part) { return !part->node().reduces(); });
+  for (const Expression* reduction : reductions) lowering.add(*reduction);
   std::vector<Value> values;
   values.reserve(roots.size());
   for (const Expression& root : roots) values.push_back(lowering.add(root));
-  const std::span reductions = lowering.reductions();
   if (reductions.empty()) return builder.run(outputs, values);
 
-  const ExpressionNode& first = *reductions.front();
+  const ExpressionNode& first = reductions.front()->node();
   if (roots.size() == 1 && &roots.front().node() == &first && outputs.front().dtype == first.description.dtype) {
     const auto& [reducer, epilogue] = std::get<Accumulate>(first.action);
     return run_reduction(operation, reducer, first.first_operand(), outputs, epilogue);

@@ -21,6 +21,11 @@ OperandType type_of(const Term& term) {
   return scalar_type(kind_of(std::get<Scalar>(term)));
 }
 
+bool is_two(const Scalar* scalar) {
+  return scalar != nullptr && kind_of(*scalar) != Kind::Complex &&
+         std::visit([](auto number) { return convert<double>(number) == 2; }, scalar->value());
+}
+
 bool is_same_view(const Array& a, const Array& b) {
   return a.data == b.data && a.dtype == b.dtype && a.shape == b.shape && a.strides == b.strides;
 }
@@ -132,6 +137,8 @@ Value ProgramBuilder::call(FunctionId function, std::span<const Term> terms) {
     const size_t complex = kind_of(types[0].dtype) == Kind::Complex ? 0 : 1;
     return emit<fn::MultiplyByReal>(dtype, terms[complex], terms[1 - complex]);
   }
+  if (function == id_of<fn::Pow> && kind_of(dtype) == Kind::Real && is_two(std::get_if<Scalar>(&terms[1])))
+    return emit<fn::Multiply>(dtype, terms[0], terms[0]);
   if (function == id_of<fn::Difference>) return difference(terms[0], terms[1], dtype);
   return function == id_of<fn::Isclose> ? closeness(terms, dtype) : emit(function, terms, dtype);
 }

@@ -31,6 +31,9 @@ using Term = std::variant<Value, Scalar>;
 
 OperandType type_of(const Term& term);
 
+/// Whether there is a scalar, and it is the exponent of a square.
+bool is_two(const Scalar* scalar);
+
 bool is_same_view(const Array& a, const Array& b);
 
 /// Laid out as the first of the tensors that needs no broadcasting to the shape, and on their device.
@@ -100,13 +103,9 @@ class Lowering {
 
   Value add(const Expression& expression);
 
-  /// Those that have been added, each after any that it reads.
-  std::span<const ExpressionNode* const> reductions() const { return reductions_; }
-
  private:
   ProgramBuilder& builder_;
   std::vector<std::pair<const ExpressionNode*, Value>> added_;
-  std::vector<const ExpressionNode*> reductions_;
 };
 
 }  // namespace wick::detail

@@ -182,10 +182,31 @@ DEVICE_TEST("random graphs over many lines, and long ones") {
 }
 
 DEVICE_TEST("several results from rows of every length") {
-  for (const int64_t length : {1, 3, 5, 23, 24, 96, 1000, 1025, 12288, 32769, 65536, 150000, 262144, 262145})
+  for (const int64_t length : {1, 3, 5, 6, 23, 24, 33, 96, 257, 1000, 1025, 1030, 12288, 16385, 32769, 65536, 131072, 131073, 262144, 262145, 2097153})
     check_centring<D>({length < 2000 ? 301 : 2, length}, 1, DType::Float32);
-  for (const int64_t length : {8, 4100, 70000}) {
+  check_centring<D>({37, 140001}, 1, DType::Float32);  // more lines than a GPU holds at once
+  for (const int64_t length : {7, 8, 259, 4100, 70000, 140001}) {
     for (const DType dtype : {DType::Float16, DType::Float64}) check_centring<D>({3, length}, 1, dtype);
+  }
+}
+
+DEVICE_TEST("rows that start anywhere, beside a vector that all share") {
+  Draw draw(175);
+  for (const int64_t length : {3, 17, 256, 1023, 20002}) {
+    for (const int64_t start : {0, 1, 3}) {
+      INFO(length, " from ", start);
+      const auto drawn = [&](int64_t count) {
+        return mirror<D>(host_tensor(draw.values(count, DType::Float32), {count}, DType::Float32));
+      };
+      const auto x = drawn(start + 35 * length)[Slice{.start = start}].view({35, length});
+      const auto weight = drawn(length + 1)[Slice{.start = 1}];
+      const auto expected = values((x * weight - amax(x * weight, {.dims = {1}, .keepdim = true})) * x);
+      const auto weighted = lazy(x) * weight;
+      const auto fused = (weighted - weighted.amax(1)) * x;
+      CHECK(values(eval(fused)) == expected);
+      x.assign(fused);
+      CHECK(values(x) == expected);
+    }
   }
 }
 
@@ -203,6 +224,10 @@ DEVICE_TEST("reductions of expressions keep the eager calls' range and digits") 
   CHECK(values(eval(floats.sum(1).squeeze(1))) == Values{1, 3e38F});
   CHECK(values(eval(doubles.sum(1) * 1)) == Values{1, 1e308});
   CHECK(values(eval(doubles.sum(1).squeeze(1))) == Values{1, 1e308});
+  const auto squares = (floats * floats).sum(1).squeeze(1);
+  CHECK(values(eval(squares)) == values(sum(eval(floats * floats), {.dims = {1}})));
+  CHECK(values(eval(abs(doubles).sum(1).squeeze(1))) == Values{2e17, inf});
+  CHECK(values(eval(abs(doubles).mean(1).squeeze(1))) == values(mean(eval(abs(doubles)), {.dims = {1}})));
   const auto longs = lazy(tensor<int64_t>({{1LL << 62, (1LL << 62) + 2}}, D{}));
   CHECK(eval(longs.var(1) + 0).item() == 2);
   CHECK(eval(longs - longs.amin(1)).at({0, 1}) == 2);
@@ -228,18 +253,18 @@ DEVICE_TEST("a softmax that is written out gives the same NaN at any length") {
 
 DEVICE_TEST("nearest points, by a short sum within a long reduction") {
   Draw draw(174);
-  for (const int64_t dims : {1, 3, 8, 9}) {
-    const Values as = draw.values(50 * dims, DType::Float32);
+  for (const auto [queries, dims] : {std::array{50, 1}, {50, 3}, {301, 3}, {900, 2}, {50, 8}, {50, 9}}) {
+    const Values as = draw.values(queries * dims, DType::Float32);
     const Values bs = draw.values(700 * dims, DType::Float32);
     Values expected;
-    for (int64_t a = 0; a < 50; ++a) {
+    for (int64_t a = 0; a < queries; ++a) {
       std::vector<long double> distances(700);
       for (int64_t b = 0; b < 700; ++b) {
         for (int64_t dim = 0; dim < dims; ++dim) distances[b] += std::norm(as[a * dims + dim] - bs[b * dims + dim]);
       }
       expected.emplace_back(std::ranges::min_element(distances) - distances.begin());
     }
-    const auto a = mirror<D>(host_tensor(as, {50, dims}, DType::Float32));
+    const auto a = mirror<D>(host_tensor(as, {queries, dims}, DType::Float32));
     const auto b = mirror<D>(host_tensor(bs, {700, dims}, DType::Float32));
     CHECK(values(argmin(pow(lazy(a.unsqueeze(1)) - b, 2).sum(-1), {.dim = 1})) == expected);
   }
@@ -252,7 +277,7 @@ GPU_TEST("fused work allocates only its result") {
     return Cuda{}.memory_stats().allocation_count - before;
   };
   const auto x = lazy(randn<float>({300, 1000}, Cuda{}));
-  const auto points = lazy(randn<float>({500, 3}, Cuda{}));
+  const auto points = lazy(randn<float>({200, 3}, Cuda{}));
   const auto centred = x - x.mean(-1);
   CHECK(allocations([&] { return eval(centred * rsqrt((centred * centred).mean(-1) + 1e-5F)); }) == 1);
   CHECK(allocations([&] { return eval(x / abs(x).amax(0)); }) == 1);

@@ -96,6 +96,7 @@ HOST_TEST("each kernel along lines compiles, with each listed reducer") {
   check(DType::Float32, "ReduceAlong<Values<Body, 2, 2U>, reducers::Variance<float>, Half, true>");
   check(DType::Float64, "ReduceAlong<Values<Body, 2, 0U>, reducers::SumExp<double>, double, false>");
   check(DType::UInt64, "ReduceAcross<Values<Body, 2, 1U>, reducers::FirstSmallest<uint64_t>, uint64_t, true, 1>");
+  check(DType::Float32, "ReduceAcross<Values<Body, 1, 1U>, reducers::FirstSmallest<float>, float, true, 4, 2U>");
   check(DType::Complex64,
         "ReduceAcross<Values<Body, 1, 0U>, reducers::Product<ComplexOf<float>>, ComplexOf<float>, false, 4>");
   check(DType::Float32, "ReduceShort<Values<Body, 2, 2U>, reducers::FirstLargest<float>, float, 3, 1>");
@@ -125,11 +126,13 @@ HOST_TEST("a program with reductions compiles, for each way of sharing its lines
                           .results = {6, 8, 5},
                           .constants = {{}, {}}};
     const cuda::FusedKernel kernel{program, {1, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1}, layout};
-    CHECK(compiles(kernel.source(), layout.blocks > 1 ? 90 : cuda::oldest_architecture));
+    CHECK(compiles(kernel.source(), layout.blocks > 1 && layout.spans_grid == 0 ? 90 : cuda::oldest_architecture));
   };
   check(reducer_id<reducers::Sum>, DType::BFloat16, {.width = 4, .packs = 3, .workers = 64});
   check(reducer_id<reducers::Sum>, DType::Complex128, {.packs = 8, .workers = 64, .slots = 16});
-  check(reducer_id<reducers::Product>, DType::Int8, {.packs = 4});
+  check(reducer_id<reducers::Sum>, DType::Float64, {.width = 2, .packs = 8, .workers = 256, .blocks = 64, .spans_grid = 1});
+  check(reducer_id<reducers::Sum>, DType::Float16, {.width = 4, .packs = 2, .workers = 32, .lead_bytes = 2, .unaligned = 4});
+  check(reducer_id<reducers::Product>, DType::Int8, {.packs = 4, .staged = 1, .staged_bytes = 1});
   check(reducer_id<reducers::Largest>, DType::Float32, {.width = 4, .packs = 8, .workers = 1024, .blocks = 8});
   check(reducer_id<reducers::Smallest>, DType::Bool, {.packs = 2, .workers = 8});
   check(reducer_id<reducers::Norm>, DType::Float32, {.packs = 32, .workers = 4, .slots = 32});
