@@ -8,6 +8,7 @@ namespace wick::detail::cuda {
 inline constexpr int most_dims = 16;
 inline constexpr int warp_threads = 32;
 inline constexpr int block_threads = 256;
+inline constexpr int column_height = 4;
 
 /// A size below 2^31 that is divided by with a multiplication and a shift.
 struct Divisor {
@@ -31,9 +32,9 @@ struct Divisor {
 struct Geometry {
   uint32_t count;
   int ndim;
-  /// A thread's elements lie a block apart rather than side by side, which suits operands that cannot take packs.
+  /// A thread's elements lie a block apart rather than side by side, which suits outputs that cannot take packs.
   bool interleaved;
-  /// For the tiled kernel: the first two sizes, while `sizes` counts tiles there.
+  /// For tiles and columns: the first two sizes, while `sizes` counts those there.
   uint32_t columns;
   uint32_t rows;
   Divisor sizes[most_dims];
@@ -77,7 +78,6 @@ struct Tuning {
   int input_bytes;  ///< the sum over the inputs
 
   WICK_HOST_DEVICE constexpr int pack_width() const { return 16 / widest; }
-  WICK_HOST_DEVICE constexpr int scattered_width() const { return pack_width(); }
   WICK_HOST_DEVICE constexpr int tile_side() const { return widest <= 8 && input_bytes <= 8 ? 64 : 32; }
 };
 

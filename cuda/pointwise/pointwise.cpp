@@ -19,6 +19,9 @@ constexpr int64_t largest_offset = (int64_t{1} << 31) - (1 << 20);
 /// With a side shorter than this, most threads of a tile would idle.
 constexpr int64_t shortest_tile_side = 16;
 
+/// From here on, finding each operand's elements by itself takes longer than moving them.
+constexpr int fewest_operands_for_columns = 4;
+
 /// The dimension to halve, if some count or offset does not fit in 32 bits.
 std::optional<int> oversized_dim(const Loop& loop) {
   for (const LoopOperand& operand : loop.operands) {
@@ -67,7 +70,7 @@ class Launch {
     }
     geometry_.count = static_cast<uint32_t>(loop_.sizes.numel());
     geometry_.ndim = loop_.ndim();
-    const int64_t blocks = transposed ? plan_tiles() : plan_packs();
+    const int64_t blocks = transposed ? plan_tiles() : (suits_columns() ? plan_columns() : plan_packs());
     std::ranges::transform(loop_.sizes, geometry_.sizes, Divisor::of);
 
     std::array<void*, 3> arguments{&geometry_, operands_.data(), as_argument(task_.constants)};
@@ -79,21 +82,39 @@ class Launch {
 
   int64_t plan_packs() {
     const int width = tuning_.pack_width();
-    size_t scattered = 0;
-    size_t rows = 0;
-    for (size_t index = 0; index < operands_.size(); ++index) {
+    traversal_ = Traversal::Packed;
+    for (size_t index = 0; index < operands_.size() && !geometry_.interleaved; ++index) {
       Access& access = operands_[index].access;
       access = access_to(loop_, loop_.operands[index], width);
       if (access == Access::Misaligned && !is_input(index)) access = Access::Scattered;
-      scattered += access == Access::Scattered;
-      rows += access == Access::Scattered && loop_.operands[index].strides[0] != 0;
+      if (access != Access::Scattered) continue;
+      traversal_ = Traversal::Scattered;
+      geometry_.interleaved = index == 0;
     }
-    traversal_ = scattered > 0 ? Traversal::Scattered : Traversal::Packed;
-    geometry_.interleaved = operands_[0].access == Access::Scattered || 2 * rows > operands_.size();
-    if (geometry_.interleaved) {
-      for (Operand& operand : operands_) operand.access = Access::Scattered;
-    }
-    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * (scattered > 0 ? tuning_.scattered_width() : width));
+    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width);
+  }
+
+  bool has_rows() const { return loop_.ndim() > 1 && loop_.sizes[0] >= warp_threads && loop_.operands[0].strides[0] == 1; }
+
+  bool suits_columns() const {
+    const auto is_scattered = [&](const LoopOperand& operand) {
+      return access_to(loop_, operand, tuning_.pack_width()) == Access::Scattered;
+    };
+    return loop_.operands.size() >= fewest_operands_for_columns && loop_.ndim() <= 3 &&
+           (has_rows() || is_scattered(loop_.operands[0])) &&
+           std::ranges::count_if(loop_.operands, is_scattered) >= fewest_operands_for_columns;
+  }
+
+  /// Strided operands get one element for each thread: with more, sectors leave the cache before they are used up.
+  int64_t plan_columns() {
+    const int height = has_rows() ? column_height : 1;
+    traversal_ = has_rows() ? Traversal::Column : Traversal::Single;
+    if (loop_.ndim() == 1) loop_.sizes.push_back(1);
+    geometry_.columns = static_cast<uint32_t>(loop_.sizes[0]);
+    geometry_.rows = static_cast<uint32_t>(loop_.sizes[1]);
+    loop_.sizes[1] = ceil_div(loop_.sizes[1], height);
+    geometry_.count = static_cast<uint32_t>(loop_.sizes.numel());
+    return ceil_div(loop_.sizes.numel(), block_threads);
   }
 
   int64_t plan_tiles() {

@@ -1,4 +1,4 @@
-// The three pointwise kernels. nvcc and NVRTC both compile this text, around a Body with
+// The pointwise kernels. nvcc and NVRTC both compile this text, around a Body with
 //   Outputs and Inputs, which list the element types;
 //   constants, a count;
 //   is_pure, if it may also be run on the zeros that stand for elements past the end;
@@ -36,6 +36,15 @@ __device__ __forceinline__ int32_t locate(const Geometry& geometry, const Operan
   locate(geometry, operand, first_dim, iterations, offsets);
   return offsets[0];
 }
+
+/// As a Pack, for elements that are moved one by one.
+template <class T, int count>
+struct Elements {
+  T values[count];
+
+  __device__ __forceinline__ T operator[](int item) const { return values[item]; }
+  __device__ __forceinline__ void set(int item, T value) { values[item] = value; }
+};
 
 /// A thread's share where each operand is a pack of neighbours, or one element repeated.
 template <int width>
@@ -113,10 +122,7 @@ class ScatteredFragment {
   __device__ __forceinline__ explicit ScatteredFragment(const Geometry& geometry)
       : geometry_(geometry),
         first_(blockIdx.x * block_threads * width + threadIdx.x * (geometry.interleaved ? 1 : width)),
-        step_(geometry.interleaved ? block_threads : 1) {
-#pragma unroll
-    for (int item = 0; item < items; ++item) rows_[item] = geometry.sizes[0].quotient(iteration(item));
-  }
+        step_(geometry.interleaved ? block_threads : 1) {}
 
   __device__ __forceinline__ bool has(int item) const { return first_ + item * step_ < geometry_.count; }
 
@@ -151,22 +157,19 @@ class ScatteredFragment {
     return operand.access == Access::Dense && has(width - 1);
   }
 
-  /// Items past the end stand for the last element, so loads need no test.
-  __device__ __forceinline__ uint32_t iteration(int item) const { return min(first_ + item * step_, geometry_.count - 1); }
-
+  /// Items past the end get the last element's offset, so loads need no test.
   template <class Visit>
   __device__ __forceinline__ void for_each_element(const Operand& operand, const Visit& visit) const {
     constexpr int group = items < 4 ? items : 4;  // more at once would cost registers
 #pragma unroll
     for (int start = 0; start < items; start += group) {
-      uint32_t rows[group];
-      int32_t offsets[group];
+      uint32_t iterations[group];
+      int32_t offsets[group] = {};
 #pragma unroll
       for (int member = 0; member < group; ++member) {
-        rows[member] = rows_[start + member];
-        offsets[member] = (iteration(start + member) - rows[member] * geometry_.sizes[0].size) * operand.strides[0];
+        iterations[member] = min(first_ + (start + member) * step_, geometry_.count - 1);
       }
-      locate(geometry_, operand, 1, rows, offsets);
+      locate(geometry_, operand, 0, iterations, offsets);
 #pragma unroll
       for (int member = 0; member < group; ++member) visit(start + member, offsets[member]);
     }
@@ -175,7 +178,63 @@ class ScatteredFragment {
   const Geometry& geometry_;
   uint32_t first_;
   uint32_t step_;
-  uint32_t rows_[items];  ///< each item's iteration of the dimensions after the first, found once for all operands
+};
+
+/// A thread's share of up to three dimensions: one element from each of a few neighbouring rows. Its position is found
+/// once for all operands, and shifted views of one tensor meet in the cache.
+template <int height>
+class ColumnFragment {
+ public:
+  static constexpr int items = height;
+
+  template <class T>
+  using Fragment = Elements<T, items>;
+
+  __device__ __forceinline__ explicit ColumnFragment(const Geometry& geometry) {
+    const uint32_t iteration = blockIdx.x * block_threads + threadIdx.x;
+    const uint32_t band = geometry.sizes[0].quotient(iteration);
+    column_ = iteration - band * geometry.columns;
+    plane_ = geometry.sizes[1].quotient(band);
+    row_ = (band - plane_ * geometry.sizes[1].size) * items;
+    present_ = iteration < geometry.count ? static_cast<int>(geometry.rows - row_) : 0;
+  }
+
+  __device__ __forceinline__ bool has(int item) const { return item < present_; }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> load(const Operand& operand) const {
+    Fragment<T> fragment;
+#pragma unroll
+    for (int item = 0; item < items; ++item) fragment.set(item, load_element(address<T>(operand, item)));
+    return fragment;
+  }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> arrange(const Operand& /*operand*/, const Fragment<T>& loaded) const {
+    return loaded;
+  }
+
+  template <class T>
+  __device__ __forceinline__ void store(const Operand& operand, const Fragment<T>& fragment) const {
+#pragma unroll
+    for (int item = 0; item < items; ++item) {
+      if (has(item)) store_element(address<T>(operand, item), fragment[item]);
+    }
+  }
+
+ private:
+  /// Items past the end get the first one's address, so loads need no test.
+  template <class T>
+  __device__ __forceinline__ T* address(const Operand& operand, int item) const {
+    const uint32_t row = has(item) ? row_ + item : row_;
+    return static_cast<T*>(operand.data) +
+           static_cast<int32_t>(column_ * operand.strides[0] + plane_ * operand.strides[2] + row * operand.strides[1]);
+  }
+
+  uint32_t column_;
+  uint32_t row_;
+  uint32_t plane_;
+  int present_;
 };
 
 /// A thread's share of a square tile. Transposed inputs are read along their own fast dimension.
@@ -185,12 +244,7 @@ class TileFragment {
   static constexpr int items = side * side / block_threads;
 
   template <class T>
-  struct Fragment {
-    T values[items];
-
-    __device__ __forceinline__ T operator[](int item) const { return values[item]; }
-    __device__ __forceinline__ void set(int item, T value) { values[item] = value; }
-  };
+  using Fragment = Elements<T, items>;
 
   __device__ __forceinline__ explicit TileFragment(const Geometry& geometry) : geometry_(geometry) {
     const uint32_t tile_row = geometry.sizes[0].quotient(blockIdx.x);
@@ -284,7 +338,9 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
                                  (0 + ... + static_cast<int>(sizeof(Inputs)))};
 
   using Packed = PackedFragment<tuning.pack_width()>;
-  using Scattered = ScatteredFragment<tuning.scattered_width()>;
+  using Scattered = ScatteredFragment<tuning.pack_width()>;
+  using Column = ColumnFragment<column_height>;
+  using Single = ColumnFragment<1>;
   using Tiled = TileFragment<tuning.tile_side(), tuning.widest>;
 
   template <class Fragment>

@@ -139,7 +139,7 @@ extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_cons
 }}
 )",
                      generated_kernel_name,
-                     std::array{"Packed", "Scattered", "Tiled"}.at(static_cast<size_t>(traversal)));
+                     std::array{"Packed", "Scattered", "Tiled", "Column", "Single"}.at(static_cast<size_t>(traversal)));
 }
 
 }  // namespace

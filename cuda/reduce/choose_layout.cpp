@@ -1,21 +1,21 @@
 #include "choose_layout.h"
 
+#include <utility>
+
 #include "launch.h"
 
 namespace wick::detail::cuda {
 namespace {
 
 constexpr int most_threads = 1024;
-constexpr int usual_threads = 512;
-constexpr int threads_in_cluster = 256;
-constexpr int most_bytes_in_worker = 128;
+constexpr int most_threads_without_cluster = 512;
 constexpr int usual_bytes_in_worker = 64;
 constexpr int most_steps_in_worker = 1024;  ///< bounds the time to compile
 constexpr int workers_to_coalesce = 8;
 constexpr int longest_line_for_thread = 4;
-constexpr int shortest_staged_line = 3;
+constexpr int shortest_staged_line = 5;
 constexpr int longest_staged_line = 32;
-constexpr int shortest_line_with_edges = 256;
+constexpr int shortest_line_with_edges = 64;
 constexpr int fewest_slots = 8;
 
 /// The most bytes of each position that are kept in registers while a reduction runs.
@@ -53,16 +53,13 @@ void choose_packs(LineLayout& layout, const ReduceProblem& problem, int most) {
   const size_t operands = problem.along.operands.size();
   layout.width = choose_packing(problem, true, operands, false, most).width;
   if (layout.width > 1 || problem.length() < shortest_line_with_edges) return;
-  const uint32_t shared = varying_operands(problem, [&](const LoopOperand& along, const LoopOperand& across) {
-    return problem.count() > 1 && along.strides[0] == 1 && is_broadcast(across);
-  });
-  const uint32_t own = varying_operands(problem, [](auto&...) { return true; }) & ~shared;
-  if (own == 0) return;
-  layout.width = choose_packing(problem, true, operands, true, most, shared).width;
+  const uint32_t own = varying_operands(problem, [](auto&...) { return true; }) & ~layout.shared;
+  const auto has_gaps = [](const LoopOperand& along, const LoopOperand& /*across*/) { return along.strides[0] != 1; };
+  if (own == 0 || varying_operands(problem, has_gaps) != 0) return;
+  layout.width = choose_packing(problem, true, operands, true, most, layout.shared).width;
   if (layout.width == 1) return;
   layout.lead = std::countr_zero(own);
   layout.lead_bytes = static_cast<int>(problem.along.operands[layout.lead].element_size);
-  layout.unaligned = shared;
 }
 
 /// Gives a thread a whole short line that has no packs, if it can still be moved in whole sectors.
@@ -82,36 +79,45 @@ bool choose_staging(LineLayout& layout, const ReduceProblem& problem, int most) 
   return true;
 }
 
+/// The elements that keep enough of a worker's loads in flight. More would only cost registers.
+int64_t usual_share(const ReduceProblem& problem, int most) {
+  int64_t widest = 1;
+  for (size_t input = 0; input < problem.inputs; ++input) {
+    if (problem.varies(input)) widest = std::max(widest, problem.along.operands[input].element_size);
+  }
+  return std::min<int64_t>(usual_bytes_in_worker / widest, most);
+}
+
 /// Neighbouring threads take neighbouring packs. `most` is the elements that a worker can hold.
-void share_rows(LineLayout& layout, const ReduceProblem& problem, int most, const BlockLimits& limits) {
+void share_rows(LineLayout& layout, const ReduceProblem& problem, int most, const GpuLimits& limits) {
   const int64_t length = problem.length();
   choose_packs(layout, problem, most);
   if (layout.width == 1 && choose_staging(layout, problem, most)) return;
   if (length <= std::min(longest_line_for_thread, most)) return;
   const int64_t needed = ceil_div(length, most);
-  if (needed <= usual_threads) {
-    const int usual = std::max(most * usual_bytes_in_worker / most_bytes_in_worker, 1);
+  if (needed <= most_threads_without_cluster) {
     const int64_t fewest =
         layout.lead_bytes > 0 ? 2 * layout.width : std::min<int64_t>(length / layout.width, workers_to_coalesce);
-    layout.workers = power_of_two_from(std::max(ceil_div(length, usual), fewest), usual_threads);
-  } else if (needed <= std::max(most_threads, limits.in_cluster * usual_threads)) {
+    layout.workers = std::max(power_of_two_from(std::max(ceil_div(length, usual_share(problem, most)), fewest), block_threads),
+                              power_of_two_from(needed, most_threads_without_cluster));
+  } else if (needed <= std::max(most_threads, limits.cluster_blocks * most_threads_without_cluster)) {
     // With small blocks a multiprocessor has several, and one loads while another waits for its totals.
-    layout.blocks = power_of_two_from(ceil_div(needed, threads_in_cluster), limits.in_cluster);
+    layout.blocks = power_of_two_from(ceil_div(needed, block_threads), limits.cluster_blocks);
     layout.workers = power_of_two_from(ceil_div(needed, layout.blocks), most_threads);
   } else {
     layout.spans_grid = 1;
     layout.workers = block_threads;
     layout.blocks = power_of_two_from(ceil_div(needed, block_threads),
-                                      static_cast<int>(std::bit_floor<unsigned>(std::min(limits.in_grid, GridTotals::most_blocks))));
+                                      static_cast<int>(std::bit_floor<unsigned>(std::min(limits.grid_blocks, GridTotals::most_blocks))));
   }
 }
 
 /// Neighbouring threads take neighbouring lines.
-void share_columns(LineLayout& layout, int64_t length, int most) {
-  layout.workers = power_of_two_from(ceil_div(length, most), most_threads / fewest_slots);
-  // With a slot for each lane, a full block's totals would not fit the shared memory.
-  layout.slots =
-      layout.workers < warp_threads ? warp_threads : std::min(most_threads / layout.workers, warp_threads / 2);
+void share_columns(LineLayout& layout, const ReduceProblem& problem, int most) {
+  const int64_t length = problem.length();
+  layout.workers = std::max(power_of_two_from(ceil_div(length, usual_share(problem, most)), block_threads / warp_threads),
+                            power_of_two_from(ceil_div(length, most), most_threads / fewest_slots));
+  layout.slots = std::min(most_threads / layout.workers, warp_threads);
 }
 
 /// The largest count below this one that is a power of two or one and a half times one. Only such counts of packs have
@@ -124,7 +130,7 @@ int count_below(int packs) {
 }  // namespace
 
 std::optional<LineLayout> choose_layout(const ReduceProblem& problem, const std::vector<bool>& varying,
-                                        const BlockLimits& limits) {
+                                        const GpuLimits& limits) {
   if (problem.along.ndim() > 1 || problem.along.operands.size() > std::numeric_limits<uint32_t>::digits)
     return std::nullopt;
   const auto most = static_cast<int>(
@@ -132,7 +138,8 @@ std::optional<LineLayout> choose_layout(const ReduceProblem& problem, const std:
                                                  most_steps_in_worker / (std::ranges::count(varying, true) + 1))));
   if (most == 0) return std::nullopt;
   LineLayout layout{.has_one_stride = problem.across.ndim() == 1};
-  problem.runs_along ? share_rows(layout, problem, most, limits) : share_columns(layout, problem.length(), most);
+  if (problem.count() > 1) layout.shared = broadcast_operands(problem.across, problem.inputs);
+  problem.runs_along ? share_rows(layout, problem, most, limits) : share_columns(layout, problem, most);
   const int64_t step = int64_t{layout.workers} * layout.blocks;
   const int64_t packs = ceil_div(problem.length() / layout.width, step);
   if (packs * layout.width > most) return std::nullopt;
@@ -140,6 +147,12 @@ std::optional<LineLayout> choose_layout(const ReduceProblem& problem, const std:
   while (count_below(layout.packs) >= packs) layout.packs = count_below(layout.packs);
   const bool is_exact = layout.lead_bytes == 0 && layout.packs * step * layout.width == problem.length();
   layout.full_packs = is_exact ? layout.packs : count_below(layout.packs);
+  if (layout.spans_grid != 0 && limits.can_prefetch && layout.packs * 16 <= most_bytes_in_worker) {
+    const uint32_t packed = ~layout.shared & varying_operands(problem, [&](const LoopOperand& along, auto& /*across*/) {
+      return along.element_size * layout.width == 16;
+    });
+    if (std::cmp_less(std::countr_zero(packed), problem.inputs)) layout.prefetched = packed & -packed;
+  }
   return layout;
 }
 

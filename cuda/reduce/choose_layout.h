@@ -9,17 +9,14 @@
 
 namespace wick::detail::cuda {
 
-/// How many blocks a GPU can give to one line.
-struct BlockLimits {
-  int in_cluster;
-  int in_grid;  ///< of `block_threads`, all resident at once
+struct GpuLimits {
+  int cluster_blocks;
+  int grid_blocks;       ///< of `block_threads`, all resident at once
+  bool can_prefetch;     ///< whether each of the grid's blocks can copy a share asynchronously to shared memory
 };
 
-/// The threads of a multiprocessor that a kernel leaves registers for.
-inline constexpr int fewest_resident_threads = 1024;
-
-/// Nothing if a line does not fit the registers of those blocks. `varying` is the problem's varying steps.
+/// Nothing if a line does not fit the registers that it can have. `varying` is the problem's varying steps.
 std::optional<LineLayout> choose_layout(const ReduceProblem& problem, const std::vector<bool>& varying,
-                                        const BlockLimits& limits);
+                                        const GpuLimits& limits);
 
 }  // namespace wick::detail::cuda

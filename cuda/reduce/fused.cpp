@@ -14,6 +14,18 @@ std::string for_each_part(std::string_view statements) {
   return format_text("#pragma unroll\n  for (int part = 0; part < Share::parts; ++part) {{\n{}  }}\n", statements);
 }
 
+std::string pipelined(std::string_view loads, std::string_view statements) {
+  return format_text(R"(#pragma unroll
+  for (int turn = 0; turn < Share::parts + Share::load_ahead; ++turn) {{
+    if (const int part = turn; part < Share::parts) {{
+{}    }}
+    if (const int part = turn - Share::load_ahead; part >= 0) {{
+{}    }}
+  }}
+)",
+                     loads, statements);
+}
+
 std::string for_each_in_part(std::string_view statement) {
   return format_text("#pragma unroll\n    for (int lane = 0; lane < Share::width; ++lane)\n"
                      "      if (const int own = part * Share::width + lane; own < Share::size) {};\n",
@@ -21,15 +33,16 @@ std::string for_each_in_part(std::string_view statement) {
 }
 
 std::string spelled(const LineLayout& layout) {
-  return format_text("LineLayout{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}U, {}U, {}}}", layout.width, layout.packs,
+  return format_text("LineLayout{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}U, {}U, {}, {}U}}", layout.width, layout.packs,
                      layout.workers, layout.slots, layout.blocks, layout.full_packs, layout.has_one_stride, layout.spans_grid, layout.lead,
-                     layout.lead_bytes, layout.unaligned, layout.staged, layout.staged_bytes);
+                     layout.lead_bytes, layout.shared, layout.staged, layout.staged_bytes, layout.prefetched);
 }
 
 /// Eight is the portable size of a cluster, but a small partition of a GPU may not have it.
-BlockLimits limits_of(const Gpu& gpu) {
-  return {.in_cluster = gpu.architecture >= 90 && gpu.multiprocessors >= 64 ? 8 : 1,
-          .in_grid = gpu.multiprocessors * fewest_resident_threads / block_threads};
+GpuLimits limits_of(const Gpu& gpu) {
+  return {.cluster_blocks = gpu.architecture >= 90 && gpu.multiprocessors >= 64 ? 8 : 1,
+          .grid_blocks = gpu.multiprocessors * fewest_resident_threads / block_threads,
+          .can_prefetch = gpu.shared_memory_limit >= fewest_resident_threads * (most_bytes_in_worker + 16)};
 }
 
 }  // namespace
@@ -46,11 +59,12 @@ std::string FusedKernel::source() const {
     return format_text("repeated{}", reader);
   };
   // What follows the last reduction runs part by part, so that its inputs need not all be in registers at once.
+  std::string last_loads;
   std::string last_steps;
   auto reductions_left = std::ranges::count_if(program.steps, is_reduction);
   const auto add = [&](StepIndex step, const std::string& statement) {
     if (varying[step] && reductions_left == 0) {
-      last_steps += statement;
+      (program.steps[step].action == Step::Action::Input ? last_loads : last_steps) += statement;
     } else {
       text += varying[step] ? for_each_part(statement) : statement;
     }
@@ -75,13 +89,17 @@ std::string FusedKernel::source() const {
       add(index, varying[index] ? for_each_in_part(assignment) : format_text("  {};\n", assignment));
     }
   }
-  text += for_each_part(last_steps);
+  std::string stores_for_line;
   for (size_t output = 0; output < program.results.size(); ++output) {
     const StepIndex result = program.results[output];
     const size_t reader = program.steps.size() + output;
-    const std::string values = varying[reader] ? for_each_position(result, reader) : format_text("value{}", result);
-    text += format_text("  share.store({}, {});\n", operands++, values);
+    if (varying[reader]) {
+      last_steps += format_text("    share.store({}, {}, part);\n", operands++, for_each_position(result, reader));
+    } else {
+      stores_for_line += format_text("  share.store({}, value{});\n", operands++, result);
+    }
   }
+  text += pipelined(last_loads, last_steps) + stores_for_line;
   const bool is_cluster = layout.blocks > 1 && layout.spans_grid == 0;
   return format_text(R"({}{}{}{}
 namespace wick::detail::cuda {{
@@ -111,7 +129,7 @@ FusedKernel FusedKernel::of(const ReduceProblem& problem, const std::vector<bool
 template <>
 void run(Context& context, const backend::FusedReduce& job) {
   const ReduceProblem& problem = job.problem;
-  const BlockLimits limits = limits_of(context.gpu());
+  const GpuLimits limits = limits_of(context.gpu());
   const std::vector<bool> varying = problem.varying_steps();
   const std::optional<LineLayout> layout = choose_layout(problem, varying, limits);
   if (!layout) return job.decomposition();
@@ -124,7 +142,7 @@ void run(Context& context, const backend::FusedReduce& job) {
     return launch.run(context, loaded.get(), launch.share_lines(layout->threads() / layout->workers) * layout->blocks,
                       layout->threads());
   }
-  const int64_t lines_at_once = std::min<int64_t>(problem.count(), limits.in_grid / layout->blocks);
+  const int64_t lines_at_once = std::min<int64_t>(problem.count(), limits.grid_blocks / layout->blocks);
   launch.plan.line_blocks = static_cast<uint32_t>(lines_at_once);
   launch.plan.totals = context.zeros<GridTotals>(lines_at_once);
   context.launch_cooperatively(loaded.get(), lines_at_once * layout->blocks, block_threads, launch.arguments().data());

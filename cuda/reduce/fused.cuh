@@ -6,6 +6,19 @@
 
 namespace wick::detail::cuda {
 
+/// Newton's method, as in CUDA's division. A total of floats never needs that one's subroutine for the ends of the
+/// range, whose registers would push a full share out to memory.
+__device__ __forceinline__ double quotient(double total, double divisor) {
+  double estimate = 0;
+  asm volatile("rcp.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(divisor));
+  const double error = fma(-divisor, estimate, 1.0);
+  double reciprocal = fma(estimate, fma(error, error, error), estimate);
+  reciprocal = fma(reciprocal, fma(-divisor, reciprocal, 1.0), reciprocal);
+  const double rough = total * reciprocal;
+  const double refined = fma(reciprocal, fma(-divisor, rough, total), rough);
+  return isnan(refined) ? total * estimate : refined;
+}
+
 /// One thread's share of a line: its packs, and perhaps one edge, an element before the first pack or after the last.
 template <LineLayout layout, int operand_count>
 class LineShare {
@@ -14,11 +27,14 @@ class LineShare {
   static constexpr bool has_edges = layout.lead_bytes > 0;
   static constexpr int parts = layout.packs + has_edges;  ///< the packs, and the edge
   static constexpr int size = layout.packs * width + has_edges;
+  /// By how many parts the loads after the last reduction lead the stores. A large share leaves few registers for them.
+  static constexpr int load_ahead = size <= 25 ? parts : 4 / width;
   using Operands = Prefix<ReduceOperand, operand_count>;
 
   __device__ __forceinline__ LineShare(const ReducePlan& plan, const Operands& operands)
       : plan_(plan), operands_(operands), totals_(plan) {
-    start((int64_t{blockIdx.x / layout.blocks} * (layout.threads() / span) + threadIdx.x / span) * layout.slots +
+    constexpr int groups = layout.threads() / span;
+    start((int64_t{blockIdx.x / layout.blocks} * groups + threadIdx.x / span % groups) * layout.slots +
           threadIdx.x % layout.slots);
   }
 
@@ -32,26 +48,29 @@ class LineShare {
     return true;
   }
 
-  /// Parts are loaded in order. Elements past the end are zero.
+  /// Parts are loaded in order. One that does not exist repeats other elements, as the compiler would delay a load that
+  /// needs a test.
   template <class T>
   __device__ __forceinline__ void load(int operand, T (&values)[size], int part) const {
     if (layout.staged >> operand & 1) {
       if (part == 0) load_staged(operand, values);
       return;
     }
-    const T* data = address<T>(operand, part);
     if (part == layout.packs) {
-      values[size - 1] = exists(part) ? load_element(data) : T{};
+      values[size - 1] = load_element(start_of<T>(operand) + (exists(part) ? edge() : 0));
       return;
     }
+    const T* data = address<T>(operand, exists(part) ? part : 0);
     Pack<T, width> loaded{};
-    if (layout.unaligned >> operand & 1) {
+    if (layout.prefetched >> operand & 1) {
+      if constexpr (layout.prefetched > 0) loaded = take_prefetched<T>(operand, part);
+    } else if (layout.full_packs > 0 || exists(part)) {
+      if (has_edges && is_shared(operand)) {
 #pragma unroll
-      for (int lane = 0; lane < width; ++lane) {
-        if (exists(part)) loaded.set(lane, load_element(data + lane));
+        for (int lane = 0; lane < width; ++lane) loaded.set(lane, load_element(data + lane));
+      } else {
+        loaded = *reinterpret_cast<const Pack<T, width>*>(data);
       }
-    } else if (exists(part)) {
-      loaded = *reinterpret_cast<const Pack<T, width>*>(data);
     }
 #pragma unroll
     for (int lane = 0; lane < width; ++lane) values[part * width + lane] = loaded[lane];
@@ -62,18 +81,19 @@ class LineShare {
     value = load_element(start_of<T>(operand));
   }
 
+  /// Parts are stored in order.
   template <class T>
-  __device__ __forceinline__ void store(int operand, const T (&values)[size]) const {
-    if (layout.staged >> operand & 1) return store_staged(operand, values);
-    if (is_spare_) return;
-#pragma unroll
-    for (int pack = 0; pack < layout.packs; ++pack) {
-      Pack<T, width> stored{};
-#pragma unroll
-      for (int lane = 0; lane < width; ++lane) stored.set(lane, values[pack * width + lane]);
-      if (exists(pack)) *reinterpret_cast<Pack<T, width>*>(address<T>(operand, pack)) = stored;
+  __device__ __forceinline__ void store(int operand, const T (&values)[size], int part) const {
+    if (layout.staged >> operand & 1) {
+      if (part == parts - 1) store_staged(operand, values);
+      return;
     }
-    if (has_edges && exists(layout.packs)) store_element(address<T>(operand, layout.packs), values[size - 1]);
+    if (is_spare_ || !exists(part)) return;
+    if (part == layout.packs) return store_element(start_of<T>(operand) + edge(), values[size - 1]);
+    Pack<T, width> stored{};
+#pragma unroll
+    for (int lane = 0; lane < width; ++lane) stored.set(lane, values[part * width + lane]);
+    *reinterpret_cast<Pack<T, width>*>(address<T>(operand, part)) = stored;
   }
 
   template <class T>
@@ -89,7 +109,12 @@ class LineShare {
     for (int own = 0; own < size; ++own) {
       if (exists(own / width)) total = Reducer::add(total, values[own], 0);
     }
-    return Reducer::finish(totals_.template combine<Reducer, step>(total), epilogue);
+    total = totals_.template combine<Reducer, step>(total);
+    if constexpr (OneOf<Reducer, reducers::Sum<float>, reducers::Norm<float>>) {
+      return Reducer::finish(epilogue.divisor == 1 ? total : quotient(total, epilogue.divisor), {});
+    } else {
+      return Reducer::finish(total, epilogue);
+    }
   }
 
  private:
@@ -130,12 +155,43 @@ class LineShare {
     return static_cast<T*>(operands_.items[operand].data) + starts_[operand];
   }
 
+  __device__ __forceinline__ static bool is_shared(int operand) { return layout.shared >> operand & 1; }
+
+  __device__ __forceinline__ int edge() const { return worker() + (worker() < head_ ? 0 : packed()); }
+
   template <class T>
-  __device__ __forceinline__ T* address(int operand, int part) const {
-    T* const line = start_of<T>(operand);
-    if (part == layout.packs) return line + worker() + (worker() < head_ ? 0 : packed());
+  __device__ __forceinline__ T* address(int operand, int pack) const {
     const int64_t stride = width > 1 ? 1 : operands_.items[operand].strides[0];
-    return line + (head_ + worker() * width) * stride + part * pack_step * stride;
+    return start_of<T>(operand) + (head_ + worker() * width) * stride + pack * pack_step * stride;
+  }
+
+  __device__ __forceinline__ static void* prefetch_slot(int pack) {
+    __shared__ Pack<uint8_t, 16> slots[most_bytes_in_worker / 16][block_threads];
+    return &slots[pack][threadIdx.x];
+  }
+
+  template <class T>
+  __device__ __forceinline__ void prefetch(int operand) const {
+#pragma unroll
+    for (int pack = 0; pack < layout.packs; ++pack) {
+      if (!exists(pack)) continue;
+      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(
+                       static_cast<uint32_t>(__cvta_generic_to_shared(prefetch_slot(pack)))),
+                   "l"(address<T>(operand, pack))
+                   : "memory");
+    }
+  }
+
+  /// The next line comes into shared memory while the grid waits for this one's totals.
+  template <class T>
+  __device__ __forceinline__ Pack<T, width> take_prefetched(int operand, int pack) const {
+    if (pack == 0) {
+      if (line_ < plan_.line_blocks) prefetch<T>(operand);
+      asm volatile("cp.async.wait_all;" ::: "memory");
+    }
+    const Pack<T, width> taken = *static_cast<const Pack<T, width>*>(prefetch_slot(pack));
+    if (LineShare next = *this; pack == layout.packs - 1 && next.advance()) next.template prefetch<T>(operand);
+    return taken;
   }
 
   /// The warp's lines in a staged operand, in which they follow one another.

@@ -8,6 +8,12 @@ namespace wick::detail::cuda {
 /// The most bytes in a reducer's total.
 inline constexpr int largest_total = 48;
 
+/// Of the values that a thread keeps while a reduction runs.
+inline constexpr int most_bytes_in_worker = 128;
+
+/// The threads of a multiprocessor that a kernel leaves registers for.
+inline constexpr int fewest_resident_threads = 1024;
+
 struct LineLayout {
   int width = 1;    ///< the elements in a pack
   int packs = 1;    ///< the most that a thread holds
@@ -25,12 +31,15 @@ struct LineLayout {
   /// If packs start where this operand is aligned, and not where the line does: its number and its elements' size.
   int lead = 0;
   int lead_bytes = 0;
-  /// A bit for each input that is aligned elsewhere, and so is read element by element.
-  uint32_t unaligned = 0;
+  /// A bit for each input that several lines share. Beside a lead, it is read element by element.
+  uint32_t shared = 0;
 
   /// A bit for each operand whose short lines a warp moves as one run, through shared memory; and their widest element.
   uint32_t staged = 0;
   int staged_bytes = 0;
+
+  /// In a grid: the bit of an input with packs of 16 bytes, whose next line is fetched into shared memory.
+  uint32_t prefetched = 0;
 
   WICK_HOST_DEVICE constexpr int threads() const {
     return workers * slots > block_threads ? workers * slots : block_threads;
@@ -38,11 +47,10 @@ struct LineLayout {
 };
 
 /// Where the blocks of a line that spans the grid meet. Successive reductions take turns with the two halves.
-struct alignas(128) GridTotals {
+struct GridTotals {
   static constexpr int most_blocks = block_threads;
 
-  uint32_t words[2][largest_total / 4][most_blocks];
-  uint32_t arrivals;
+  uint64_t words[2][largest_total / 4][most_blocks];
 };
 
 }  // namespace wick::detail::cuda

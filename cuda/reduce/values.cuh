@@ -79,11 +79,11 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
   }
 
   /// Loads all the packs that `exists(pack)`, which lie at `where(input, pack)`, and then calls `use(Item)` for each
-  /// of their elements.
-  template <int packs, class Exists, class Where, class Use>
+  /// of their elements. For an input whose bit is in `always`, even a pack that does not exist may be loaded.
+  template <int packs, uint32_t always = 0, class Exists, class Where, class Use>
   __device__ __forceinline__ static void read(const Operands& operands, const Constants& constants,
                                               const Exists& exists, const Where& where, const Use& use) {
-    compute<packs>(constants, exists, use, load<Inputs, input, packs>(operands, exists, where)...);
+    compute<packs>(constants, exists, use, load<Inputs, input, packs>(operands, [&](int pack) { return (always >> input & 1) || exists(pack); }, where)...);
   }
 
  private:
@@ -155,6 +155,15 @@ __device__ __forceinline__ T held_by_lane(int lane, T value) {
   return bit_cast<T>(words);
 }
 
+/// What the lane holds whose number differs in these bits.
+template <class T>
+__device__ __forceinline__ T held_by_partner(int bits, T value) {
+  auto words = bit_cast<Words<T>>(value);
+#pragma unroll
+  for (uint32_t& word : words.items) word = __shfl_xor_sync(~0U, word, bits);
+  return bit_cast<T>(words);
+}
+
 /// Combines the totals of each `workers` neighbouring threads, for all of them. The whole block must call this.
 template <class Total, class Combine>
 __device__ __forceinline__ Total combine_workers(Total total, int workers, const Combine& combine) {
@@ -162,7 +171,7 @@ __device__ __forceinline__ Total combine_workers(Total total, int workers, const
   const auto within_warp = [&](int lanes) {
 #pragma unroll 1
     for (int distance = 1; distance < lanes; distance *= 2)
-      total = combine(total, held_by_lane(threadIdx.x ^ distance, total));
+      total = combine(total, held_by_partner(distance, total));
   };
   within_warp(min(workers, warp_threads));
   if (workers <= warp_threads) return total;

@@ -285,6 +285,26 @@ GPU_TEST("fused work allocates only its result") {
   CHECK(allocations([&] { return argmax(pow(points.unsqueeze(1) - points, 2).sum(-1), {.dim = 1}); }) == 1);
 }
 
+DEVICE_TEST("a sum of many shifted or strided views, in one to four dimensions") {
+  Draw draw(176);
+  for (const Shape& shape : {Shape{130}, Shape{5000}, Shape{7, 201}, Shape{3, 6, 140}, Shape{3, 4, 5, 131}}) {
+    for (const DType dtype : {DType::Int16, DType::Float32, DType::Float64}) {
+      INFO(dtype, shape);
+      const auto x = mirror<D>(host_tensor(draw.values(shape.numel(), dtype), shape, dtype));
+      const auto part = [&](int64_t start) {
+        auto view = x.slice(-1, {start, shape[-1] - 3 + start, dtype == DType::Float32 ? 1 : 3});
+        for (int dim = 0; dim + 1 < shape.size(); ++dim) view = view.narrow(dim, start % 2, shape[dim] - 1);
+        return view;
+      };
+      const auto fused = lazy(part(0)) + part(1) - part(2) + part(3);
+      const Values expected = values(part(0) + part(1) - part(2) + part(3));
+      CHECK(values(eval(fused)) == expected);
+      const auto strided = stack({part(0), part(0)}, -1).select(-1, 1);
+      CHECK(values(strided.assign(fused)) == expected);
+    }
+  }
+}
+
 DEVICE_TEST("a stencil from slices, applied many times before it is evaluated") {
   constexpr int64_t size = 64;
   auto u = lazy(arange<double>(size, D{}));
