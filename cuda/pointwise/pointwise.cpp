@@ -94,7 +94,9 @@ class Launch {
     return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width);
   }
 
-  bool has_rows() const { return loop_.ndim() > 1 && loop_.sizes[0] >= warp_threads && loop_.operands[0].strides[0] == 1; }
+  bool has_rows() const {
+    return loop_.ndim() > 1 && loop_.sizes[0] >= warp_threads && loop_.operands[0].strides[0] == 1;
+  }
 
   bool suits_columns() const {
     const auto is_scattered = [&](const LoopOperand& operand) {

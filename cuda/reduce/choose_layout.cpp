@@ -98,8 +98,9 @@ void share_rows(LineLayout& layout, const ReduceProblem& problem, int most, cons
   if (needed <= most_threads_without_cluster) {
     const int64_t fewest =
         layout.lead_bytes > 0 ? 2 * layout.width : std::min<int64_t>(length / layout.width, workers_to_coalesce);
-    layout.workers = std::max(power_of_two_from(std::max(ceil_div(length, usual_share(problem, most)), fewest), block_threads),
-                              power_of_two_from(needed, most_threads_without_cluster));
+    layout.workers =
+        std::max(power_of_two_from(std::max(ceil_div(length, usual_share(problem, most)), fewest), block_threads),
+                 power_of_two_from(needed, most_threads_without_cluster));
   } else if (needed <= std::max(most_threads, limits.cluster_blocks * most_threads_without_cluster)) {
     // With small blocks a multiprocessor has several, and one loads while another waits for its totals.
     layout.blocks = power_of_two_from(ceil_div(needed, block_threads), limits.cluster_blocks);
@@ -107,16 +108,18 @@ void share_rows(LineLayout& layout, const ReduceProblem& problem, int most, cons
   } else {
     layout.spans_grid = 1;
     layout.workers = block_threads;
-    layout.blocks = power_of_two_from(ceil_div(needed, block_threads),
-                                      static_cast<int>(std::bit_floor<unsigned>(std::min(limits.grid_blocks, GridTotals::most_blocks))));
+    layout.blocks = power_of_two_from(
+        ceil_div(needed, block_threads),
+        static_cast<int>(std::bit_floor<unsigned>(std::min(limits.grid_blocks, GridTotals::most_blocks))));
   }
 }
 
 /// Neighbouring threads take neighbouring lines.
 void share_columns(LineLayout& layout, const ReduceProblem& problem, int most) {
   const int64_t length = problem.length();
-  layout.workers = std::max(power_of_two_from(ceil_div(length, usual_share(problem, most)), block_threads / warp_threads),
-                            power_of_two_from(ceil_div(length, most), most_threads / fewest_slots));
+  layout.workers =
+      std::max(power_of_two_from(ceil_div(length, usual_share(problem, most)), block_threads / warp_threads),
+               power_of_two_from(ceil_div(length, most), most_threads / fewest_slots));
   layout.slots = std::min(most_threads / layout.workers, warp_threads);
 }
 

@@ -11,8 +11,8 @@ namespace wick::detail::cuda {
 
 struct GpuLimits {
   int cluster_blocks;
-  int grid_blocks;       ///< of `block_threads`, all resident at once
-  bool can_prefetch;     ///< whether each of the grid's blocks can copy a share asynchronously to shared memory
+  int grid_blocks;    ///< of `block_threads`, all resident at once
+  bool can_prefetch;  ///< whether each of the grid's blocks can copy a share asynchronously to shared memory
 };
 
 /// Nothing if a line does not fit the registers that it can have. `varying` is the problem's varying steps.

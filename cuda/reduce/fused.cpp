@@ -27,15 +27,17 @@ std::string pipelined(std::string_view loads, std::string_view statements) {
 }
 
 std::string for_each_in_part(std::string_view statement) {
-  return format_text("#pragma unroll\n    for (int lane = 0; lane < Share::width; ++lane)\n"
-                     "      if (const int own = part * Share::width + lane; own < Share::size) {};\n",
-                     statement);
+  return format_text(
+      "#pragma unroll\n    for (int lane = 0; lane < Share::width; ++lane)\n"
+      "      if (const int own = part * Share::width + lane; own < Share::size) {};\n",
+      statement);
 }
 
 std::string spelled(const LineLayout& layout) {
-  return format_text("LineLayout{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}U, {}U, {}, {}U}}", layout.width, layout.packs,
-                     layout.workers, layout.slots, layout.blocks, layout.full_packs, layout.has_one_stride, layout.spans_grid, layout.lead,
-                     layout.lead_bytes, layout.shared, layout.staged, layout.staged_bytes, layout.prefetched);
+  return format_text("LineLayout{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}U, {}U, {}, {}U}}", layout.width,
+                     layout.packs, layout.workers, layout.slots, layout.blocks, layout.full_packs,
+                     layout.has_one_stride, layout.spans_grid, layout.lead, layout.lead_bytes, layout.shared,
+                     layout.staged, layout.staged_bytes, layout.prefetched);
 }
 
 /// Eight is the portable size of a cluster, but a small partition of a GPU may not have it.

@@ -197,9 +197,9 @@ class LineShare {
   /// The warp's lines in a staged operand, in which they follow one another.
   template <class T>
   struct Run {
-    T* data;     ///< the thread's first element in global memory; the others lie a warp apart
-    int left;    ///< how many elements the run has from there on
-    T* dealt;    ///< as `data`, in shared memory
+    T* data;      ///< the thread's first element in global memory; the others lie a warp apart
+    int left;     ///< how many elements the run has from there on
+    T* dealt;     ///< as `data`, in shared memory
     T* own_line;  ///< in shared memory
   };
 

@@ -92,7 +92,8 @@ class LineTotals {
     auto words = bit_cast<Words<Total>>(total);
     if (threadIdx.x == 0) {
 #pragma unroll
-      for (int word = 0; word < count; ++word) half[word][blockIdx.x % blocks] = uint64_t{round_} << 32 | words.items[word];
+      for (int word = 0; word < count; ++word)
+        half[word][blockIdx.x % blocks] = uint64_t{round_} << 32 | words.items[word];
     }
     for (bool has_all = threadIdx.x >= blocks; !has_all;) {
       has_all = true;

@@ -44,7 +44,8 @@ class ReduceDispatch {
         problem_.runs_along ? choose_packing(problem_, true, problem_.inputs, allows_edges) : Packing{};
     if (launch_.plan.ndim == 2 && problem_.length() <= longest_short_line && problem_.count() >= fewest_short_lines) {
       run_short(packing_across());
-    } else if (problem_.runs_along && !is_outer() && (packing.width > 1 || problem_.length() > longest_line_for_thread)) {
+    } else if (problem_.runs_along && !is_outer() &&
+               (packing.width > 1 || problem_.length() > longest_line_for_thread)) {
       run_along(packing);
     } else {
       run_across(packing_across());
@@ -58,7 +59,8 @@ class ReduceDispatch {
   /// Whether each input is the same along a line or in all lines, and there are lines enough to share what is loaded.
   bool is_outer() const {
     const uint32_t either = fixed_inputs() | broadcast_operands(problem_.across, problem_.inputs);
-    return std::cmp_equal(std::popcount(either), problem_.inputs) && problem_.count() >= unpacked_groups * lines_to_coalesce;
+    return std::cmp_equal(std::popcount(either), problem_.inputs) &&
+           problem_.count() >= unpacked_groups * lines_to_coalesce;
   }
 
   uint32_t fixed_inputs() const { return broadcast_operands(problem_.along, problem_.inputs); }
@@ -84,7 +86,8 @@ class ReduceDispatch {
     const SumKernel kernel = groups > 1 ? SumKernel::AcrossGroups : SumKernel::AcrossPacks;
     launch(is_flat_ && lines_in_thread > 1 && packing.repeated == 0 ? std::optional(kernel) : std::nullopt, blocks,
            [&] {
-             return format_text("ReduceAcross<{}, {}, {}, {}, {}U>", packing.reader(), result_types(), is_flat_, groups, fixed_inputs());
+             return format_text("ReduceAcross<{}, {}, {}, {}, {}U>", packing.reader(), result_types(), is_flat_, groups,
+                                fixed_inputs());
            });
   }
 

@@ -71,9 +71,8 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
   /// How many elements lie before the first aligned pack.
   __device__ __forceinline__ static int head(const Operands& operands, const int64_t (&starts)[inputs]) {
     uint32_t excess = 0;
-    ((excess |= is_repeated(input)
-                    ? 0
-                    : reinterpret_cast<uint64_t>(operands.items[input].data) / sizeof(Inputs) + starts[input]),
+    ((excess |=
+      is_repeated(input) ? 0 : reinterpret_cast<uint64_t>(operands.items[input].data) / sizeof(Inputs) + starts[input]),
      ...);
     return -excess % width;
   }
@@ -83,7 +82,9 @@ struct Values<Body, pack_width, repeated, Types<First, Keys...>, Types<Inputs...
   template <int packs, uint32_t always = 0, class Exists, class Where, class Use>
   __device__ __forceinline__ static void read(const Operands& operands, const Constants& constants,
                                               const Exists& exists, const Where& where, const Use& use) {
-    compute<packs>(constants, exists, use, load<Inputs, input, packs>(operands, [&](int pack) { return (always >> input & 1) || exists(pack); }, where)...);
+    compute<packs>(constants, exists, use,
+                   load<Inputs, input, packs>(
+                       operands, [&](int pack) { return (always >> input & 1) || exists(pack); }, where)...);
   }
 
  private:
@@ -170,8 +171,7 @@ __device__ __forceinline__ Total combine_workers(Total total, int workers, const
   __shared__ Total of_warps[warp_threads];
   const auto within_warp = [&](int lanes) {
 #pragma unroll 1
-    for (int distance = 1; distance < lanes; distance *= 2)
-      total = combine(total, held_by_partner(distance, total));
+    for (int distance = 1; distance < lanes; distance *= 2) total = combine(total, held_by_partner(distance, total));
   };
   within_warp(min(workers, warp_threads));
   if (workers <= warp_threads) return total;

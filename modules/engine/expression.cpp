@@ -3,6 +3,7 @@ module;
 
 #include <algorithm>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <unordered_set>
@@ -108,9 +109,13 @@ std::vector<const Expression*> post_order(std::span<const Expression> roots) {
     const Expression* expression;
     size_t next_operand = 0;
   };
+  // Most graphs are small, and their walk then allocates only its result.
+  std::array<std::byte, 4096> room;
+  std::pmr::monotonic_buffer_resource arena(room.data(), room.size());
+  std::pmr::vector<Visit> path(&arena);
+  std::pmr::unordered_set<const ExpressionNode*> seen(&arena);
   std::vector<const Expression*> order;
-  std::vector<Visit> path;
-  std::unordered_set<const ExpressionNode*> seen;
+  order.reserve(16);
   const auto enter = [&](const Expression* expression) {
     if (expression != nullptr && seen.insert(&expression->node()).second) path.push_back({expression});
   };

@@ -109,7 +109,8 @@ bool is_distance(const ExpressionNode& reduction) {
 /// `values` is the reduction's operand as pointwise work.
 Expression unroll(const ExpressionNode& reduction, const Expression& values) {
   const auto& [reducer, epilogue] = std::get<Accumulate>(reduction.action);
-  const bool sums_floats = reducer == reducer_id<reducers::Sum> && values.dtype() == DType::Float32 && !is_distance(reduction);
+  const bool sums_floats =
+      reducer == reducer_id<reducers::Sum> && values.dtype() == DType::Float32 && !is_distance(reduction);
   const Shape& kept = reduction.shape();
   std::vector<Expression> terms;
   for (int64_t position = 0; position < unrolled_terms(reduction); ++position) {
@@ -127,7 +128,7 @@ Expression unroll(const ExpressionNode& reduction, const Expression& values) {
   if (reducer == reducer_id<reducers::Largest>) return chain<fn::Maximum>(terms);
   if (reducer == reducer_id<reducers::Smallest>) return chain<fn::Minimum>(terms);
   return values.dtype() == DType::Float64 && !is_distance(reduction) ? sum_of_doubles(terms, epilogue.divisor)
-                                          : divided(chain<fn::Add>(terms), epilogue.divisor);
+                                                                     : divided(chain<fn::Add>(terms), epilogue.divisor);
 }
 
 }  // namespace

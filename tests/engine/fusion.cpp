@@ -182,7 +182,8 @@ DEVICE_TEST("random graphs over many lines, and long ones") {
 }
 
 DEVICE_TEST("several results from rows of every length") {
-  for (const int64_t length : {1, 3, 5, 6, 23, 24, 33, 96, 257, 1000, 1025, 1030, 12288, 16385, 32769, 65536, 131072, 131073, 262144, 262145, 2097153})
+  for (const int64_t length : {1,    3,     5,     6,     23,    24,     33,     96,     257,    1000,   1025,
+                               1030, 12288, 16385, 32769, 65536, 131072, 131073, 262144, 262145, 2097153})
     check_centring<D>({length < 2000 ? 301 : 2, length}, 1, DType::Float32);
   check_centring<D>({37, 140001}, 1, DType::Float32);  // more lines than a GPU holds at once
   for (const int64_t length : {7, 8, 259, 4100, 70000, 140001}) {
@@ -299,7 +300,7 @@ DEVICE_TEST("a sum of many shifted or strided views, in one to four dimensions")
       const auto fused = lazy(part(0)) + part(1) - part(2) + part(3);
       const Values expected = values(part(0) + part(1) - part(2) + part(3));
       CHECK(values(eval(fused)) == expected);
-      const auto strided = stack({part(0), part(0)}, -1).select(-1, 1);
+      const auto strided = stack({part(0), part(0)}, {.dim = -1}).select(-1, 1);
       CHECK(values(strided.assign(fused)) == expected);
     }
   }

@@ -138,6 +138,28 @@ DEVICE_TEST("index_add of runs of every length, beside indices that are out of r
   }
 }
 
+DEVICE_TEST("many slices are added and copied in order, when threads share them out") {
+  Draw draw(127);
+  constexpr int64_t size = 300;
+  constexpr int64_t count = 2000;
+  constexpr int64_t width = 70;
+  Values indices(count);
+  for (Wide& index : indices) index = static_cast<long double>(draw.integer(0, size - 1));
+  const Values elements = draw.values(count * width, DType::Float32);
+  Values sums(size * width);
+  Values last(size * width);
+  for (int64_t number = 0; number < count * width; ++number) {
+    const int64_t place = static_cast<int64_t>(indices[number / width].real()) * width + number % width;
+    sums[place] += elements[number];
+    last[place] = elements[number];
+  }
+  const auto index = mirror<D>(host_tensor(indices, {count}, DType::Int64));
+  const auto source = mirror<D>(host_tensor(elements, {count, width}, DType::Float32));
+  const auto blank = [] { return AnyTensor<D>(zeros<float>({size, width}, D{})); };
+  CHECK(values(index_add(blank(), 0, index, source, {.deterministic = false})) == sums);
+  CHECK(values(index_copy(blank(), 0, index, source)) == last);
+}
+
 DEVICE_TEST("index_add keeps its precision, and repeats bit for bit") {
   const auto same = zeros<int64_t>({1}, D{});
   CHECK(index_add(zeros<Half>({1}, D{}), 0, same.expand({4096}), ones<Half>({4096}, D{})).item() == 4096);

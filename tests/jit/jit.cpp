@@ -127,13 +127,18 @@ HOST_TEST("a program with reductions compiles, for each way of sharing its lines
                           .results = {6, 8, 5},
                           .constants = {{}, {}}};
     const cuda::FusedKernel kernel{program, {1, 1, 0, 0, 0, 0, 1, 0, 0, 1, 0, 1}, layout};
-    CHECK(compiles(kernel.source(), layout.blocks > 1 && (layout.spans_grid == 0 || layout.prefetched != 0) ? 90 : cuda::oldest_architecture));
+    CHECK(compiles(kernel.source(), layout.blocks > 1 && (layout.spans_grid == 0 || layout.prefetched != 0)
+                                        ? 90
+                                        : cuda::oldest_architecture));
   };
   check(reducer_id<reducers::Sum>, DType::BFloat16, {.width = 4, .packs = 3, .workers = 64});
   check(reducer_id<reducers::Sum>, DType::Complex128, {.packs = 8, .workers = 32, .slots = 32});
-  check(reducer_id<reducers::Sum>, DType::Float64, {.width = 2, .packs = 8, .workers = 256, .blocks = 64, .spans_grid = 1});
-  check(reducer_id<reducers::Norm>, DType::Float32, {.width = 4, .packs = 6, .workers = 256, .blocks = 32, .spans_grid = 1, .prefetched = 1});
-  check(reducer_id<reducers::Sum>, DType::Float16, {.width = 4, .packs = 2, .workers = 32, .lead_bytes = 2, .shared = 1});
+  check(reducer_id<reducers::Sum>, DType::Float64,
+        {.width = 2, .packs = 8, .workers = 256, .blocks = 64, .spans_grid = 1});
+  check(reducer_id<reducers::Norm>, DType::Float32,
+        {.width = 4, .packs = 6, .workers = 256, .blocks = 32, .spans_grid = 1, .prefetched = 1});
+  check(reducer_id<reducers::Sum>, DType::Float16,
+        {.width = 4, .packs = 2, .workers = 32, .lead_bytes = 2, .shared = 1});
   check(reducer_id<reducers::Product>, DType::Int8, {.packs = 4, .staged = 1, .staged_bytes = 1});
   check(reducer_id<reducers::Largest>, DType::Float32, {.width = 4, .packs = 8, .workers = 1024, .blocks = 8});
   check(reducer_id<reducers::Smallest>, DType::Bool, {.packs = 2, .workers = 8});

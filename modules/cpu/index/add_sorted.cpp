@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "backend/index.h"
-#include "cpu/pointwise/tiling.h"
+#include "cpu/runtime/cache.h"
 #include "cpu/runtime/parallel.h"
 #include "portable/reducers.h"
 
@@ -39,7 +39,7 @@ class RunAdder {
   using Sum = reducers::Sum<Element>;
   static constexpr int64_t chunk_length = 64;
   static constexpr int64_t most_columns = 256;
-  static constexpr int64_t prefetch_distance = 2;
+  static constexpr int64_t prefetch_distance = 4;
 
   struct Line {
     T* rows;
@@ -83,15 +83,33 @@ class RunAdder {
     const auto elements_at = [&](int64_t position) {
       return line.elements + line.order[position * order_.step] * elements_.step + first_column;
     };
-    typename Sum::Total totals[capacity];
     row += first_column;
+    // The processor cannot foresee the order.
+    const auto prefetch_after = [&](int64_t position) {
+      const int64_t coming = std::min(position + prefetch_distance, length_ - 1);
+      prefetch(reinterpret_cast<uintptr_t>(elements_at(coming)), columns * sizeof(Element));
+    };
+    // Most runs are short, and one loop then does all.
+    const auto add_at_once = [&](auto*... elements) {
+#pragma omp simd
+      for (int64_t column = 0; column < columns; ++column) {
+        auto total = Sum::add(Sum::identity(), convert<Element>(row[column]), 0);
+        ((total = Sum::add(total, elements[column], 0)), ...);
+        row[column] = convert<T>(Sum::finish(total, {}));
+      }
+    };
+    if (end - first <= 2) {
+      prefetch_after(first);
+      if (end - first == 1) return add_at_once(elements_at(first));
+      prefetch_after(first + 1);
+      return add_at_once(elements_at(first), elements_at(first + 1));
+    }
+    typename Sum::Total totals[capacity];
     for (int64_t column = 0; column < columns; ++column)
       totals[column] = Sum::add(Sum::identity(), convert<Element>(row[column]), 0);
     for (int64_t position = first; position < end; ++position) {
       const Element* elements = elements_at(position);
-      // The processor cannot foresee the order.
-      const auto coming = reinterpret_cast<uintptr_t>(elements_at(std::min(position + prefetch_distance, length_ - 1)));
-      prefetch(coming, columns * sizeof(Element));
+      prefetch_after(position);
       for (int64_t column = 0; column < columns; ++column)
         totals[column] = Sum::add(totals[column], elements[column], 0);
     }

@@ -3,17 +3,30 @@
 #include <cstring>
 
 #include "backend/index.h"
-#include "cpu/pointwise/tiling.h"
+#include "cpu/pointwise/block_loops.h"
+#include "cpu/runtime/cache.h"
 #include "cpu/runtime/parallel.h"
 
 namespace wick::detail::cpu {
 namespace {
 
 constexpr int64_t fewest_neighbours = 64;  ///< that a thread takes, so that threads share few cache lines
+constexpr int64_t shortest_slice = 16;
+constexpr int64_t fewest_slices = 256;
+constexpr int longest_short_piece = 1024;
 constexpr int64_t prefetch_distance = 4;
 constexpr int64_t most_prefetched_bytes = 1024;
 
 enum class Action : uint8_t { Gather, Scatter, Add };
+
+/// One of `count` disjoint sets of the slices that indices can name.
+struct SliceSet {
+  uint64_t number = 0;
+  uint64_t count = 1;
+
+  /// By Fibonacci hashing, so that indices from a narrow range are shared evenly too.
+  bool has(int64_t offset) const { return (offset * 0x9E3779B97F4A7C15 >> 32) * count >> 32 == number; }
+};
 
 /// The loop's first two dimensions.
 struct Plane {
@@ -21,6 +34,7 @@ struct Plane {
   int64_t columns;
   int64_t rows;
   IndexedDim indexed;
+  SliceSet own;  ///< the slices to write, if the plane copies slices
 };
 
 /// False if some index is out of range.
@@ -47,13 +61,14 @@ bool plane_loop(const Plane plane) {
     const auto* indices = reinterpret_cast<const int64_t*>(of_indices.data) + row * of_indices.row_stride;
     T* start = reinterpret_cast<T*>(of_rows.data) + row * of_rows.row_stride;
     int64_t offset = 0;
-    // The processor cannot foresee the slices, but follows a long one. Threads that write would contend for lines.
+    // The processor cannot foresee the slices, but follows a long one. Writing gains nothing from this.
     if (action == Action::Gather && copies_slices && row + prefetch_distance < plane.rows &&
         plane.indexed.find(indices[prefetch_distance * of_indices.row_stride], offset)) {
       prefetch(reinterpret_cast<uintptr_t>(start + prefetch_distance * of_rows.row_stride + offset),
                std::min<int64_t>(plane.columns * sizeof(T), most_prefetched_bytes));
     }
     if (copies_slices && plane.indexed.find(*indices, offset)) {
+      if (!plane.own.has(offset)) continue;
       for (int64_t column = 0; column < plane.columns; ++column) apply(elements[column], start[offset + column]);
       continue;
     }
@@ -70,10 +85,10 @@ bool plane_loop(const Plane plane) {
   return is_valid;
 }
 
-bool run_in_order(PlaneLoop of_plane, const Loop& loop, const IndexedDim& indexed) {
+bool run_in_order(PlaneLoop of_plane, const Loop& loop, const IndexedDim& indexed, SliceSet own = {}) {
   bool is_valid = true;
   const bool has_rows = loop.ndim() > 1;
-  Plane plane{{}, loop.sizes[0], has_rows ? loop.sizes[1] : 1, indexed};
+  Plane plane{{}, loop.sizes[0], has_rows ? loop.sizes[1] : 1, indexed, own};
   for (int64_t number = 0, planes = loop.sizes.numel() / (plane.columns * plane.rows); number < planes; ++number) {
     std::ranges::transform(loop.operands, plane.operands.begin(), [&](const LoopOperand& of) {
       return Patch{of.data + loop.offset(of, number, 2) * of.element_size, of.strides[0], has_rows ? of.strides[1] : 0};
@@ -81,6 +96,15 @@ bool run_in_order(PlaneLoop of_plane, const Loop& loop, const IndexedDim& indexe
     is_valid &= of_plane(plane);
   }
   return is_valid;
+}
+
+/// Whether the indices name whole slices, which threads do better to share out than to cut into short pieces.
+bool has_many_slices(const IndexedLoop& operands) {
+  const Loop& loop = operands.loop;
+  const auto stride = [&](size_t operand) { return loop.operands[operand].strides[0]; };
+  return stride(0) == 1 && stride(1) == 0 && stride(2) == 1 && loop.sizes[0] >= shortest_slice &&
+         loop.sizes[0] < int64_t{longest_short_piece} * thread_count() && operands.indexed.size >= fewest_slices &&
+         loop.sizes.numel() >= 2 * parallel_grain;
 }
 
 template <Action action>
@@ -101,6 +125,15 @@ bool follow_indices(const IndexedLoop& operands) {
   int shared = 0;
   for (int dim = 1; dim < loop.ndim(); ++dim) {
     if (pieces_along(dim) >= pieces_along(shared)) shared = dim;
+  }
+  if (action != Action::Gather && shared == 0 && has_many_slices(operands)) {
+    // Each thread reads all indices, and writes whole slices of its own.
+    const int threads = thread_count();
+    parallel_for(threads, loop.sizes.numel() / threads + 1, [&](int64_t begin, int64_t end) {
+      for (int64_t set = begin; set < end; ++set)
+        run_in_order(of_plane, loop, operands.indexed, {static_cast<uint64_t>(set), static_cast<uint64_t>(threads)});
+    });
+    return true;
   }
   const int64_t piece = ceil_div(loop.sizes[shared], pieces_along(shared));
   const int64_t pieces = ceil_div(loop.sizes[shared], piece);

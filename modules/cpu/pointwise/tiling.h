@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 
 #include "block_loops.h"
 #include "core/loop.h"
+#include "cpu/runtime/cache.h"
 
 namespace wick::detail::cpu {
 
@@ -23,32 +23,6 @@ struct Tile {
     return (columns == 1 || patch.column_stride == 1) && (rows == 1 || patch.row_stride == columns);
   }
 };
-
-/// Scratch memory for a tile's elements, on a cache line's boundary.
-class TileBuffer {
- public:
-  explicit TileBuffer(int64_t bytes) : lines_(std::make_unique_for_overwrite<Line[]>(ceil_div(bytes, line_bytes))) {}
-
-  static constexpr int64_t line_bytes = 64;
-
-  std::byte* data() const { return reinterpret_cast<std::byte*>(lines_.get()); }
-
- private:
-  struct alignas(line_bytes) Line {
-    std::array<std::byte, line_bytes> bytes;
-  };
-
-  std::unique_ptr<Line[]> lines_;
-};
-
-/// The address may lie outside any object.
-inline void prefetch(uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-}
-
-inline void prefetch(uintptr_t start, int64_t bytes) {
-  for (int64_t offset = 0; offset < bytes; offset += TileBuffer::line_bytes) prefetch(start + offset);
-}
 
 class Tiling {
  public:

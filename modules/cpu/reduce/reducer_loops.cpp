@@ -83,7 +83,7 @@ class LaneTotals {
 /// Asks for what a loop along a row will read a little later, as the processor stops doing so at each page.
 template <class T>
 HWY_INLINE void prefetch_ahead(const T* row, size_t count) {
-  constexpr uintptr_t distance = 2048;
+  constexpr uintptr_t distance = 1024;
   prefetch(reinterpret_cast<uintptr_t>(row) + distance, count * sizeof(T));
 }
 

@@ -9,6 +9,9 @@ namespace {
 /// Fewer neighbouring lines are scanned one after another, each with its total in a register.
 constexpr int64_t fewest_side_by_side = 8;
 
+/// They take turns this often, so that the processor overlaps their chains of additions.
+constexpr int64_t rows_to_overlap = 16;
+
 /// The tiles are dense, and transposed if they have rows. The keys may be null.
 using ScanLoop = void (*)(Results results, void* totals, const void* values, const int64_t* keys, Tile tile,
                           bool has_rows);
@@ -24,11 +27,15 @@ void scan_tile(Results results, void* totals, const void* values, const int64_t*
   auto* __restrict running = static_cast<Reducer::Total*>(totals);
   if (has_rows || tile.columns < fewest_side_by_side) {
     const int64_t step = has_rows ? 1 : tile.columns;
-    for (int64_t line = 0; line < tile.columns; ++line) {
-      const int64_t start = has_rows ? line * tile.rows : line;
-      auto total = running[line];
-      for (int64_t row = 0; row < tile.rows; ++row) total = advance(total, row, start + row * step);
-      running[line] = total;
+    const int64_t run = has_rows || tile.columns == 1 ? tile.rows : rows_to_overlap;
+    for (int64_t first = 0; first < tile.rows; first += run) {
+      const int64_t end = std::min(first + run, tile.rows);
+      for (int64_t line = 0; line < tile.columns; ++line) {
+        const int64_t start = has_rows ? line * tile.rows : line;
+        auto total = running[line];
+        for (int64_t row = first; row < end; ++row) total = advance(total, row, start + row * step);
+        running[line] = total;
+      }
     }
     return;
   }
