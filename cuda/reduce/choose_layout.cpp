@@ -54,8 +54,7 @@ void choose_packs(LineLayout& layout, const ReduceProblem& problem, int most) {
   layout.width = choose_packing(problem, true, operands, false, most).width;
   if (layout.width > 1 || problem.length() < shortest_line_with_edges) return;
   const uint32_t own = varying_operands(problem, [](auto&...) { return true; }) & ~layout.shared;
-  const auto has_gaps = [](const LoopOperand& along, const LoopOperand& /*across*/) { return along.strides[0] != 1; };
-  if (own == 0 || varying_operands(problem, has_gaps) != 0) return;
+  if (own == 0 || layout.is_dense == 0) return;
   layout.width = choose_packing(problem, true, operands, true, most, layout.shared).width;
   if (layout.width == 1) return;
   layout.lead = std::countr_zero(own);
@@ -140,7 +139,8 @@ std::optional<LineLayout> choose_layout(const ReduceProblem& problem, const std:
       std::bit_floor<uint64_t>(std::min<int64_t>(most_bytes_in_worker / held_bytes(problem.program, varying),
                                                  most_steps_in_worker / (std::ranges::count(varying, true) + 1))));
   if (most == 0) return std::nullopt;
-  LineLayout layout{.has_one_stride = problem.across.ndim() == 1};
+  const auto has_gaps = [](const LoopOperand& along, const LoopOperand& /*across*/) { return along.strides[0] != 1; };
+  LineLayout layout{.is_dense = varying_operands(problem, has_gaps) == 0, .has_one_stride = problem.across.ndim() == 1};
   if (problem.count() > 1) layout.shared = broadcast_operands(problem.across, problem.inputs);
   problem.runs_along ? share_rows(layout, problem, most, limits) : share_columns(layout, problem, most);
   const int64_t step = int64_t{layout.workers} * layout.blocks;

@@ -15,7 +15,8 @@ std::string for_each_part(std::string_view statements) {
 }
 
 std::string pipelined(std::string_view loads, std::string_view statements) {
-  return format_text(R"(#pragma unroll
+  return format_text(R"(  if (share.stores())
+#pragma unroll
   for (int turn = 0; turn < Share::parts + Share::load_ahead; ++turn) {{
     if (const int part = turn; part < Share::parts) {{
 {}    }}
@@ -34,8 +35,8 @@ std::string for_each_in_part(std::string_view statement) {
 }
 
 std::string spelled(const LineLayout& layout) {
-  return format_text("LineLayout{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}U, {}U, {}, {}U}}", layout.width,
-                     layout.packs, layout.workers, layout.slots, layout.blocks, layout.full_packs,
+  return format_text("LineLayout{{{}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}U, {}U, {}, {}U}}", layout.width,
+                     layout.packs, layout.workers, layout.slots, layout.blocks, layout.full_packs, layout.is_dense,
                      layout.has_one_stride, layout.spans_grid, layout.lead, layout.lead_bytes, layout.shared,
                      layout.staged, layout.staged_bytes, layout.prefetched);
 }

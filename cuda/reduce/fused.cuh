@@ -81,14 +81,17 @@ class LineShare {
     value = load_element(start_of<T>(operand));
   }
 
-  /// Parts are stored in order.
+  /// Whether it has a part in storing arrays.
+  __device__ __forceinline__ bool stores() const { return layout.staged > 0 || !is_spare_; }
+
+  /// Parts are stored in order, by the threads that `stores` names.
   template <class T>
   __device__ __forceinline__ void store(int operand, const T (&values)[size], int part) const {
     if (layout.staged >> operand & 1) {
       if (part == parts - 1) store_staged(operand, values);
       return;
     }
-    if (is_spare_ || !exists(part)) return;
+    if ((layout.staged > 0 && is_spare_) || !exists(part)) return;
     if (part == layout.packs) return store_element(start_of<T>(operand) + edge(), values[size - 1]);
     Pack<T, width> stored{};
 #pragma unroll
@@ -105,8 +108,9 @@ class LineShare {
   template <class Reducer, int step, class T>
   __device__ __forceinline__ auto reduce(const T (&values)[size], const Epilogue& epilogue) {
     auto total = Reducer::identity();
+    // Backwards, as the compiler would otherwise wait for the first loads before it issues the last.
 #pragma unroll
-    for (int own = 0; own < size; ++own) {
+    for (int own = size - 1; own >= 0; --own) {
       if (exists(own / width)) total = Reducer::add(total, values[own], 0);
     }
     total = totals_.template combine<Reducer, step>(total);
@@ -161,7 +165,7 @@ class LineShare {
 
   template <class T>
   __device__ __forceinline__ T* address(int operand, int pack) const {
-    const int64_t stride = width > 1 ? 1 : operands_.items[operand].strides[0];
+    const int64_t stride = width > 1 || layout.is_dense ? 1 : operands_.items[operand].strides[0];
     return start_of<T>(operand) + (head_ + worker() * width) * stride + pack * pack_step * stride;
   }
 

@@ -23,6 +23,8 @@ struct LineLayout {
 
   /// The first packs, which every worker has.
   int full_packs = 0;
+  /// Whether all operands that vary along the lines are contiguous there.
+  int is_dense = 0;
   /// Whether one dimension runs across the lines.
   int has_one_stride = 0;
   /// Whether a line's blocks meet in global memory, in a cooperative launch. Otherwise they are a cluster.
@@ -47,10 +49,11 @@ struct LineLayout {
 };
 
 /// Where the blocks of a line that spans the grid meet. Successive reductions take turns with the two halves.
-struct GridTotals {
+struct alignas(128) GridTotals {
   static constexpr int most_blocks = block_threads;
 
-  uint64_t words[2][largest_total / 4][most_blocks];
+  uint32_t words[2][largest_total / 4][most_blocks];
+  uint32_t arrivals;
 };
 
 }  // namespace wick::detail::cuda

@@ -7,6 +7,15 @@
 
 namespace wick::detail::cuda {
 
+/// What the lane holds whose number differs in these bits.
+template <class T>
+__device__ __forceinline__ T held_by_partner(int bits, T value) {
+  auto words = bit_cast<Words<T>>(value);
+#pragma unroll
+  for (uint32_t& word : words.items) word = __shfl_xor_sync(~0U, word, bits);
+  return bit_cast<T>(words);
+}
+
 template <LineLayout layout>
 class LineTotals {
  public:
@@ -82,30 +91,29 @@ class LineTotals {
     return across_lanes<Reducer>(*of_other, 1, layout.blocks);
   }
 
-  /// Each word is written together with its round's number, so a reader needs no fence to know that it has arrived.
-  /// No block gets two rounds ahead of another, so a half is read by all before it is written again.
+  /// No block gets two reductions ahead of another, so a half is read by all before it is written again.
   template <class Reducer, class Total>
   __device__ __forceinline__ Total across_grid(Total total) {
     constexpr int blocks = layout.blocks;
+    auto& meeting = static_cast<GridTotals*>(plan_.totals)[blockIdx.x / blocks];
+    volatile uint32_t(&half)[largest_total / 4][GridTotals::most_blocks] = meeting.words[round_ % 2];
     constexpr int count = sizeof(Total) / 4;
-    volatile auto& half = static_cast<GridTotals*>(plan_.totals)[blockIdx.x / blocks].words[++round_ % 2];
     auto words = bit_cast<Words<Total>>(total);
+    ++round_;
     if (threadIdx.x == 0) {
 #pragma unroll
-      for (int word = 0; word < count; ++word)
-        half[word][blockIdx.x % blocks] = uint64_t{round_} << 32 | words.items[word];
-    }
-    for (bool has_all = threadIdx.x >= blocks; !has_all;) {
-      has_all = true;
-#pragma unroll
-      for (int word = 0; word < count; ++word) {
-        const uint64_t numbered = half[word][threadIdx.x];
-        words.items[word] = static_cast<uint32_t>(numbered);
-        has_all &= numbered >> 32 == round_;
+      for (int word = 0; word < count; ++word) half[word][blockIdx.x % blocks] = words.items[word];
+      asm volatile("red.release.gpu.add.u32 [%0], 1;" ::"l"(&meeting.arrivals) : "memory");
+      for (uint32_t arrivals = 0; true;) {
+        asm volatile("ld.acquire.gpu.u32 %0, [%1];" : "=r"(arrivals) : "l"(&meeting.arrivals) : "memory");
+        if (static_cast<int32_t>(arrivals - round_ * blocks) >= 0) break;
       }
-      if (!has_all) __nanosleep(100);
     }
+    __syncthreads();
+#pragma unroll
+    for (int word = 0; word < count; ++word) words.items[word] = half[word][threadIdx.x % blocks];
     total = bit_cast<Total>(words);
+    if constexpr (blocks <= warp_threads) return across_lanes<Reducer>(total, 1, blocks);
     return within_block<Reducer>(threadIdx.x < blocks ? total : Reducer::identity());
   }
 

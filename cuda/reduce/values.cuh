@@ -156,22 +156,13 @@ __device__ __forceinline__ T held_by_lane(int lane, T value) {
   return bit_cast<T>(words);
 }
 
-/// What the lane holds whose number differs in these bits.
-template <class T>
-__device__ __forceinline__ T held_by_partner(int bits, T value) {
-  auto words = bit_cast<Words<T>>(value);
-#pragma unroll
-  for (uint32_t& word : words.items) word = __shfl_xor_sync(~0U, word, bits);
-  return bit_cast<T>(words);
-}
-
 /// Combines the totals of each `workers` neighbouring threads, for all of them. The whole block must call this.
 template <class Total, class Combine>
 __device__ __forceinline__ Total combine_workers(Total total, int workers, const Combine& combine) {
   __shared__ Total of_warps[warp_threads];
   const auto within_warp = [&](int lanes) {
 #pragma unroll 1
-    for (int distance = 1; distance < lanes; distance *= 2) total = combine(total, held_by_partner(distance, total));
+    for (int distance = 1; distance < lanes; distance *= 2) total = combine(total, held_by_lane(threadIdx.x ^ distance, total));
   };
   within_warp(min(workers, warp_threads));
   if (workers <= warp_threads) return total;
