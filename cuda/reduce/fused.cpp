@@ -148,7 +148,9 @@ void run(Context& context, const backend::FusedReduce& job) {
   const int64_t lines_at_once = std::min<int64_t>(problem.count(), limits.grid_blocks / layout->blocks);
   launch.plan.line_blocks = static_cast<uint32_t>(lines_at_once);
   launch.plan.totals = context.zeros<GridTotals>(lines_at_once);
-  context.launch_cooperatively(loaded.get(), lines_at_once * layout->blocks, block_threads, launch.arguments().data());
+  if (!context.launch_cooperatively(loaded.get(), lines_at_once * layout->blocks, block_threads,
+                                    launch.arguments().data()))
+    job.decomposition();
 }
 
 }  // namespace wick::detail::cuda

@@ -96,7 +96,7 @@ class LineTotals {
   __device__ __forceinline__ Total across_grid(Total total) {
     constexpr int blocks = layout.blocks;
     auto& meeting = static_cast<GridTotals*>(plan_.totals)[blockIdx.x / blocks];
-    volatile uint32_t(&half)[largest_total / 4][GridTotals::most_blocks] = meeting.words[round_ % 2];
+    volatile uint32_t (&half)[largest_total / 4][GridTotals::most_blocks] = meeting.words[round_ % 2];
     constexpr int count = sizeof(Total) / 4;
     auto words = bit_cast<Words<Total>>(total);
     ++round_;

@@ -14,6 +14,8 @@ namespace {
 constexpr int64_t fewest_loads = 8;
 constexpr int64_t ample_loads = 4 * fewest_loads;
 constexpr int64_t most_loads = 128;
+/// An outer product has far more elements than its inputs, and the totals of short parts would fill the memory.
+constexpr int64_t most_outer_loads = 1 << 20;
 
 constexpr int blocks_to_fill_multiprocessor = 32;
 constexpr int blocks_to_feed_multiprocessor = 4;
@@ -29,6 +31,12 @@ bool is_plain_sum(ReducerId reducer, const ReduceProblem& problem) {
   return reducer == reducer_id<reducers::Sum> &&
          problem.value_dtype() == traits_of(reducer).value_dtype(steps.front().dtype) &&
          (steps.size() == 1 || (steps.size() == 2 && steps.back().action == Step::Action::Cast));
+}
+
+/// Whether a running total stays accurate over `most_outer_loads` values.
+bool has_ample_total(ReducerId reducer) {
+  return reducer == reducer_id<reducers::Sum> || reducer == reducer_id<reducers::Largest> ||
+         reducer == reducer_id<reducers::Smallest> || traits_of(reducer).gives_positions;
 }
 
 class ReduceDispatch {
@@ -59,7 +67,7 @@ class ReduceDispatch {
   /// Whether each input is the same along a line or in all lines, and there are lines enough to share what is loaded.
   bool is_outer() const {
     const uint32_t either = fixed_inputs() | broadcast_operands(problem_.across, problem_.inputs);
-    return std::cmp_equal(std::popcount(either), problem_.inputs) &&
+    return has_ample_total(reducer_) && std::cmp_equal(std::popcount(either), problem_.inputs) &&
            problem_.count() >= unpacked_groups * lines_to_coalesce;
   }
 
@@ -121,8 +129,9 @@ class ReduceDispatch {
     const bool stays_whole = items <= ample_loads * plan.workers;
     const bool is_starved =
         line_blocks * ceil_div(items, ample_loads * plan.workers) < blocks_to_feed_multiprocessor * multiprocessors;
-    const int64_t loads = std::clamp(ceil_div(items, plan.workers * parts_to_fill),
-                                     is_starved && !stays_whole ? fewest_loads : ample_loads, most_loads);
+    const int64_t loads =
+        std::clamp(ceil_div(items, plan.workers * parts_to_fill),
+                   is_starved && !stays_whole ? fewest_loads : ample_loads, is_outer() ? most_outer_loads : most_loads);
     plan.part_length = ceil_div(loads, fewest_loads) * fewest_loads * plan.workers;
     plan.parts = ceil_div(items, plan.part_length);
     if (plan.parts > 1) {

@@ -162,7 +162,8 @@ __device__ __forceinline__ Total combine_workers(Total total, int workers, const
   __shared__ Total of_warps[warp_threads];
   const auto within_warp = [&](int lanes) {
 #pragma unroll 1
-    for (int distance = 1; distance < lanes; distance *= 2) total = combine(total, held_by_lane(threadIdx.x ^ distance, total));
+    for (int distance = 1; distance < lanes; distance *= 2)
+      total = combine(total, held_by_lane(threadIdx.x ^ distance, total));
   };
   within_warp(min(workers, warp_threads));
   if (workers <= warp_threads) return total;

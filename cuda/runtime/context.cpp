@@ -48,9 +48,11 @@ void Context::launch(const void* kernel, int64_t blocks, int threads, size_t sha
         "launch a kernel");
 }
 
-void Context::launch_cooperatively(const void* kernel, int64_t blocks, int threads, void** arguments) const {
-  check(cudaLaunchCooperativeKernel(kernel, static_cast<unsigned>(blocks), threads, arguments, 0, stream_),
-        "launch a cooperative kernel");
+bool Context::launch_cooperatively(const void* kernel, int64_t blocks, int threads, void** arguments) const {
+  const cudaError_t status =
+      cudaLaunchCooperativeKernel(kernel, static_cast<unsigned>(blocks), threads, arguments, 0, stream_);
+  status == cudaErrorCooperativeLaunchTooLarge ? ignore(status) : check(status, "launch a cooperative kernel");
+  return status == cudaSuccess;
 }
 
 }  // namespace wick::detail::cuda

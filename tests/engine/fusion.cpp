@@ -238,7 +238,7 @@ DEVICE_TEST("reductions of expressions keep the eager calls' range and digits") 
 }
 
 DEVICE_TEST("a softmax that is written out gives the same NaN at any length") {
-  for (const int64_t length : {40, 300000}) {
+  for (const int64_t length : {40, 300000, 2200000}) {
     const auto x = zeros<float>({4, length}, D{});
     x(0, 7).assign(not_a_number);
     x(1, 7).assign(inf);
@@ -271,6 +271,16 @@ DEVICE_TEST("nearest points, by a short sum within a long reduction") {
   }
 }
 
+DEVICE_TEST("reductions of an outer product, with the longer factor on either side") {
+  for (const auto [rows, columns] : {std::array<int64_t, 2>{131, 9000}, {9000, 131}}) {
+    const auto a = arange<double>(rows, D{});
+    const auto table = lazy(a.unsqueeze(1)) * arange<double>(columns, D{});
+    CHECK(equal(sum(table, {.dims = {1}}), a * (columns * (columns - 1) / 2)));
+    CHECK(equal(amax(table, {.dims = {1}}), a * (columns - 1)));
+    CHECK(equal(argmax(table, {.dim = 1}), (a > 0) * (columns - 1)));
+  }
+}
+
 GPU_TEST("fused work allocates only its result") {
   const auto allocations = [](const auto& work) {
     const int64_t before = Cuda{}.memory_stats().allocation_count;
@@ -278,12 +288,28 @@ GPU_TEST("fused work allocates only its result") {
     return Cuda{}.memory_stats().allocation_count - before;
   };
   const auto x = lazy(randn<float>({300, 1000}, Cuda{}));
-  const auto points = lazy(randn<float>({200, 3}, Cuda{}));
+  // So many lines fill a GPU, and are not cut into parts.
+  const auto queries = lazy(randn<float>({2000000, 1, 3}, Cuda{}));
+  const auto points = lazy(randn<float>({5000, 3}, Cuda{}));
   const auto centred = x - x.mean(-1);
   CHECK(allocations([&] { return eval(centred * rsqrt((centred * centred).mean(-1) + 1e-5F)); }) == 1);
   CHECK(allocations([&] { return eval(x / abs(x).amax(0)); }) == 1);
   CHECK(allocations([&] { return eval(exp(x)(Slice{.start = 1}) - exp(x)(Slice{.stop = -1})); }) == 1);
-  CHECK(allocations([&] { return argmax(pow(points.unsqueeze(1) - points, 2).sum(-1), {.dim = 1}); }) == 1);
+  CHECK(allocations([&] { return argmax(pow(queries - points, 2).sum(-1), {.dim = 1}); }) == 1);
+}
+
+GPU_TEST("streams run rows that span the grid side by side") {
+  const auto x = randn<float>({40, 300000}, Cuda{});
+  const auto expected = x - amax(x, {.dims = {1}, .keepdim = true});
+  Cuda{}.synchronize();
+  const std::array<Stream, 3> streams{};
+  std::vector<Tensor<float, Cuda>> results;
+  for (size_t call = 0; call < 4 * streams.size(); ++call) {
+    const StreamGuard guard{streams.at(call % streams.size())};
+    results.emplace_back(lazy(x) - lazy(x).amax(1));
+  }
+  Cuda{}.synchronize();
+  for (const auto& result : results) CHECK(equal(result, expected));
 }
 
 DEVICE_TEST("a sum of many shifted or strided views, in one to four dimensions") {

@@ -123,6 +123,35 @@ GPU_TEST("a call leaves the thread with the context that it had") {
   }).join();
 }
 
+GPU_TEST("the longest fused rows work on a stream that has only a part of the GPU") {
+  const auto x = randn<float>({6, 1000000}, Cuda{});
+  const auto expected = x - amax(x, {.dims = {1}, .keepdim = true});
+  Cuda{}.synchronize();
+  CUdevResource whole{};
+  CUdevResource part{};
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUstream stream = nullptr;
+  unsigned parts = 1;
+  REQUIRE(from_driver<decltype(cuDeviceGetDevResource)>("cuDeviceGetDevResource")(0, &whole, CU_DEV_RESOURCE_TYPE_SM) ==
+          CUDA_SUCCESS);
+  REQUIRE(from_driver<decltype(cuDevSmResourceSplitByCount)>("cuDevSmResourceSplitByCount")(
+              &part, &parts, &whole, nullptr, 0, 8) == CUDA_SUCCESS);
+  REQUIRE(from_driver<decltype(cuDevResourceGenerateDesc)>("cuDevResourceGenerateDesc")(&description, &part, 1) ==
+          CUDA_SUCCESS);
+  REQUIRE(from_driver<decltype(cuGreenCtxCreate)>("cuGreenCtxCreate")(&green, description, 0,
+                                                                      CU_GREEN_CTX_DEFAULT_STREAM) == CUDA_SUCCESS);
+  REQUIRE(from_driver<decltype(cuGreenCtxStreamCreate)>("cuGreenCtxStreamCreate")(
+              &stream, green, CU_STREAM_NON_BLOCKING, 0) == CUDA_SUCCESS);
+  {
+    const StreamGuard guard{Stream::borrow(stream)};
+    CHECK(equal(eval(lazy(x) - lazy(x).amax(1)), expected));
+  }
+  Cuda{}.release_memory();
+  CHECK(cudaStreamDestroy(stream) == cudaSuccess);
+  CHECK(from_driver<decltype(cuGreenCtxDestroy)>("cuGreenCtxDestroy")(green) == CUDA_SUCCESS);
+}
+
 GPU_TEST("a GPU works with no memory pools, and with none of the host's pages registered") {
   detail::cuda::Gpu& gpu = detail::cuda::Gpu::at(Cuda{}.index());
   Cuda{}.release_memory();

@@ -41,6 +41,10 @@ GPU_TEST("graphs capture pointwise calls, reductions, scans and indexing") {
   });
 }
 
+GPU_TEST("graphs capture fused rows that span a cluster or the grid") {
+  for (const int64_t length : {50000, 200000}) check_replays({3, length}, [](const Floats& x) { return softmax(x); });
+}
+
 GPU_TEST("graphs capture sorts and selections") {
   for (const int64_t length : {20, 3000, 150000}) {
     check_replays({4, length}, [](const Floats& x) {
