@@ -72,6 +72,7 @@ int main() try {
        {"a + b", [&] { (void)(a + b); }},
        {"a * 2", [&] { (void)(a * 2); }},
        {"maximum(a, b)", [&] { (void)maximum(a, b); }},
+       {"softmax", [&] { (void)softmax(a); }},
        {"a fused chain of five", fused},
        {"apply2", applied},
        {"Kernel::launch", [&] { kernel.launch({.block = {16}}, b, a, a); }}});

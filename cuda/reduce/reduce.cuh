@@ -153,7 +153,7 @@ struct ReduceAcross {
     for (int left = loads; left > 0; left -= together, position += together * block.workers) {
       const auto position_of = [&](int pack) { return position + pack / groups * block.workers; };
       Reader::template read<together * groups, fixed>(
-          operands, constants, [&](int pack) { return pack < groups || pack / groups < left; },
+          operands, constants, [&](int pack) { return (fixed != 0 && pack < groups) || pack / groups < left; },
           [&](int input, int pack) {
             const int64_t start = starts[Reader::is_repeated(input) ? 0 : pack % groups].offsets[input];
             return fixed >> input & 1 ? start

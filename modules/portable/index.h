@@ -51,22 +51,4 @@ struct StridedArray {
   }
 };
 
-/// Writes what `Compact` gives for one element.
-struct Compaction {
-  const bool* mask;
-  int64_t* positions;  ///< of each true element
-  int64_t* numbers;    ///< for each element, that of the latest true one; may be null
-
-  Compaction(const Array& mask_array, const Array& position_array, const Array* number_array)
-      : mask(mask_array.as<bool>()),
-        positions(position_array.as<int64_t>()),
-        numbers(number_array != nullptr ? number_array->as<int64_t>() : nullptr) {}
-
-  /// `count` includes the element at `position`.
-  WICK_HOST_DEVICE void operator()(int64_t position, int64_t count) const {
-    if (mask[position]) positions[count - 1] = position;
-    if (numbers != nullptr) numbers[position] = count - 1;
-  }
-};
-
 }  // namespace wick::detail

@@ -271,6 +271,16 @@ DEVICE_TEST("masks for any strides and dtype") {
   }
 }
 
+DEVICE_TEST("masks that are long enough for threads to share") {
+  constexpr int64_t count = 300001;
+  const auto x = arange<int64_t>(count, D{});
+  for (const int64_t step : {1, 7, 70000}) {
+    CHECK(equal(masked_select(x, x % step == 0), x[Slice{.step = step}]));
+    const auto groups = floor_divide(x, step);
+    CHECK(equal(unique(groups, {.return_inverse = true}).inverse, groups));
+  }
+}
+
 DEVICE_TEST("masks as expressions, and masks that do not fit") {
   const auto x = tensor<float>({0, -1, not_a_number, 2}, D{});
   CHECK(values(nonzero(x)) == Values{1, 2, 3});
