@@ -31,9 +31,8 @@ void run(const backend::Compact& job) {
       positions[count] = position;
       count += mask[position] ? 1 : 0;
     }
-    if (job.numbers != nullptr)
-      std::inclusive_scan(mask + begin, mask + end, job.numbers->as<int64_t>() + begin, std::plus(),
-                          earlier[chunk] - 1);
+    if (job.numbers == nullptr) return;
+    std::inclusive_scan(mask + begin, mask + end, job.numbers->as<int64_t>() + begin, std::plus(), earlier[chunk] - 1);
   });
 }
 
