@@ -54,8 +54,8 @@ find_package(CUDAToolkit 13.0 REQUIRED)
 target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_features(wick_cuda PRIVATE cuda_std_20)
 # The runtime is linked statically and libcuda not at all, so programs start on machines without a driver.
-target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cusolver CUDA::cusparse CUDA::nvrtc
-  CUDA::nvtx3 ${CMAKE_DL_LIBS})
+target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::cublasLt CUDA::cusolver CUDA::cusparse
+  CUDA::nvrtc CUDA::nvtx3 ${CMAKE_DL_LIBS})
 # runtime/process.cpp says why.
 target_link_options(wick PRIVATE LINKER:--wrap=__cxa_atexit)
 # Sequences round as they do on the CPU.

@@ -9,9 +9,6 @@
 namespace wick::detail::cuda {
 namespace {
 
-/// What cuBLAS asks for on Hopper. Taking it from our allocator ties it to the stream, so results repeat.
-constexpr int64_t blas_workspace_bytes = int64_t{32} << 20;
-
 /// Lends a GPU's handles of one library, each to one call at a time. None is ever destroyed: that would ruin the
 /// captures of other threads. There are as many as have been in use at once.
 template <class Handle>

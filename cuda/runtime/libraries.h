@@ -15,6 +15,9 @@ void check(cublasStatus_t status, const char* routine);
 void check(cusolverStatus_t status, const char* routine);
 void check(cusparseStatus_t status, const char* routine);
 
+/// What cuBLAS asks for on Hopper. Taking it from our allocator ties it to the stream, so results repeat.
+inline constexpr int64_t blas_workspace_bytes = int64_t{32} << 20;
+
 cublasHandle_t blas_handle(Context& context);
 cusolverDnHandle_t solver_handle(Context& context);
 cusparseHandle_t sparse_handle(Context& context);
@@ -28,9 +31,9 @@ inline cublasComputeType_t compute_type(DType factors) {
 }
 
 /// In the type that the libraries compute `dtype` in. A complex one starts with the real one.
-inline Constant one_in(DType dtype) {
-  return real_dtype(dtype) == DType::Float64 ? Constant::of(ComplexOf<double>{1, 0})
-                                             : Constant::of(ComplexOf<float>{1, 0});
+inline Constant number_in(DType dtype, double value) {
+  return real_dtype(dtype) == DType::Float64 ? Constant::of(ComplexOf<double>{value, 0})
+                                             : Constant::of(ComplexOf<float>{static_cast<float>(value), 0});
 }
 
 /// The libraries' name for T.

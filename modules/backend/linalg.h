@@ -21,10 +21,31 @@ struct SolveSmall {
   Decomposition decomposition;
 };
 
+/// A whole operation on matrices that are not small, by either decomposition, or by the second after the first.
+struct SolveLarge {
+  struct Sizes {
+    int64_t count;
+    int64_t rows;
+    int64_t columns;
+    DType dtype;
+  };
+
+  Routine routine;
+  Sizes sizes;
+  /// In double precision. It returns false if its guard refuses the matrices. For LU it takes only one, on a GPU.
+  FunctionRef<bool()> by_products;
+  Decomposition stable;
+};
+
 /// Overwrites a with its factors. After a pivot that is zero or subnormal, they may be anything.
 struct Lu {
   const Array& a;
   const Array& pivots;  ///< LAPACK's, in int32
+};
+
+/// As `Lu`, for one square matrix, with no row swaps. Only GPUs gain by that, and have it.
+struct LuWithoutPivoting {
+  const Array& a;
 };
 
 /// For each row of square LU factors, the row of the matrix that it came from. Both have the shape [batch, order].

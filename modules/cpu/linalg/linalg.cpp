@@ -75,7 +75,16 @@ class Workspace {
 /// No blocked routine of LAPACK's takes more columns at once.
 constexpr double block_columns = 64;
 
+bool suits_products(Routine routine, const backend::SolveLarge::Sizes& a) {
+  return !is_lu(routine) && a.rows > 0;
+}
+
 }  // namespace
+
+template <>
+void run(const backend::SolveLarge& job) {
+  if (!suits_products(job.routine, job.sizes) || !job.by_products()) job.stable();
+}
 
 template <>
 void run(const backend::Lu& job) {

@@ -3,6 +3,7 @@ module;
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -16,6 +17,7 @@ module;
 
 module wick;
 
+import :guarded;
 import :matmul;
 import :matrices;
 import :status_check;
@@ -35,6 +37,16 @@ void orthonormalise(const Array& q) {
 }
 
 SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, bool check);
+
+// NOLINTNEXTLINE(misc-no-recursion): R is square
+std::optional<SvdArrays> svd_by_cholesky_qr(std::string_view operation, const Array& a, Bases bases, bool check) {
+  const auto factors = qr_by_cholesky(flat_batch(a), bases != Bases::None);
+  if (!factors) return {};
+  const auto& [q, r] = *factors;
+  SvdArrays result = svd_of_tall(operation, view(r, with_matrix(batch_shape(a), a.shape[-1], a.shape[-1])), bases, check);
+  if (bases != Bases::None) result.u = matmul(view(q, a.shape), result.u);
+  return result;
+}
 
 // These two give the values, and then u and vh if wanted.
 
@@ -99,8 +111,16 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
   const SmallProblem problem{
       .routine = Routine::Svd, .dtype = a.dtype, .basis_columns = has_bases ? static_cast<int>(u_columns) : 0};
   const bool is_very_tall = a.numel() > 0 && rows >= rows_for_column_to_shrink * columns;
+  const auto stable = [&] { return (is_very_tall ? svd_through_qr : scaled_svd)(operation, a, bases, checker); };
+  const bool is_single = real_dtype(a.dtype) == DType::Float32;
+  const auto by_products = [&]() -> std::optional<Results> {
+    const auto found = is_single ? svd_by_gram(operation, a, bases) : svd_by_cholesky_qr(operation, a, bases, check);
+    if (!found) return {};
+    return Results{found->s, found->u, found->vh};
+  };
   const Results results = checker.solve_batch(problem, {a}, outputs, [&] {
-    return (is_very_tall ? svd_through_qr : scaled_svd)(operation, a, bases, checker);
+    const bool has_products = is_single || (is_very_tall && bases != Bases::Full);
+    return has_products ? StatusCheck::solve_large(Routine::Svd, a, by_products, stable) : stable();
   });
   return has_bases ? SvdArrays{results[1], results[0], results[2]} : SvdArrays{{}, results[0], {}};
 }
