@@ -47,8 +47,14 @@ foreach(header method IN ZIP_LISTS sort_headers sort_methods)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/absent.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(absent.cpp|split_matmul.cu)$")
 wick_add_part(wick_cuda ${instances} ${sources})
+
+# This kernel uses instructions that only Hopper has, and runs only there.
+wick_add_part(wick_hopper product/split_matmul.cu)
+set_target_properties(wick_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)
+target_include_directories(wick_hopper PRIVATE .)
+target_compile_features(wick_hopper PRIVATE cuda_std_20)
 
 find_package(CUDAToolkit 13.0 REQUIRED)
 target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})

@@ -23,6 +23,7 @@ class Gemm {
  public:
   Gemm(Context& context, const Products& products, DType factors, DType product, Precision precision)
       : context_(context),
+        handle_(blas_handle(context)),
         products_(products),
         factors_(factors),
         product_(product),
@@ -37,16 +38,24 @@ class Gemm {
       start_with_bias(context_, products_, product_);
       beta_ = number_in(product_, 1);
     }
-    const auto longest = static_cast<int>(std::max_element(products_.sizes, products_.sizes + products_.ndim) - products_.sizes);
-    const bool is_aligned = std::min({products_.a.alignment(size_of(factors_)), products_.b.alignment(size_of(factors_)),
-                                      products_.c.alignment(size_of(product_))}) >= listed_alignment;
-    is_aligned && products_.count > most_strided_calls * products_.sizes[longest] ? run_listed() : run_along(longest);
+    run_without_bias(&alpha_, &beta_);
+  }
+
+  void run_with_numbers_on_gpu(const float* alpha, const float* beta) const {
+    check(cublasSetPointerMode(handle_, CUBLAS_POINTER_MODE_DEVICE), "set-up");
+    run_without_bias(alpha, beta);
   }
 
  private:
+  void run_without_bias(const void* alpha, const void* beta) const {
+    const auto longest = static_cast<int>(std::max_element(products_.sizes, products_.sizes + products_.ndim) - products_.sizes);
+    const bool is_aligned = std::min({products_.a.alignment(size_of(factors_)), products_.b.alignment(size_of(factors_)),
+                                      products_.c.alignment(size_of(product_))}) >= listed_alignment;
+    is_aligned && products_.count > most_strided_calls * products_.sizes[longest] ? run_listed(alpha, beta) : run_along(longest, alpha, beta);
+  }
+
   /// One call for each run of matrices along a batch dimension.
-  void run_along(int dim) const {
-    cublasHandle_t handle = blas_handle(context_);
+  void run_along(int dim, const void* alpha, const void* beta) const {
     const Products::Offsets step = products_.strides(dim);
     Products runs = products_;
     runs.sizes[dim] = 1;
@@ -57,27 +66,27 @@ class Gemm {
       std::byte* const c = products_.c.data + first.c * size_of(product_);
       const cudaDataType type = data_type(factors_);
       if (products_.count == 1) {
-        check(cublasGemmEx(handle, form_of(products_.b), form_of(products_.a), products_.columns, products_.rows,
-                           products_.inner, &alpha_, b, type, products_.b.leading, a, type, products_.a.leading, &beta_, c,
+        check(cublasGemmEx(handle_, form_of(products_.b), form_of(products_.a), products_.columns, products_.rows,
+                           products_.inner, alpha, b, type, products_.b.leading, a, type, products_.a.leading, beta, c,
                            data_type(product_), products_.c.leading, compute_, CUBLAS_GEMM_DEFAULT),
               "gemm");
       } else {
-        check(cublasGemmStridedBatchedEx_64(handle, form_of(products_.b), form_of(products_.a), products_.columns,
-                                            products_.rows, products_.inner, &alpha_, b, type, products_.b.leading, step.b,
-                                            a, type, products_.a.leading, step.a, &beta_, c, data_type(product_),
+        check(cublasGemmStridedBatchedEx_64(handle_, form_of(products_.b), form_of(products_.a), products_.columns,
+                                            products_.rows, products_.inner, alpha, b, type, products_.b.leading, step.b,
+                                            a, type, products_.a.leading, step.a, beta, c, data_type(product_),
                                             products_.c.leading, step.c, products_.sizes[dim], compute_, CUBLAS_GEMM_DEFAULT),
               "batched gemm");
       }
     }
   }
 
-  void run_listed() const {
+  void run_listed(const void* alpha, const void* beta) const {
     const int64_t count = products_.count;
     void* const* const a = matrix_addresses(context_, products_, factors_, product_);
     const cudaDataType type = data_type(factors_);
-    check(cublasGemmBatchedEx_64(blas_handle(context_), form_of(products_.b), form_of(products_.a), products_.columns,
-                                 products_.rows, products_.inner, &alpha_, a + count, type, products_.b.leading, a, type,
-                                 products_.a.leading, &beta_, a + 2 * count, data_type(product_), products_.c.leading, count,
+    check(cublasGemmBatchedEx_64(handle_, form_of(products_.b), form_of(products_.a), products_.columns,
+                                 products_.rows, products_.inner, alpha, a + count, type, products_.b.leading, a, type,
+                                 products_.a.leading, beta, a + 2 * count, data_type(product_), products_.c.leading, count,
                                  compute_, CUBLAS_GEMM_DEFAULT),
           "batched gemm");
   }
@@ -125,7 +134,7 @@ class Gemm {
 
   /// Returns false, and runs nothing, if cuBLASLt has no kernel for these types and alignments.
   bool run_with_bias() const {
-    auto* const handle = reinterpret_cast<cublasLtHandle_t>(blas_handle(context_));  // which holds one of cuBLASLt's
+    auto* const handle = reinterpret_cast<cublasLtHandle_t>(handle_);  // which holds one of cuBLASLt's
     auto matmul = description();
     auto a = layout_of(products_.a, factors_, products_.rows, products_.inner);
     auto b = layout_of(products_.b, factors_, products_.inner, products_.columns);
@@ -144,6 +153,7 @@ class Gemm {
   }
 
   Context& context_;
+  cublasHandle_t handle_;
   const Products& products_;
   DType factors_;
   DType product_;
@@ -156,6 +166,10 @@ class Gemm {
 
 void multiply_by_cublas(Context& context, const Products& products, DType factors, DType product, Precision precision) {
   Gemm(context, products, factors, product, precision).run();
+}
+
+void multiply_by_sgemm(Context& context, const Products& products, const float* alpha, const float* beta) {
+  Gemm(context, products, DType::Float32, DType::Float32, Precision::Plain).run_with_numbers_on_gpu(alpha, beta);
 }
 
 }  // namespace wick::detail::cuda

@@ -10,6 +10,11 @@ using InexactElements = Types<Half, BFloat16, float, double, ComplexOf<float>, C
 
 void multiply_integers(const Context& context, const Products& products, DType dtype);
 
+bool suits_byte_cores(const Products& products);
+
+/// For int8 factors and an int32 product.
+void multiply_bytes(Context& context, const Products& products);
+
 /// If one factor has no longer side, the product is bound by memory, and cuBLAS's tiles would be mostly empty.
 inline constexpr int longest_thin_side = 16;
 

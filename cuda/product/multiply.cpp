@@ -2,6 +2,7 @@
 #include "backend/product.h"
 #include "gemm.h"
 #include "kernels.h"
+#include "split.h"
 
 namespace wick::detail::cuda {
 
@@ -9,8 +10,10 @@ template <>
 void run(Context& context, const backend::Multiply& job) {
   const Products products(job.a, job.b, job.product, job.terms);
   const DType factors = job.a.dtype;
+  if (factors == DType::Int8) return suits_byte_cores(products) ? multiply_bytes(context, products) : job.widened();
   if (kind_of(factors) == Kind::Integer) return multiply_integers(context, products, factors);
   if (is_thin(products)) return multiply_thin(context, products, factors, job.product.dtype);
+  if (factors == DType::Float32 && job.precision == Precision::Full && multiply_split(context, products)) return;
   multiply_by_cublas(context, products, factors, job.product.dtype, job.precision);
 }
 

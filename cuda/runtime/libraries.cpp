@@ -87,6 +87,7 @@ void check(cusparseStatus_t status, const char* routine) {
 cublasHandle_t blas_handle(Context& context) {
   cublasHandle_t handle = HandlePool<cublasHandle_t>::lend(context, cublasCreate);
   check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "set-up");
+  check(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST), "set-up");
   check(cublasSetStream(handle, context.stream()), "set-up");  // this discards the workspace
   check(cublasSetWorkspace(handle, context.scratch(blas_workspace_bytes), blas_workspace_bytes), "set-up");
   return handle;
@@ -106,6 +107,7 @@ cusparseHandle_t sparse_handle(Context& context) {
 }
 
 cudaDataType data_type(DType dtype) {
+  if (kind_of(dtype) == Kind::Integer) return dtype == DType::Int8 ? CUDA_R_8I : CUDA_R_32I;
   constexpr std::array from_half_on{CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
   return from_half_on.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::Float16));
 }

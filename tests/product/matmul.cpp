@@ -117,6 +117,22 @@ DEVICE_TEST("matmul with the result's type") {
   CHECK_FAILS(matmul<int>(floats, floats), DTypeError, "matmul: a product of float32 is of a higher kind than int32");
 }
 
+DEVICE_TEST("matmul of bytes, in any layout") {
+  Generator generator{18};
+  const auto bytes = [&](const Shape& shape) { return cast<int8_t>(randint(-128, 128, shape, generator)); };
+  for (const auto& [rows, inner, columns] : {std::array{32, 64, 48}, {17, 64, 48}, {33, 19, 32}, {16, 32, 35}, {15, 40, 40}}) {
+    for (const auto& a : {bytes({2, 3, rows, inner}), bytes({inner, rows}).mT(), bytes({rows, inner + 1}).narrow(1, 1, inner)}) {
+      for (const auto& b : {bytes({3, inner, columns}), bytes({columns, inner}).mT()}) {
+        INFO(a.shape(), a.strides(), b.shape(), b.strides());
+        const auto exact = sum(cast<int64_t>(a).unsqueeze(-1) * b.unsqueeze(-3), {.dims = {-2}});
+        REQUIRE(values(matmul<int32_t>(mirror<D>(a), mirror<D>(b))) == values(exact));
+      }
+    }
+  }
+  const auto long_rows = full<int8_t>({1, 1 << 17}, -128, D{}).expand({300, -1});
+  CHECK(values(matmul<int32_t>(long_rows, long_rows.mT())[0]) == Values(300, std::numeric_limits<int32_t>::min()));
+}
+
 DEVICE_TEST("matmul at each precision") {
   Draw draw(17);
   const AnyTensor<> a = dense(draw, {128, 128}, DType::Float32);

@@ -76,6 +76,7 @@ class Workspace {
 constexpr double block_columns = 64;
 
 bool suits_products(Routine routine, const backend::SolveLarge::Sizes& a) {
+  if (routine == Routine::Svd && real_dtype(a.dtype) == DType::Float64 && a.rows < backend::very_tall_ratio * a.columns) return false;
   return !is_lu(routine) && a.rows > 0;
 }
 

@@ -63,7 +63,7 @@ void multiply_by_blas(const Products& products, int64_t index) {
 template <>
 void run(const backend::Multiply& job) {
   const DType dtype = job.a.dtype;
-  if (is_short_real(dtype)) return job.in_float();
+  if (is_short_real(dtype) || dtype == DType::Int8) return job.widened();
   const Products products(job.a, job.b, job.product, job.terms);
   if (kind_of(dtype) == Kind::Integer) return multiply_integers(products, dtype);
   if (is_tiny(products, dtype)) return multiply_tiny(products, dtype);

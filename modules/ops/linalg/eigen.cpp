@@ -1,7 +1,6 @@
 // Eigenvalues and eigenvectors.
 module;
 
-#include <cmath>
 #include <complex>
 #include <utility>
 #include <vector>
@@ -14,6 +13,7 @@ module;
 
 module wick;
 
+import :guarded;
 import :indices;
 import :matmul;
 import :matrices;
@@ -21,16 +21,6 @@ import :status_check;
 
 namespace wick::detail {
 namespace {
-
-/// For each entry of what two random vectors show of V V^H - I, whether it is above some rounding errors.
-Expression shows_skew(const Array& vectors, double slack) {
-  const Array rows = transpose(vectors, -2, -1);
-  const int64_t order = rows.shape[-1];
-  const Array probes = fixed_draws({Distribution::Randn, 0, 1}, {order, 2}, vectors);
-  const Expression errors = deferred<fn::Subtract>(matmul(adjoint(matmul(rows, probes)), rows), adjoint(probes));
-  const double tolerance = slack * epsilon_of(vectors.dtype) * (32 + 12 * std::sqrt(static_cast<double>(order)));
-  return deferred<fn::LogicalNot>(deferred<fn::LessEqual>(deferred<fn::Abs>(errors), tolerance));
-}
 
 /// The values, and the vectors if wanted, from the lower triangle.
 Results guarded_eigh(std::string_view operation, const Array& a, bool wants_vectors, StatusCheck& checker) {

@@ -15,6 +15,12 @@ import :matrices;
 
 namespace wick::detail {
 
+/// Whether each of the errors that a random vector shows in a matrix of norm 1 is above some rounding errors.
+Expression exceeds_rounding(const Expression& errors, int64_t order, double slack);
+
+/// `exceeds_rounding` for what two random vectors show of V V^H - I.
+Expression shows_skew(const Array& vectors, double slack);
+
 /// Cholesky's factor L of a^H a, for matrices in double precision that have one batch dimension and are not wide.
 /// Where that fails, all that follows is NaN.
 struct GramFactor {
@@ -52,6 +58,9 @@ std::optional<std::pair<Array, Array>> qr_by_cholesky(const Array& a, bool wants
 
 /// For matrices in single precision that are not wide.
 std::optional<SvdArrays> svd_by_gram(std::string_view operation, const Array& a, Bases bases);
+
+/// With bases, for matrices in double precision that are not wide, on a GPU.
+std::optional<SvdArrays> svd_by_polar(std::string_view operation, const Array& a, Bases bases);
 
 /// The contiguous x of `dtype` with a x = b, for one square matrix and one matrix b, on a GPU.
 std::optional<Array> solve_without_pivoting(std::string_view operation, const Array& a, const Array& b, DType dtype);

@@ -25,9 +25,6 @@ import :status_check;
 namespace wick::detail {
 namespace {
 
-/// From this many rows for each column on, only R goes to the vendors, whose workspaces would outgrow an int.
-constexpr int64_t rows_for_column_to_shrink = 8;
-
 /// One Newton-Schulz step, for columns that are nearly orthonormal.
 void orthonormalise(const Array& q) {
   const Array skew = matmul(adjoint(q), q);
@@ -110,16 +107,17 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
   if (has_bases) outputs.insert(outputs.end(), {{{rows, u_columns}, a.dtype}, {{columns, columns}, a.dtype}});
   const SmallProblem problem{
       .routine = Routine::Svd, .dtype = a.dtype, .basis_columns = has_bases ? static_cast<int>(u_columns) : 0};
-  const bool is_very_tall = a.numel() > 0 && rows >= rows_for_column_to_shrink * columns;
+  const bool is_very_tall = a.numel() > 0 && rows >= backend::very_tall_ratio * columns;
   const auto stable = [&] { return (is_very_tall ? svd_through_qr : scaled_svd)(operation, a, bases, checker); };
   const bool is_single = real_dtype(a.dtype) == DType::Float32;
   const auto by_products = [&]() -> std::optional<Results> {
-    const auto found = is_single ? svd_by_gram(operation, a, bases) : svd_by_cholesky_qr(operation, a, bases, check);
+    const auto found = is_single ? svd_by_gram(operation, a, bases)
+                       : is_very_tall ? svd_by_cholesky_qr(operation, a, bases, check) : svd_by_polar(operation, a, bases);
     if (!found) return {};
     return Results{found->s, found->u, found->vh};
   };
   const Results results = checker.solve_batch(problem, {a}, outputs, [&] {
-    const bool has_products = is_single || (is_very_tall && bases != Bases::Full);
+    const bool has_products = is_single || (is_very_tall ? bases != Bases::Full : has_bases);
     return has_products ? StatusCheck::solve_large(Routine::Svd, a, by_products, stable) : stable();
   });
   return has_bases ? SvdArrays{results[1], results[0], results[2]} : SvdArrays{{}, results[0], {}};

@@ -78,12 +78,18 @@ constexpr int64_t shortest_part = 1024;
 
 /// The dtype that the backend multiplies such factors in, for a product of `dtype`.
 DType working_dtype(DType a, DType b, DType dtype) {
-  if (kind_of(dtype) <= Kind::Integer) return size_of(dtype) == 8 ? DType::Int64 : DType::Int32;
+  if (kind_of(dtype) <= Kind::Integer) {
+    if (size_of(dtype) == 8) return DType::Int64;
+    return a == DType::Int8 && b == DType::Int8 ? DType::Int8 : DType::Int32;
+  }
   const DType factors = promote(a, b);
   const DType widest = promote(factors, dtype);
   if (is_short_real(factors)) return widest == DType::Float32 && a == b ? factors : widest;
   return computed_dtype(widest);
 }
+
+/// The dtype of the sums of such factors.
+DType widened_dtype(DType factors) { return factors == DType::Int8 ? DType::Int32 : computed_dtype(factors); }
 
 }  // namespace
 
@@ -126,7 +132,7 @@ Array multiply_in_parts(const Array& a, const Array& b) {
   return has_room_for_parts ? multiply_in_parts(a, b, part) : product_of(a, b, a.dtype);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): once, from half types to float
+// NOLINTNEXTLINE(misc-no-recursion): once, from a narrow type to a wide one
 void multiply_into(const Array& product, const Array& a, const Array& b, const ProductTerms& terms,
                    Precision precision) {
   check_blas_size("matmul", std::max({a.shape[-2], a.shape[-1], b.shape[-1]}));
@@ -140,16 +146,15 @@ void multiply_into(const Array& product, const Array& a, const Array& b, const P
   if (shares_a || !has_contiguous_rows(product)) operands = operands.transposed();
   operands.fold_into_rows();
 
-  const auto in_float = [&] {  // NOLINT(misc-no-recursion)
-    const bool is_float = product.dtype == DType::Float32;
-    const Array wide = is_float || terms.beta != 0 ? cast(product, DType::Float32)
-                                                   : allocate("matmul", product.shape, DType::Float32, product.device);
-    const Array bias = terms.bias != nullptr ? cast(*terms.bias, DType::Float32) : Array{};
-    multiply_into(wide, converted(a, DType::Float32), converted(b, DType::Float32),
-                  {terms.alpha, terms.beta, terms.bias != nullptr ? &bias : nullptr});
-    if (!is_float) assign(product, wide);
+  const auto widened = [&] {  // NOLINT(misc-no-recursion)
+    const DType dtype = widened_dtype(a.dtype);
+    const bool is_wide = product.dtype == dtype;
+    const Array wide = is_wide || terms.beta != 0 ? cast(product, dtype) : allocate("matmul", product.shape, dtype, product.device);
+    const Array bias = terms.bias != nullptr ? cast(*terms.bias, dtype) : Array{};
+    multiply_into(wide, converted(a, dtype), converted(b, dtype), {terms.alpha, terms.beta, terms.bias != nullptr ? &bias : nullptr});
+    if (!is_wide) assign(product, wide);
   };
-  backend::run(product.device, backend::Multiply{operands.a, operands.b, operands.product, terms, precision, in_float});
+  backend::run(product.device, backend::Multiply{operands.a, operands.b, operands.product, terms, precision, widened});
 }
 
 void subtract_product(const Array& target, const Array& a, const Array& b) {
@@ -185,10 +190,10 @@ Array matmul(std::string_view operation, const Array& a, const Array& b, DType d
   const DType working = working_dtype(a.dtype, b.dtype, dtype);
   const Array left = converted(a.ndim() == 1 ? unsqueeze(a, 0) : a, working);
   const Array right = converted(b.ndim() == 1 ? unsqueeze(b, 1) : b, working);
-  const DType computed = computed_dtype(working);
+  const DType computed = widened_dtype(working);
   const Array product = has_long_sums(left, right)
                             ? multiply_in_parts(converted(left, computed), converted(right, computed))
-                            : product_of(left, right, dtype == working ? working : computed, options.precision);
+                            : product_of(left, right, is_short_real(working) && dtype == working ? working : computed, options.precision);
   return cast(view(product, shape), dtype);
 }
 
