@@ -52,7 +52,8 @@ void require_orthonormal(const Host& q, DType dtype) {
   REQUIRE(frobenius(matmul(adjoint(q), q) - eye<double>(q.size(1))) <= 4 * epsilon(dtype) * static_cast<double>(q.size(1)));
 }
 
-const std::vector<std::pair<int64_t, int64_t>> shapes{{3000, 20}, {600, 70}, {90, 90}, {70, 100}};
+/// The CPU tries products for qr and svd only in the first.
+const std::vector<std::pair<int64_t, int64_t>> shapes{{27000, 20}, {600, 70}, {130, 130}, {70, 150}};
 
 }  // namespace
 
@@ -61,7 +62,8 @@ DEVICE_TEST("qr is as accurate at any condition") {
   for (const DType dtype : solvable_dtypes) {
     for (const auto& [rows, columns] : shapes) {
       for (int index = 0; const Host& a : hard_cases(rows, columns, dtype, generator)) {
-        INFO(dtype, a.shape(), " case ", index++);
+        ++index;
+        INFO(dtype, a.shape(), " case ", index);
         const auto [q, r] = qr(a.to(D{}));
         require_orthonormal(wide(q), dtype);
         REQUIRE(equal(r, triu(r)));
@@ -82,7 +84,8 @@ DEVICE_TEST("qr has the signs of Householder's reflections") {
       // Nothing is reflected where all below a head is 0, and a head of 0 counts as positive.
       for (int index = 0; const Host& given : std::vector<Host>{random, random + identity * 100, triu(random) + identity * 100,
                                                                 -identity, identity.flip(0), stack({random, -random})}) {
-        INFO(dtype, given.shape(), " case ", index++);
+        ++index;
+        INFO(dtype, given.shape(), " case ", index);
         const AnyTensor<D> a = cast(given, dtype).to(D{});
         const Host stable = wide(qr(a, {.check = false}).r);
         REQUIRE(frobenius(wide(qr(a).r) - stable) <= 1000 * epsilon(dtype) * frobenius(stable));
@@ -97,11 +100,13 @@ DEVICE_TEST("svd is as accurate at any condition") {
   for (const DType dtype : solvable_dtypes) {
     for (const auto& [rows, columns] : shapes) {
       for (int index = 0; const Host& a : hard_cases(rows, columns, dtype, generator)) {
-        INFO(dtype, a.shape(), " case ", index++);
-        const auto [u, s, vh] = svd(a.to(D{}), {.full_matrices = rows < 100});
+        ++index;
+        INFO(dtype, a.shape(), " case ", index);
+        const auto [u, s, vh] = svd(a.to(D{}), {.full_matrices = rows < 200});
         require_orthonormal(wide(u), dtype);
         require_orthonormal(wide(vh), dtype);
-        const double tolerance = epsilon(dtype) * static_cast<double>(20 + columns) * frobenius(wide(a));
+        // LAPACK's bidiagonal QR drops entries of up to 50 epsilon.
+        const double tolerance = epsilon(dtype) * static_cast<double>(64 + columns) * frobenius(wide(a));
         REQUIRE(frobenius(matmul(wide(u) * wide(s), wide(vh).narrow(0, 0, s.numel())) - a) <= tolerance);
         REQUIRE(frobenius(wide(svdvals(a.to(D{}))) - wide(s)) <= tolerance);
       }
@@ -203,7 +208,8 @@ GPU_TEST("solve and inv of a large matrix are as accurate without pivoting, or p
     wilkinson.select(1, -1).assign(1);
     for (int index = 0; const AnyTensor<Cuda>& given : std::vector<AnyTensor<Cuda>>{
                             random, random + 100, random + identity * order, random * scales * scales.flip(0).unsqueeze(1), wilkinson}) {
-      INFO(dtype, " case ", index++);
+      ++index;
+      INFO(dtype, " case ", index);
       const AnyTensor<Cuda> a = cast(given, dtype);
       const auto exact = [&](const AnyTensor<Cuda>& x) { return cast(x, promote(dtype, DType::Float64)); };
       const auto require_solves = [&](const AnyTensor<Cuda>& x, const AnyTensor<Cuda>& right) {
