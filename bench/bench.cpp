@@ -241,7 +241,9 @@ double save_case(const Case& given, const std::string& folder) {
 
 template <Device D>
 void serve_on(const std::vector<std::string>& arguments) {
-  serve([&](const Case& given) { return arguments.size() > 1 ? save_case<D>(given, arguments[1]) : time_case<D>(given); });
+  serve([&](const Case& given) {
+    return arguments.size() > 1 ? save_case<D>(given, arguments[1]) : time_case<D>(given);
+  });
 }
 
 }  // namespace

@@ -40,7 +40,9 @@ class Case:
             factor = "".join(f" by {given.sizes}" for given in self.inputs[2:])
             return f"{self.operation} {self.parameter}x{self.parameter} with {first.shape[1]}{factor}"
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
-        values = [] if first.values in ("normal", "uniform", "symmetric", "positive", "lower", "small") else [first.values]
+        values = (
+            [] if first.values in ("normal", "uniform", "symmetric", "positive", "lower", "small") else [first.values]
+        )
         if len(self.inputs) > 3:
             values.append(f"in {len(self.inputs)} parts")
         return " ".join([operation, first.dtype, *shapes, *values])
@@ -79,7 +81,11 @@ def select(operation: str, given: Input, k: int = 0) -> Case:
 
 def system(operation: str, a: tuple[int, ...], columns: int, dtype: str = "float32") -> Case:
     b = Input((*a[:-1], columns), dtype)
-    return Case(operation, (Input(a, dtype, "lower" if operation == "cholesky_solve" else "normal"), b), b.bytes // a[-2] * a[-1])
+    return Case(
+        operation,
+        (Input(a, dtype, "lower" if operation == "cholesky_solve" else "normal"), b),
+        b.bytes // a[-2] * a[-1],
+    )
 
 
 def factor(operation: str, shape: tuple[int, ...], dtype: str = "float32") -> Case:
@@ -89,7 +95,9 @@ def factor(operation: str, shape: tuple[int, ...], dtype: str = "float32") -> Ca
     return Case(operation, (matrices,), matrices.bytes * results)
 
 
-def product(operation: str, result: int, *shapes: tuple[int, ...], dtype: str = "float32", values: str = "normal") -> Case:
+def product(
+    operation: str, result: int, *shapes: tuple[int, ...], dtype: str = "float32", values: str = "normal"
+) -> Case:
     """`result` counts the entries."""
     return Case(operation, tuple(Input(shape, dtype, values) for shape in shapes), result * ITEM_BYTES[dtype])
 
@@ -314,7 +322,10 @@ def product_cases() -> list[Case]:
         product("permuted_scores", scores, heads, heads, dtype="float16"),
         product("einsum_scores", scores, heads, heads, dtype="float16"),
         product("matmul_transposed", scores, (8, 4, 4, 512, 64), (8, 4, 1, 512, 64), dtype="float16"),
-        *(product("addmm", 16384 * 4096, (16384, 1024), (1024, 4096), (4096,), dtype=dtype) for dtype in ("float16", "float32")),
+        *(
+            product("addmm", 16384 * 4096, (16384, 1024), (1024, 4096), (4096,), dtype=dtype)
+            for dtype in ("float16", "float32")
+        ),
         product("linear", 16384 * 2304, (32, 512, 768), (2304, 768), (2304,), dtype="float16"),
         product("matmul_to_int32", 4 * 4096 * 4096, square, square, dtype="int8", values="uniform"),
         product("matmul_to_float", 2 * 4096 * 4096, square, square, dtype="float16"),

@@ -52,9 +52,10 @@ void lu_by_cusolver(Context& context, const Array& matrices, int64_t* pivots) {
   });
   int* first_zero = context.scratch<int>(1);
   for (int64_t index = 0; index < a.count; ++index) {
-    check(cusolverDnXgetrf(handle, nullptr, a.rows, a.columns, type, a.data + index * a.batch_stride * matrices.element_size(), a.leading,
-                           pivots + index * std::min(a.rows, a.columns), type, work.device(), work.device_bytes(), work.host(),
-                           work.host_bytes(), first_zero),
+    check(cusolverDnXgetrf(handle, nullptr, a.rows, a.columns, type,
+                           a.data + index * a.batch_stride * matrices.element_size(), a.leading,
+                           pivots + index * std::min(a.rows, a.columns), type, work.device(), work.device_bytes(),
+                           work.host(), work.host_bytes(), first_zero),
           "getrf");
   }
 }

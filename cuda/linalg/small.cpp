@@ -48,7 +48,8 @@ std::optional<LaunchConfig> choose_config(const Gpu& gpu, const SmallProblem& pr
   }
   // cuSOLVER has no batched SVD at these sizes, so a block is faster even with its scratch in the L2 cache.
   if (!fits && (problem.routine != Routine::Svd || problem.rows > largest_order)) return {};
-  const bool shares_columns = is_lu(problem.routine) || problem.routine == Routine::Svd || problem.routine == Routine::Heads;
+  const bool shares_columns =
+      is_lu(problem.routine) || problem.routine == Routine::Svd || problem.routine == Routine::Heads;
   const int threads = std::bit_ceil<unsigned>(order) * (shares_columns ? std::max(order / warp_threads, 2) : 1);
   return LaunchConfig{TeamKind::Block,
                       std::clamp<int>(std::bit_floor<unsigned>(threads), warp_threads, most_team_threads), fits};

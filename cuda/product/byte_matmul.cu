@@ -1,5 +1,5 @@
-// Products of int8 on the tensor cores. Those want both factors' terms contiguous, and all lines aligned to 16 bytes, so
-// an operand that lies otherwise goes through a copy, padded with zeros.
+// Products of int8 on the tensor cores. Those want both factors' terms contiguous, and all lines aligned to 16 bytes,
+// so an operand that lies otherwise goes through a copy, padded with zeros.
 #include "gemm.h"
 #include "kernels.h"
 #include "pointwise/pack.cuh"
@@ -25,8 +25,9 @@ struct PackFactor {
 
   __device__ __forceinline__ void operator()(Point point) const {
     const Products::Offsets first = products.offsets(point.outer);
-    const auto* const source = reinterpret_cast<const int8_t*>(is_left ? products.a.data + first.a + point.inner * products.a.row_step()
-                                                                       : products.b.data + first.b + point.inner * products.b.column_step());
+    const auto* const source =
+        reinterpret_cast<const int8_t*>(is_left ? products.a.data + first.a + point.inner * products.a.row_step()
+                                                : products.b.data + first.b + point.inner * products.b.column_step());
     const int64_t step = is_left ? products.a.column_step() : products.b.row_step();
     const int64_t terms = point.inner < (is_left ? products.rows : products.columns) ? products.inner : 0;
     Pack<int8_t, pack_bytes> pack{};
@@ -34,7 +35,8 @@ struct PackFactor {
     for (int lane = 0; lane < pack_bytes; ++lane) {
       if (const int64_t term = point.position * pack_bytes + lane; term < terms) pack.set(lane, source[term * step]);
     }
-    reinterpret_cast<decltype(pack)*>(target + (point.outer * padded_lines + point.inner) * padded_terms)[point.position] = pack;
+    reinterpret_cast<decltype(pack)*>(target +
+                                      (point.outer * padded_lines + point.inner) * padded_terms)[point.position] = pack;
   }
 };
 
@@ -44,7 +46,8 @@ struct UnpackProduct {
   int64_t padded_columns;
 
   __device__ __forceinline__ void operator()(Point point) const {
-    reinterpret_cast<int32_t*>(products.c.data)[products.offsets(point.outer).c + point.position * products.c.leading + point.inner] =
+    reinterpret_cast<int32_t*>(
+        products.c.data)[products.offsets(point.outer).c + point.position * products.c.leading + point.inner] =
         source[(point.outer * products.rows + point.position) * padded_columns + point.inner];
   }
 };
@@ -52,7 +55,8 @@ struct UnpackProduct {
 /// New matrices for each product, one after another.
 template <class T>
 Products::Operand new_operand(Context& context, const Products& products, bool row_major, int64_t lines, int length) {
-  Products::Operand operand{{row_major, length}, reinterpret_cast<std::byte*>(context.scratch<T>(products.count * lines * length)), {}};
+  Products::Operand operand{
+      {row_major, length}, reinterpret_cast<std::byte*>(context.scratch<T>(products.count * lines * length)), {}};
   int64_t stride = lines * length;
   for (int dim = 0; dim < products.ndim; stride *= products.sizes[dim++]) operand.batch_strides[dim] = stride;
   return operand;
@@ -78,7 +82,8 @@ void multiply_bytes(Context& context, const Products& products) {
   const bool pads_terms = packed.inner > products.inner;
   const bool pads_columns = packed.columns > products.columns;
   if (pads_terms || !products.a.row_major || products.a.alignment(1) < pack_bytes) packed.a = pack(true, packed.rows);
-  if (pads_terms || pads_columns || products.b.row_major || products.b.alignment(1) < pack_bytes) packed.b = pack(false, packed.columns);
+  if (pads_terms || pads_columns || products.b.row_major || products.b.alignment(1) < pack_bytes)
+    packed.b = pack(false, packed.columns);
   if (pads_columns || products.c.alignment(sizeof(int32_t)) < pack_bytes)
     packed.c = new_operand<int32_t>(context, products, true, packed.rows, packed.columns);
   multiply_by_cublas(context, packed, DType::Int8, DType::Int32, Precision::Plain);

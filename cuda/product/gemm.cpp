@@ -48,10 +48,13 @@ class Gemm {
 
  private:
   void run_without_bias(const void* alpha, const void* beta) const {
-    const auto longest = static_cast<int>(std::max_element(products_.sizes, products_.sizes + products_.ndim) - products_.sizes);
-    const bool is_aligned = std::min({products_.a.alignment(size_of(factors_)), products_.b.alignment(size_of(factors_)),
-                                      products_.c.alignment(size_of(product_))}) >= listed_alignment;
-    is_aligned && products_.count > most_strided_calls * products_.sizes[longest] ? run_listed(alpha, beta) : run_along(longest, alpha, beta);
+    const auto longest =
+        static_cast<int>(std::max_element(products_.sizes, products_.sizes + products_.ndim) - products_.sizes);
+    const bool is_aligned =
+        std::min({products_.a.alignment(size_of(factors_)), products_.b.alignment(size_of(factors_)),
+                  products_.c.alignment(size_of(product_))}) >= listed_alignment;
+    is_aligned&& products_.count > most_strided_calls* products_.sizes[longest] ? run_listed(alpha, beta)
+                                                                                : run_along(longest, alpha, beta);
   }
 
   /// One call for each run of matrices along a batch dimension.
@@ -72,9 +75,10 @@ class Gemm {
               "gemm");
       } else {
         check(cublasGemmStridedBatchedEx_64(handle_, form_of(products_.b), form_of(products_.a), products_.columns,
-                                            products_.rows, products_.inner, alpha, b, type, products_.b.leading, step.b,
-                                            a, type, products_.a.leading, step.a, beta, c, data_type(product_),
-                                            products_.c.leading, step.c, products_.sizes[dim], compute_, CUBLAS_GEMM_DEFAULT),
+                                            products_.rows, products_.inner, alpha, b, type, products_.b.leading,
+                                            step.b, a, type, products_.a.leading, step.a, beta, c, data_type(product_),
+                                            products_.c.leading, step.c, products_.sizes[dim], compute_,
+                                            CUBLAS_GEMM_DEFAULT),
               "batched gemm");
       }
     }
@@ -84,10 +88,10 @@ class Gemm {
     const int64_t count = products_.count;
     void* const* const a = matrix_addresses(context_, products_, factors_, product_);
     const cudaDataType type = data_type(factors_);
-    check(cublasGemmBatchedEx_64(handle_, form_of(products_.b), form_of(products_.a), products_.columns,
-                                 products_.rows, products_.inner, alpha, a + count, type, products_.b.leading, a, type,
-                                 products_.a.leading, beta, a + 2 * count, data_type(product_), products_.c.leading, count,
-                                 compute_, CUBLAS_GEMM_DEFAULT),
+    check(cublasGemmBatchedEx_64(handle_, form_of(products_.b), form_of(products_.a), products_.columns, products_.rows,
+                                 products_.inner, alpha, a + count, type, products_.b.leading, a, type,
+                                 products_.a.leading, beta, a + 2 * count, data_type(product_), products_.c.leading,
+                                 count, compute_, CUBLAS_GEMM_DEFAULT),
           "batched gemm");
   }
 
@@ -95,7 +99,8 @@ class Gemm {
   cublasLtMatrixLayoutOpaque_t layout_of(const Products::Operand& operand, DType dtype, int rows, int columns) const {
     cublasLtMatrixLayoutOpaque_t layout;
     check(cublasLtMatrixLayoutInit(&layout, data_type(dtype), operand.row_major ? columns : rows,
-                                   operand.row_major ? rows : columns, operand.leading), "describe a matrix");
+                                   operand.row_major ? rows : columns, operand.leading),
+          "describe a matrix");
     const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
       check(cublasLtMatrixLayoutSetAttribute(&layout, attribute, &value, sizeof(value)), "describe a matrix");
     };
@@ -108,7 +113,8 @@ class Gemm {
     cublasLtMatmulDescOpaque_t matmul;
     check(cublasLtMatmulDescInit(&matmul, compute_, data_type(computed_dtype(product_))), "describe a product");
     const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
-      check(cublasLtMatmulDescSetAttribute(&matmul, attribute, static_cast<const void*>(&value), sizeof(value)), "describe a product");
+      check(cublasLtMatmulDescSetAttribute(&matmul, attribute, static_cast<const void*>(&value), sizeof(value)),
+            "describe a product");
     };
     set(CUBLASLT_MATMUL_DESC_TRANSA, form_of(products_.b));
     set(CUBLASLT_MATMUL_DESC_TRANSB, form_of(products_.a));
@@ -127,7 +133,8 @@ class Gemm {
     set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, static_cast<uint32_t>(products_.b.alignment(size_of(factors_))));
     set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, static_cast<uint32_t>(products_.a.alignment(size_of(factors_))));
-    for (const auto attribute : {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
+    for (const auto attribute :
+         {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES})
       set(attribute, static_cast<uint32_t>(products_.c.alignment(size_of(product_))));
     return wanted;
   }
@@ -142,13 +149,15 @@ class Gemm {
     auto wanted = preference();
     cublasLtMatmulHeuristicResult_t best;
     int found = 0;
-    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle, &matmul, &b, &a, &c, &c, &wanted, 1, &best, &found);
+    const cublasStatus_t status =
+        cublasLtMatmulAlgoGetHeuristic(handle, &matmul, &b, &a, &c, &c, &wanted, 1, &best, &found);
     if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "choose a kernel");
     if (found == 0) return false;
-    check(cublasLtMatmul(handle, &matmul, &alpha_, products_.b.data, &b, products_.a.data, &a, &beta_, products_.c.data, &c,
-                         products_.c.data, &c, &best.algo, context_.scratch(static_cast<int64_t>(best.workspaceSize)),
-                         best.workspaceSize, context_.stream()),
-          "matmul");
+    check(
+        cublasLtMatmul(handle, &matmul, &alpha_, products_.b.data, &b, products_.a.data, &a, &beta_, products_.c.data,
+                       &c, products_.c.data, &c, &best.algo, context_.scratch(static_cast<int64_t>(best.workspaceSize)),
+                       best.workspaceSize, context_.stream()),
+        "matmul");
     return true;
   }
 

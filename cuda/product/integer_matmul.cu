@@ -26,8 +26,8 @@ struct IntegerPatch {
     for (int inner = 0; inner < products.inner; ++inner) {
 #pragma unroll
       for (int cell = 0; cell < side * side; ++cell) {
-        totals[cell / side][cell % side] +=
-            entry(products.a, first.a, row(cell / side), inner) * entry(products.b, first.b, inner, column(cell % side));
+        totals[cell / side][cell % side] += entry(products.a, first.a, row(cell / side), inner) *
+                                            entry(products.b, first.b, inner, column(cell % side));
       }
     }
     // Past the edges, a thread repeats the last row or column, with the same result.

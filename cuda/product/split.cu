@@ -40,8 +40,9 @@ struct LinePart {
     const uint32_t panel = blockIdx.x / factor.split.steps;
     const int64_t line = int64_t{panel % factor.split.panels} * tile_lines + line_in_tile();
     const Products::Offsets first = products.offsets(panel / factor.split.panels);
-    const float* const source = factor.is_left ? reinterpret_cast<const float*>(products.a.data) + first.a + line * products.a.row_step()
-                                               : reinterpret_cast<const float*>(products.b.data) + first.b + line * products.b.column_step();
+    const float* const source =
+        factor.is_left ? reinterpret_cast<const float*>(products.a.data) + first.a + line * products.a.row_step()
+                       : reinterpret_cast<const float*>(products.b.data) + first.b + line * products.b.column_step();
     const int64_t step = factor.is_left ? products.a.column_step() : products.b.row_step();
     const int64_t terms = line < (factor.is_left ? products.rows : products.columns) ? products.inner : 0;
     const int64_t start = int64_t{blockIdx.x % factor.split.steps} * tile_terms;
@@ -49,7 +50,8 @@ struct LinePart {
     if (factor.has_packs && start + tile_terms <= terms) {
 #pragma unroll
       for (int index = 0; index < packs_for_thread * pack_terms; index += 4) {
-        const auto loaded = *reinterpret_cast<const Pack<float, 4>*>(source + start + pack_in_tile(index / pack_terms) * pack_terms + index % pack_terms);
+        const auto loaded = *reinterpret_cast<const Pack<float, 4>*>(
+            source + start + pack_in_tile(index / pack_terms) * pack_terms + index % pack_terms);
 #pragma unroll
         for (int lane = 0; lane < 4; ++lane) values[index / pack_terms][index % pack_terms + lane] = loaded[lane];
       }
@@ -63,7 +65,8 @@ struct LinePart {
   }
 };
 
-__global__ void __launch_bounds__(tile_threads) largest_kernel(const __grid_constant__ Products products, Factor factor) {
+__global__ void __launch_bounds__(tile_threads)
+    largest_kernel(const __grid_constant__ Products products, Factor factor) {
   const LinePart part(products, factor);
   uint32_t largest = 0;
 #pragma unroll
@@ -118,20 +121,24 @@ __device__ uint32_t fewest_significant(const LineSummary* lines, int64_t count, 
 
 /// A value that underflows in the halves is off by 2^-50 of its line's largest. If an eighth of the terms of a sum have
 /// both factors significant, all such errors together are below one rounding of the sum of the terms' magnitudes.
-__global__ void __launch_bounds__(guard_threads) guard_kernel(const __grid_constant__ Products products, SplitFactor a, SplitFactor b, Verdict* verdict) {
+__global__ void __launch_bounds__(guard_threads)
+    guard_kernel(const __grid_constant__ Products products, SplitFactor a, SplitFactor b, Verdict* verdict) {
   const int64_t in_a = fewest_significant(a.lines, products.count * a.panels * tile_lines, products.inner);
   const int64_t in_b = fewest_significant(b.lines, products.count * b.panels * tile_lines, products.inner);
   if (threadIdx.x != 0) return;
   const bool is_plain = in_a + in_b - products.inner < max(fewest_significant_terms, products.inner / 8);
-  *verdict = is_plain ? Verdict{static_cast<float>(products.alpha), static_cast<float>(products.beta), true} : Verdict{0, 1, false};
+  *verdict = is_plain ? Verdict{static_cast<float>(products.alpha), static_cast<float>(products.beta), true}
+                      : Verdict{0, 1, false};
 }
 
 bool splitting_pays(const Gpu& gpu, const Products& products) {
   for (int dim = 0; dim < products.ndim; ++dim) {
     // A factor that a batch shares would be split once for each product.
-    if (products.sizes[dim] > 1 && std::min(products.a.batch_strides[dim], products.b.batch_strides[dim]) == 0) return false;
+    if (products.sizes[dim] > 1 && std::min(products.a.batch_strides[dim], products.b.batch_strides[dim]) == 0)
+      return false;
   }
-  const int64_t tiles = products.count * ceil_div<int64_t>(products.rows, tile_lines) * ceil_div<int64_t>(products.columns, tile_lines);
+  const int64_t tiles =
+      products.count * ceil_div<int64_t>(products.rows, tile_lines) * ceil_div<int64_t>(products.columns, tile_lines);
   return gpu.architecture == 90 && std::min(products.rows, products.columns) >= fewest_lines &&
          products.inner >= 2 * fewest_significant_terms && 2 * tiles >= gpu.multiprocessors;
 }
@@ -139,7 +146,8 @@ bool splitting_pays(const Gpu& gpu, const Products& products) {
 SplitFactor allocate_split(Context& context, const Products& products, int lines) {
   const auto panels = static_cast<int>(ceil_div<int64_t>(lines, tile_lines));
   const auto steps = static_cast<int>(ceil_div<int64_t>(products.inner, tile_terms));
-  return {context.scratch<SplitTile>(products.count * panels * steps), context.zeros<LineSummary>(products.count * panels * tile_lines), panels, steps};
+  return {context.scratch<SplitTile>(products.count * panels * steps),
+          context.zeros<LineSummary>(products.count * panels * tile_lines), panels, steps};
 }
 
 }  // namespace
@@ -154,10 +162,14 @@ bool multiply_split(Context& context, const Products& products) {
   } catch (const OutOfMemory&) {
     return false;
   }
-  const auto has_packs = [](const Products::Operand& operand) { return operand.alignment(sizeof(float)) >= sizeof(uint4); };
-  for (const Factor factor : {Factor{a, true, products.a.row_major && has_packs(products.a)}, Factor{b, false, !products.b.row_major && has_packs(products.b)}}) {
+  const auto has_packs = [](const Products::Operand& operand) {
+    return operand.alignment(sizeof(float)) >= sizeof(uint4);
+  };
+  for (const Factor factor : {Factor{a, true, products.a.row_major && has_packs(products.a)},
+                              Factor{b, false, !products.b.row_major && has_packs(products.b)}}) {
     for (const auto kernel : {largest_kernel, split_kernel})
-      context.launch(kernel, products.count * factor.split.panels * factor.split.steps, tile_threads, 0, products, factor);
+      context.launch(kernel, products.count * factor.split.panels * factor.split.steps, tile_threads, 0, products,
+                     factor);
   }
   auto* const verdict = context.scratch<Verdict>(1);
   context.launch(guard_kernel, 1, guard_threads, 0, products, a, b, verdict);

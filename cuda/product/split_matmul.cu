@@ -72,16 +72,20 @@ __device__ __forceinline__ void produce(const SplitProducts& job, Stage* ring) {
     for (int step = 0; step < job.a.steps; ++step, position.advance()) {
       Stage& stage = ring[position.stage];
       wait_for(stage.drained, position.parity ^ 1);  // a new barrier counts as having finished such a phase
-      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &stage.filled, uint32_t{2 * sizeof(SplitTile)});
-      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, &stage.a, a + step, uint32_t{sizeof(SplitTile)}, &stage.filled);
-      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, &stage.b, b + step, uint32_t{sizeof(SplitTile)}, &stage.filled);
+      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &stage.filled,
+                                     uint32_t{2 * sizeof(SplitTile)});
+      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, &stage.a, a + step, uint32_t{sizeof(SplitTile)},
+                         &stage.filled);
+      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, &stage.b, b + step, uint32_t{sizeof(SplitTile)},
+                         &stage.filled);
     }
   }
 }
 
 __device__ __forceinline__ int first_row_of_group() { return (threadIdx.x / wgmma::threads - 1) * wgmma::rows; }
 
-__device__ __forceinline__ void issue(Accumulator& sum, const SplitTile::Halves& a, const SplitTile::Halves& b, bool adds) {
+__device__ __forceinline__ void issue(Accumulator& sum, const SplitTile::Halves& a, const SplitTile::Halves& b,
+                                      bool adds) {
   const uint64_t left = wgmma::descriptor(&a[0][first_row_of_group()], sizeof(a[0]));
   const uint64_t right = wgmma::descriptor(&b[0][0], sizeof(b[0]));
 #pragma unroll
@@ -96,7 +100,9 @@ __device__ __forceinline__ void store(const SplitProducts& job, Tile tile, const
   const LineSummary* const rows = job.a.lines + int64_t{tile.matrix} * job.a.panels * tile_lines;
   const LineSummary* const columns = job.b.lines + int64_t{tile.matrix} * job.b.panels * tile_lines;
   float* const matrix = reinterpret_cast<float*>(products.c.data) + products.offsets(tile.matrix).c;
-  const auto row_of = [&](int index) { return tile.a_panel * tile_lines + first_row_of_group() + Accumulator::row_of(index); };
+  const auto row_of = [&](int index) {
+    return tile.a_panel * tile_lines + first_row_of_group() + Accumulator::row_of(index);
+  };
   const auto column_of = [&](int index) { return tile.b_panel * tile_lines + Accumulator::column_of(index); };
   // All loads come before the stores, which the compiler would not move them past.
   Accumulator results;
@@ -107,11 +113,14 @@ __device__ __forceinline__ void store(const SplitProducts& job, Tile tile, const
 #pragma unroll
     for (int index = 0; index < Accumulator::size; ++index) {
       if (row_of(index) < products.rows && column_of(index) < products.columns)
-        work(results.values[index], matrix + int64_t{row_of(index)} * products.c.leading + column_of(index), column_of(index));
+        work(results.values[index], matrix + int64_t{row_of(index)} * products.c.leading + column_of(index),
+             column_of(index));
     }
   };
   if (products.has_terms())
-    for_each_entry([&](float& result, const float* entry, uint32_t column) { result = products.with_terms(result, entry, column); });
+    for_each_entry([&](float& result, const float* entry, uint32_t column) {
+      result = products.with_terms(result, entry, column);
+    });
   for_each_entry([](float result, float* entry, uint32_t /*column*/) { *entry = result; });
 }
 
@@ -153,13 +162,15 @@ __device__ __forceinline__ void consume(const SplitProducts& job, Stage* ring) {
 
 __device__ __forceinline__ void add_bias(const Products& products) {
   for (int64_t line = blockIdx.x; line < products.count * products.rows; line += gridDim.x) {
-    float* const row = reinterpret_cast<float*>(products.c.data) + products.offsets(line / products.rows).c + line % products.rows * products.c.leading;
+    float* const row = reinterpret_cast<float*>(products.c.data) + products.offsets(line / products.rows).c +
+                       line % products.rows * products.c.leading;
     for (int64_t column = threadIdx.x; column < products.columns; column += kernel_threads)
       row[column] += reinterpret_cast<const float*>(products.bias)[column];
   }
 }
 
-__global__ void __launch_bounds__(kernel_threads, 1) split_product_kernel(const __grid_constant__ SplitProducts job, const Verdict* verdict) {
+__global__ void __launch_bounds__(kernel_threads, 1)
+    split_product_kernel(const __grid_constant__ SplitProducts job, const Verdict* verdict) {
   extern __shared__ Stage ring[];
   if (verdict->is_plain) {
     if (job.products.bias != nullptr) add_bias(job.products);

@@ -57,9 +57,12 @@ __global__ void __launch_bounds__(block_threads)
     const uint32_t column = columns[item] = (own.pack * tile.packs.size + local.pack) * width;
     is_inside[item] = local.matrix < tile.matrices.size && first_matrix + local.matrix < products.sizes[0] &&
                       row < products.rows && column < products.columns;
-    a[item] = reinterpret_cast<const T*>(products.a.data) + (first.a + local.matrix * step.a + row * products.a.row_step());
-    b[item] = reinterpret_cast<const T*>(products.b.data) + (first.b + local.matrix * step.b + column * products.b.column_step());
-    c[item] = reinterpret_cast<Result*>(products.c.data) + (first.c + local.matrix * step.c + row * products.c.row_step() + column);
+    a[item] =
+        reinterpret_cast<const T*>(products.a.data) + (first.a + local.matrix * step.a + row * products.a.row_step());
+    b[item] = reinterpret_cast<const T*>(products.b.data) +
+              (first.b + local.matrix * step.b + column * products.b.column_step());
+    c[item] = reinterpret_cast<Result*>(products.c.data) +
+              (first.c + local.matrix * step.c + row * products.c.row_step() + column);
   }
 
   Computed<T> totals[packs_for_thread][width] = {};
@@ -70,7 +73,8 @@ __global__ void __launch_bounds__(block_threads)
       const int term = start + number / packs_for_thread;
       const bool counts = is_inside[item] && term < products.inner;
       const auto left = convert<Computed<T>>(counts ? a[item][term * products.a.column_step()] : T{});
-      const auto right = counts ? *reinterpret_cast<const Pack<T, width>*>(b[item] + term * products.b.row_step()) : Pack<T, width>{};
+      const auto right =
+          counts ? *reinterpret_cast<const Pack<T, width>*>(b[item] + term * products.b.row_step()) : Pack<T, width>{};
 #pragma unroll
       for (int lane = 0; lane < width; ++lane)
         totals[item][lane] = totals[item][lane] + left * convert<Computed<T>>(right[lane]);
@@ -84,7 +88,8 @@ __global__ void __launch_bounds__(block_threads)
 #pragma unroll
     for (int lane = 0; lane < width; ++lane) {
       const Computed<T> total = totals[item][lane];
-      entries[lane] = convert<Result>(products.has_terms() ? products.with_terms(total, c[item] + lane, columns[item] + lane) : total);
+      entries[lane] = convert<Result>(
+          products.has_terms() ? products.with_terms(total, c[item] + lane, columns[item] + lane) : total);
     }
     *reinterpret_cast<Pack<Result, width>*>(c[item]) = Pack<Result, width>::of(entries);
   }

@@ -66,7 +66,8 @@ struct Products {
         beta(terms.beta),
         bias(terms.bias != nullptr ? terms.bias->data : nullptr) {
     for (int dim = product.ndim() - 3; dim >= 0; --dim) {
-      if (product.shape[dim] > 1) add_dim(product.shape[dim], {left.strides[dim], right.strides[dim], product.strides[dim]});
+      if (product.shape[dim] > 1)
+        add_dim(product.shape[dim], {left.strides[dim], right.strides[dim], product.strides[dim]});
     }
     if (ndim == 0) add_dim(1, {});
   }

@@ -16,7 +16,8 @@ template <Device D>
 class Call {
  public:
   using Tensors = std::vector<AnyTensor<D>>;
-  using Argument = std::variant<std::monostate, bool, int64_t, double, std::complex<double>, std::string, Shape, AnyTensor<D>>;
+  using Argument =
+      std::variant<std::monostate, bool, int64_t, double, std::complex<double>, std::string, Shape, AnyTensor<D>>;
 
   explicit Call(std::vector<Argument> arguments) : arguments_(std::move(arguments)) {}
 

@@ -212,7 +212,9 @@ OPERATIONS = [
     solver("inv", lambda d: [benign(d)], linalg.inv, 1),
     Operation("det", lambda d: [benign(d, d.size())], linalg.det, ulps=256),
     solver("slogdet", lambda d: [benign(d)], linalg.slogdet, 1),
-    solver("matrix_exp", lambda d: [benign(d) * d.choice([0, 0.01, 0.3, 1])], lambda a: linalg.matrix_exp(a.contiguous())),
+    solver(
+        "matrix_exp", lambda d: [benign(d) * d.choice([0, 0.01, 0.3, 1])], lambda a: linalg.matrix_exp(a.contiguous())
+    ),
     solver("cond", draw_cond, linalg.cond),
     solver("lu_factor", lambda d: [oblong(d)], linalg.lu_factor),
     solver(

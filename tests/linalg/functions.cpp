@@ -79,7 +79,8 @@ DEVICE_TEST("matrix_exp refuses what is not finite or overflows") {
 }
 
 DEVICE_TEST("cond in each norm") {
-  // Its inverse is [[1, -2, 0], [0, 1, 0], [0, 0, 4]], and its singular values are the root of 2 with 1 more and less, and 1/4.
+  // Its inverse is [[1, -2, 0], [0, 1, 0], [0, 0, 4]], and its singular values are the root of 2 with 1 more and less,
+  // and 1/4.
   const auto a = tensor<double>({{1, 2, 0}, {0, 1, 0}, {0, 0, 0.25}}, D{});
   const double in_two_norm = 4 * (std::numbers::sqrt2 + 1);
   for (const double scale : {1.0, 0x1p1022, 0x1p-1060}) {

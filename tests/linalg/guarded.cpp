@@ -21,15 +21,20 @@ Host draws(int64_t rows, int64_t columns, DType dtype, Generator& generator) {
 
 /// In double precision, with random singular vectors.
 Host with_values(int64_t rows, int64_t columns, const Tensor<double>& values, DType dtype, Generator& generator) {
-  const auto basis = [&](int64_t height) { return qr(draws(height, values.numel(), dtype, generator), {.check = false}).q; };
+  const auto basis = [&](int64_t height) {
+    return qr(draws(height, values.numel(), dtype, generator), {.check = false}).q;
+  };
   return matmul(basis(rows) * values, adjoint(basis(columns)));
 }
 
 Host with_condition(int64_t rows, int64_t columns, double condition, DType dtype, Generator& generator) {
-  return with_values(rows, columns, logspace<double>(0, -std::log10(condition), std::min(rows, columns)), dtype, generator);
+  return with_values(rows, columns, logspace<double>(0, -std::log10(condition), std::min(rows, columns)), dtype,
+                     generator);
 }
 
-Tensor<double> hilbert(int64_t rows, int64_t columns) { return 1 / (arange<double>(rows).unsqueeze(1) + arange<double>(columns) + 1); }
+Tensor<double> hilbert(int64_t rows, int64_t columns) {
+  return 1 / (arange<double>(rows).unsqueeze(1) + arange<double>(columns) + 1);
+}
 
 /// No entry of its diagonal shows how near to singular it is.
 Tensor<double> kahan(int64_t rows, int64_t columns) {
@@ -43,13 +48,15 @@ std::vector<Host> hard_cases(int64_t rows, int64_t columns, DType dtype, Generat
   for (double condition = 1; condition * epsilon(dtype) < 10; condition *= 10)
     cases.push_back(with_condition(rows, columns, condition, dtype, generator));
   const Host random = draws(rows, columns, dtype, generator);
-  cases.insert(cases.end(), {random * logspace<double>(-12, 12, columns), random * logspace<double>(-12, 12, rows).unsqueeze(1), random + 100});
+  cases.insert(cases.end(), {random * logspace<double>(-12, 12, columns),
+                             random * logspace<double>(-12, 12, rows).unsqueeze(1), random + 100});
   for (Host& a : cases) a = cast(a, dtype);
   return cases;
 }
 
 void require_orthonormal(const Host& q, DType dtype) {
-  REQUIRE(frobenius(matmul(adjoint(q), q) - eye<double>(q.size(1))) <= 4 * epsilon(dtype) * static_cast<double>(q.size(1)));
+  REQUIRE(frobenius(matmul(adjoint(q), q) - eye<double>(q.size(1))) <=
+          4 * epsilon(dtype) * static_cast<double>(q.size(1)));
 }
 
 /// The CPU tries products for qr and svd only in the first.
@@ -82,8 +89,9 @@ DEVICE_TEST("qr has the signs of Householder's reflections") {
       const Host random = draws(rows, columns, dtype, generator);
       const auto identity = eye<double>(rows, columns);
       // Nothing is reflected where all below a head is 0, and a head of 0 counts as positive.
-      for (int index = 0; const Host& given : std::vector<Host>{random, random + identity * 100, triu(random) + identity * 100,
-                                                                -identity, identity.flip(0), stack({random, -random})}) {
+      for (int index = 0;
+           const Host& given : std::vector<Host>{random, random + identity * 100, triu(random) + identity * 100,
+                                                 -identity, identity.flip(0), stack({random, -random})}) {
         ++index;
         INFO(dtype, given.shape(), " case ", index);
         const AnyTensor<D> a = cast(given, dtype).to(D{});
@@ -105,8 +113,8 @@ DEVICE_TEST("svd is as accurate at any condition") {
         const auto [u, s, vh] = svd(a.to(D{}), {.full_matrices = rows < 200});
         require_orthonormal(wide(u), dtype);
         require_orthonormal(wide(vh), dtype);
-        // LAPACK's bidiagonal QR drops entries of up to 50 epsilon.
-        const double tolerance = epsilon(dtype) * static_cast<double>(64 + columns) * frobenius(wide(a));
+        // LAPACK's tests allow a factor of 30, and its gesdd reaches 2.4 on these.
+        const double tolerance = 4 * epsilon(dtype) * static_cast<double>(columns) * frobenius(wide(a));
         REQUIRE(frobenius(matmul(wide(u) * wide(s), wide(vh).narrow(0, 0, s.numel())) - a) <= tolerance);
         REQUIRE(frobenius(wide(svdvals(a.to(D{}))) - wide(s)) <= tolerance);
       }
@@ -130,7 +138,8 @@ DEVICE_TEST("lstsq is as accurate at any condition, tall, square and wide") {
         INFO(dtype, rows, " by ", columns, " of condition ", condition);
         const Host a = cast(with_condition(rows, columns, condition, dtype, generator), dtype);
         // It lies in the span of the rows, and so is the shortest solution.
-        const Host x = matmul(qr(adjoint(wide(a)), {.check = false}).q, draws(std::min(rows, columns), 2, dtype, generator));
+        const Host x =
+            matmul(qr(adjoint(wide(a)), {.check = false}).q, draws(std::min(rows, columns), 2, dtype, generator));
         const auto fit = lstsq(a.to(D{}), cast(matmul(a, x), dtype).to(D{}));
         REQUIRE(fit.rank.item() == std::min(rows, columns));
         REQUIRE(frobenius(wide(fit.solution) - x) <= 16 * epsilon(dtype) * condition * frobenius(x));
@@ -145,8 +154,8 @@ DEVICE_TEST("lstsq drops the few singular values below its cut-off, and no other
   constexpr double cutoff = 1e-3;
   for (const DType dtype : {DType::Float32, DType::Complex64}) {
     // The last two have too many near the cut-off, and one too near to it, to do without the SVD.
-    for (const std::vector<double>& small : std::vector<std::vector<double>>{
-             {1.1}, {0.9}, {3, 1.02, 0.98, 0.5, 0.05}, std::vector(40, 0.5), {1.00002}}) {
+    for (const std::vector<double>& small :
+         std::vector<std::vector<double>>{{1.1}, {0.9}, {3, 1.02, 0.98, 0.5, 0.05}, std::vector(40, 0.5), {1.00002}}) {
       INFO(dtype, small.size(), " small values down to ", small.back());
       const Tensor<double> spectrum = linspace<double>(1, 0.1, order);
       spectrum[Slice{.start = -std::ssize(small)}].assign(tensor<double>(small) * cutoff);
@@ -162,7 +171,8 @@ DEVICE_TEST("lstsq drops the few singular values below its cut-off, and no other
   // By default the columns are scaled first, and the solution is the shortest in their true units.
   const Tensor<double> spectrum = linspace<double>(1, 0.1, order);
   spectrum[-1].assign(1.5e-5);
-  const Host a = cast(with_values(order, order, spectrum, DType::Float32, generator) * logspace<double>(0, 2, order), DType::Float32);
+  const Host a = cast(with_values(order, order, spectrum, DType::Float32, generator) * logspace<double>(0, 2, order),
+                      DType::Float32);
   const Host b = cast(draws(order, 1, DType::Float32, generator), DType::Float32);
   const auto alone = lstsq(a.to(D{}), b.to(D{}));
   const auto by_svd = lstsq(stack({a, a}).to(D{}), b.to(D{}));
@@ -206,8 +216,9 @@ GPU_TEST("solve and inv of a large matrix are as accurate without pivoting, or p
     const AnyTensor<Cuda> b = cast(draws(order, 2, dtype, generator), dtype).to(Cuda{});
     const auto wilkinson = identity - tril(ones_like(identity), {-1});
     wilkinson.select(1, -1).assign(1);
-    for (int index = 0; const AnyTensor<Cuda>& given : std::vector<AnyTensor<Cuda>>{
-                            random, random + 100, random + identity * order, random * scales * scales.flip(0).unsqueeze(1), wilkinson}) {
+    for (int index = 0; const AnyTensor<Cuda>& given :
+                        std::vector<AnyTensor<Cuda>>{random, random + 100, random + identity * order,
+                                                     random * scales * scales.flip(0).unsqueeze(1), wilkinson}) {
       ++index;
       INFO(dtype, " case ", index);
       const AnyTensor<Cuda> a = cast(given, dtype);

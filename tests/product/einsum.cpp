@@ -6,8 +6,8 @@
 namespace {
 
 /// One loop over every value of every letter.
-Values by_loop(const std::vector<std::string>& terms, const std::string& output, const std::vector<AnyTensor<>>& operands,
-               const std::map<char, int64_t>& sizes) {
+Values by_loop(const std::vector<std::string>& terms, const std::string& output,
+               const std::vector<AnyTensor<>>& operands, const std::map<char, int64_t>& sizes) {
   int64_t entries = 1;
   int64_t combinations = 1;
   for (const char letter : output) entries *= sizes.at(letter);
@@ -58,7 +58,9 @@ DEVICE_TEST("einsum of drawn equations is a plain loop") {
         if (shape[-1] != 1 || !sizes.contains(term.back())) sizes[term.back()] = shape[-1];
       }
       Values entries(shape.numel());
-      for (Wide& entry : entries) entry = Wide(draw.integer(dtype == DType::Bool ? 0 : -2, 1), dtype == DType::Complex128 ? draw.integer(-1, 1) : 0);
+      for (Wide& entry : entries)
+        entry =
+            Wide(draw.integer(dtype == DType::Bool ? 0 : -2, 1), dtype == DType::Complex128 ? draw.integer(-1, 1) : 0);
       mirrors.push_back(mirror<D>(operands.emplace_back(draw.strided(entries, shape, dtype))));
       equation += (operands.size() > 1 ? "," : "") + term;
     }
@@ -111,7 +113,9 @@ DEVICE_TEST("einsum finds an order that needs no huge product") {
   const auto x = ones<double>({length, 2}, D{});
   CHECK(einsum("ia,ja,jb,kb,k->i", x, x, x, x, x.select(1, 0))[-1].item() == 4.0 * length * length);
   const auto few = x.narrow(1, 0, 1) / 1024 / 2048;
-  CHECK(einsum("ia,ja,jb,kb,kc,lc,ld,md,me,ne,n->i", x, few, x, few, x, few, x, few, x, few, x.select(1, 0))[0].item() == 32);
+  CHECK(
+      einsum("ia,ja,jb,kb,kc,lc,ld,md,me,ne,n->i", x, few, x, few, x, few, x, few, x, few, x.select(1, 0))[0].item() ==
+      32);
 }
 
 DEVICE_TEST("einsum names the fault of an equation") {
@@ -134,5 +138,6 @@ DEVICE_TEST("einsum names the fault of an equation") {
   CHECK_FAILS(einsum(std::string(64, ','), std::vector(65, x[0][0])), ValueError, "has more than 64 operands");
   CHECK(einsum(std::string(63, ','), std::vector(64, x[0][0] * 2)).item() == 0x1p64);
   const auto cube = ones<float>(Shape::filled(9, 2), D{});
-  CHECK_FAILS(einsum("abcdefghi,jklmnopqr", cube, cube), ShapeError, "einsum: the result would have more than 16 dimensions");
+  CHECK_FAILS(einsum("abcdefghi,jklmnopqr", cube, cube), ShapeError,
+              "einsum: the result would have more than 16 dimensions");
 }

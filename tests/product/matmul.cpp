@@ -15,7 +15,8 @@ void check_product(const AnyTensor<D>& result, const AnyTensor<>& a, const AnyTe
   const auto products = matrices_of(result, batch);
   for (size_t index = 0; index < products.size(); ++index) {
     const Matrix exact = lefts[index] * rights[index] * alpha - added[index] * -beta;
-    REQUIRE(distance(products[index], exact) <= epsilon(result.dtype()) * (exact.size() + static_cast<double>(a.size(-1))));
+    REQUIRE(distance(products[index], exact) <=
+            epsilon(result.dtype()) * (exact.size() + static_cast<double>(a.size(-1))));
   }
 }
 
@@ -53,13 +54,13 @@ DEVICE_TEST("matmul of many tiny matrices, and of tall or wide ones by a tiny on
   Draw draw(15);
   for (const DType dtype : inexact_dtypes) {
     for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{{{2501, 3, 3}, {2501, 3, 3}},
-                                                                         {{3, 301, 4, 4}, {301, 4, 4}},
-                                                                         {{70, 12, 12}, {70, 12, 12}},
-                                                                         {{9001, 3}, {3, 3}},
-                                                                         {{2, 700, 16}, {2, 16, 16}},
-                                                                         {{3, 2}, {2, 2, 4100}},
-                                                                         {{15, 5}, {5, 1027}},
-                                                                         {{20, 20}, {50, 20, 1}}}) {
+                                                                          {{3, 301, 4, 4}, {301, 4, 4}},
+                                                                          {{70, 12, 12}, {70, 12, 12}},
+                                                                          {{9001, 3}, {3, 3}},
+                                                                          {{2, 700, 16}, {2, 16, 16}},
+                                                                          {{3, 2}, {2, 2, 4100}},
+                                                                          {{15, 5}, {5, 1027}},
+                                                                          {{20, 20}, {50, 20, 1}}}) {
       INFO(dtype, left, right);
       const AnyTensor<> a = dense(draw, left, dtype);
       const AnyTensor<> b = dense(draw, right, dtype);
@@ -101,13 +102,15 @@ DEVICE_TEST("matmul with the result's type") {
   CHECK(matmul<int32_t>(cast<uint8_t>(bytes)[0], bytes[0]).item() == -300 * 128 * 128);
   CHECK(matmul<int16_t>(bytes[0] < 0, bytes[0] < 0).item() == 300);
   CHECK(matmul<int64_t>(full<uint32_t>({2}, 1U << 31, D{}), full<uint32_t>({2}, 3, D{})).item() == int64_t{3} << 32);
-  CHECK(matmul<int64_t>(full<uint64_t>({1}, (uint64_t{1} << 60) + 1, D{}), ones<uint64_t>({1}, D{})).item() == (int64_t{1} << 60) + 1);
+  CHECK(matmul<int64_t>(full<uint64_t>({1}, (uint64_t{1} << 60) + 1, D{}), ones<uint64_t>({1}, D{})).item() ==
+        (int64_t{1} << 60) + 1);
   for (const int64_t side : {2, 40}) {
     const auto halves = full<Half>({side, side}, 2047, D{});
     CHECK(values(matmul<float>(halves, cast<Half>(eye<int>(side, D{}) * 2047))) == Values(side * side, 2047 * 2047));
     CHECK(values(matmul<double>(halves, halves)) == Values(side * side, side * 2047.0L * 2047));
     // Nor are the factors rounded to a narrower result.
-    CHECK(values(matmul<Half>(full<int>({side, side}, 100000, D{}), eye<float>(side, D{}) / 1000)) == Values(side * side, 100));
+    CHECK(values(matmul<Half>(full<int>({side, side}, 100000, D{}), eye<float>(side, D{}) / 1000)) ==
+          Values(side * side, 100));
   }
   CHECK(matmul<Half>(tensor<int>({100001, 1}, D{}), tensor<int>({1, -100000}, D{})).item() == 1);
   CHECK(values(matmul<float>(empty<Half>({2, 0}, D{}), empty<Half>({0, 1}, D{}))) == Values{0, 0});
@@ -120,8 +123,10 @@ DEVICE_TEST("matmul with the result's type") {
 DEVICE_TEST("matmul of bytes, in any layout") {
   Generator generator{18};
   const auto bytes = [&](const Shape& shape) { return cast<int8_t>(randint(-128, 128, shape, generator)); };
-  for (const auto& [rows, inner, columns] : {std::array{32, 64, 48}, {17, 64, 48}, {33, 19, 32}, {16, 32, 35}, {15, 40, 40}}) {
-    for (const auto& a : {bytes({2, 3, rows, inner}), bytes({inner, rows}).mT(), bytes({rows, inner + 1}).narrow(1, 1, inner)}) {
+  for (const auto& [rows, inner, columns] :
+       {std::array{32, 64, 48}, {17, 64, 48}, {33, 19, 32}, {16, 32, 35}, {15, 40, 40}}) {
+    for (const auto& a :
+         {bytes({2, 3, rows, inner}), bytes({inner, rows}).mT(), bytes({rows, inner + 1}).narrow(1, 1, inner)}) {
       for (const auto& b : {bytes({3, inner, columns}), bytes({columns, inner}).mT()}) {
         INFO(a.shape(), a.strides(), b.shape(), b.strides());
         const auto exact = sum(cast<int64_t>(a).unsqueeze(-1) * b.unsqueeze(-3), {.dims = {-2}});
@@ -151,7 +156,8 @@ DEVICE_TEST("addmm, baddbmm and linear over any strides, inputs and dtypes") {
     const DType dtype = inexact_dtypes[round % inexact_dtypes.size()];
     const auto batch = draw.one_of<Shape>({{}, {3}, {3, 4}});
     const AnyTensor<> a = draw_matrices(draw, batch, draw.one_of(sizes), draw.one_of(sizes), dtype);
-    const AnyTensor<> b = draw_matrices(draw, batch.size() == 1 ? batch : Shape{}, a.size(-1), draw.one_of(sizes), dtype);
+    const AnyTensor<> b =
+        draw_matrices(draw, batch.size() == 1 ? batch : Shape{}, a.size(-1), draw.one_of(sizes), dtype);
     const AnyTensor<> row = draw.strided({b.size(-1)}, dtype);
     INFO(dtype, a.shape(), a.strides(), b.shape(), b.strides());
     if (batch.size() != 1) check_product(linear(mirror<D>(a), mirror<D>(b).mT(), mirror<D>(row)), a, b, 1, row, 1);
@@ -160,7 +166,8 @@ DEVICE_TEST("addmm, baddbmm and linear over any strides, inputs and dtypes") {
     const auto alpha = draw.one_of<double>({1, 1, -0.5, 0});
     const auto beta = draw.one_of<double>({1, 1, 0.25, 0});
     const auto [x, y, z] = std::tuple(mirror<D>(input), mirror<D>(a), mirror<D>(b));
-    check_product(batch.empty() ? addmm(x, y, z, {beta, alpha}) : baddbmm(x, y, z, {beta, alpha}), a, b, alpha, input, beta);
+    check_product(batch.empty() ? addmm(x, y, z, {beta, alpha}) : baddbmm(x, y, z, {beta, alpha}), a, b, alpha, input,
+                  beta);
   }
 }
 
@@ -175,7 +182,8 @@ DEVICE_TEST("linear") {
   // The product alone is beyond a Half.
   const auto large = cast<Half>(eye<int>(32, D{}) * 256);
   CHECK(values(linear(large, large, full<Half>({32}, -32768, D{})).diagonal()) == Values(32, 32768));
-  CHECK_FAILS(linear(x, weight.mT()), ShapeError, "linear: x [..., in] needs a weight [out, in], got the shapes [2] and [2, 3]");
+  CHECK_FAILS(linear(x, weight.mT()), ShapeError,
+              "linear: x [..., in] needs a weight [out, in], got the shapes [2] and [2, 3]");
   CHECK_FAILS(linear(x, weight, x), ShapeError, "linear: a weight [3, 2] needs a bias [3], got [2]");
 }
 

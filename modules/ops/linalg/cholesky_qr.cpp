@@ -1,5 +1,6 @@
-// Cholesky QR in double precision: R is the factor of a^H a, and Q is a R^-1. That Q is orthonormal only to epsilon times
-// the squared condition number. Where this is too much for the result but far below 1, the same is done to Q again.
+// Cholesky QR in double precision: R is the factor of a^H a, and Q is a R^-1. That Q is orthonormal only to epsilon
+// times the squared condition number. Where this is too much for the result but far below 1, the same is done to Q
+// again.
 module;
 
 #include <cmath>
@@ -36,7 +37,9 @@ Results find_heads(const Array& a, bool wants_inverse) {
   const auto by_halves = [&]() -> Results {
     const Slice first{.stop = (order + 1) / 2};
     const Slice second{.start = first.stop};
-    const auto block = [](const Array& of, const Slice& rows, const Slice& columns) { return slice(slice(of, 1, rows), 2, columns); };
+    const auto block = [](const Array& of, const Slice& rows, const Slice& columns) {
+      return slice(slice(of, 1, rows), 2, columns);
+    };
     const Results top = find_heads(block(a, first, first), true);
     const Array right = matmul(top[1], block(a, first, second));
     const Array complement = clone(block(a, second, second));
@@ -68,7 +71,9 @@ std::optional<Array> find_signs(const Array& top, bool is_square) {
     assign(select(sizes, 1, -1), 0.5);
   }
   Array signs = compute<fn::Negate>(deferred<fn::Sign>(heads));
-  if (!item_of<bool>(all(deferred<fn::Less>(deferred<fn::Abs>(deferred<fn::Subtract>(sizes, 0.5)), 0.5 - head_margin), {}))) return {};
+  if (!item_of<bool>(
+          all(deferred<fn::Less>(deferred<fn::Abs>(deferred<fn::Subtract>(sizes, 0.5)), 0.5 - head_margin), {})))
+    return {};
   return signs;
 }
 

@@ -117,7 +117,8 @@ std::pair<Array, Array> eig(std::string_view operation, const Array& a, bool wan
   if (wants_vectors) outputs.push_back({{order, order}, complex_dtype(a.dtype)});
   const SmallProblem problem{
       .routine = Routine::Eig, .dtype = a.dtype, .basis_columns = wants_vectors ? static_cast<int>(order) : 0};
-  const Results results = checker.solve_batch(problem, {a}, outputs, [&] { return scaled_eig(operation, a, wants_vectors, checker); });
+  const Results results =
+      checker.solve_batch(problem, {a}, outputs, [&] { return scaled_eig(operation, a, wants_vectors, checker); });
   return {results.front(), results.back()};
 }
 

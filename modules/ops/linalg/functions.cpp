@@ -40,7 +40,8 @@ class TaylorSeries {
     const double reach = is_single ? 1.46 : 0.78;
     // Below 2 to this power, no sum in the fourth power overflows.
     const double highest = (is_single ? 30 : 250) - std::ceil(std::log2(static_cast<double>(a.shape[-1])));
-    const Array first_halvings = compute<fn::Maximum>(deferred<fn::Subtract>(deferred<fn::Exponent>(largest_magnitude(a, each_matrix)), highest), 0);
+    const Array first_halvings = compute<fn::Maximum>(
+        deferred<fn::Subtract>(deferred<fn::Exponent>(largest_magnitude(a, each_matrix)), highest), 0);
     powers_[0] = compute<fn::Ldexp>(a, deferred<fn::Negate>(first_halvings));
     powers_[1] = matmul(powers_[0], powers_[0]);
     powers_[2] = matmul(powers_[1], powers_[0]);
@@ -90,7 +91,8 @@ Array square_repeatedly(Array rest, const Array& halvings) {
     compute_into<fn::Add>(entries, entries, leaves_one);
     compute_into<fn::Subtract>(ones, ones, leaves_one);
     const Expression mixed = deferred<fn::Multiply>(rest, deferred<fn::Add>(unsqueeze(ones, -1), unsqueeze(ones, -2)));
-    compute_into<fn::Where>(rest, deferred<fn::Greater>(halvings, done), deferred<fn::Add>(matmul(rest, rest), mixed), rest);
+    compute_into<fn::Where>(rest, deferred<fn::Greater>(halvings, done), deferred<fn::Add>(matmul(rest, rest), mixed),
+                            rest);
   }
   const Array entries = diagonal(rest, 0, -2, -1);
   compute_into<fn::Add>(entries, entries, ones);
@@ -106,7 +108,8 @@ Array matrix_exp(const Array& a, const SolveOptions& options) {
   StatusCheck checker("matrix_exp", options.check);
   const TaylorSeries series(checker.require_finite(a, MatrixStatus::NonFiniteA));
   const Array result = square_repeatedly(series.total(), series.halvings());
-  checker.require_success(any(deferred<fn::LogicalNot>(deferred<fn::Isfinite>(result)), {.dims = {-2, -1}}), MatrixStatus::Overflow);
+  checker.require_success(any(deferred<fn::LogicalNot>(deferred<fn::Isfinite>(result)), {.dims = {-2, -1}}),
+                          MatrixStatus::Overflow);
   return checker.finish(result, a.dtype);
 }
 
@@ -125,10 +128,13 @@ Array cond(const Array& a, const CondOptions& options) {
   if (size_of_p == 2) {
     const Array values = unsqueeze(svd("cond", scaled, Bases::None, options.check).s, -2);
     const Array largest = narrow(values, -1, 0, 1);
-    const Expression smallest_over_largest = deferred<fn::Where>(deferred<fn::Equal>(largest, 0), 0, deferred<fn::Divide>(narrow(values, -1, -1, 1), largest));
+    const Expression smallest_over_largest = deferred<fn::Where>(
+        deferred<fn::Equal>(largest, 0), 0, deferred<fn::Divide>(narrow(values, -1, -1, 1), largest));
     ratio = options.p > 0 ? compute<fn::Reciprocal>(smallest_over_largest) : evaluate(smallest_over_largest);
   } else {
-    const auto norm_of = [&](const Array& x) { return extreme_sum(x, size_of_p == 1 ? -2 : -1, options.p > 0 ? End::Largest : End::Smallest); };
+    const auto norm_of = [&](const Array& x) {
+      return extreme_sum(x, size_of_p == 1 ? -2 : -1, options.p > 0 ? End::Largest : End::Smallest);
+    };
     const Expression product = deferred<fn::Multiply>(norm_of(scaled), norm_of(inv(scaled, {.check = false})));
     ratio = compute<fn::Where>(deferred<fn::Isnan>(product), std::numeric_limits<double>::infinity(), product);
   }

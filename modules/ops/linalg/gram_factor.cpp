@@ -29,7 +29,8 @@ Array GramFactor::squared_lengths() const {
 }
 
 Array GramFactor::amplification() const {
-  return sum(deferred<fn::Multiply>(deferred<fn::SquaredMagnitude>(inverse), unsqueeze(squared_lengths(), 1)), {.dims = {1, 2}});
+  return sum(deferred<fn::Multiply>(deferred<fn::SquaredMagnitude>(inverse), unsqueeze(squared_lengths(), 1)),
+             {.dims = {1, 2}});
 }
 
 Array GramFactor::solve(const Array& b) const { return matmul(adjoint(inverse), matmul(inverse, b)); }

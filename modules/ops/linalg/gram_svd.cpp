@@ -29,9 +29,11 @@ constexpr double largest_plain_condition = 1e4;
 
 std::optional<SvdArrays> svd_by_gram(std::string_view operation, const Array& a, Bases bases) {
   const Array wide = cast(a, promote(a.dtype, DType::Float64));
-  const auto [squares, ascending] = eigh(operation, multiply_in_parts(adjoint(wide), wide), bases != Bases::None, {.check = false});
+  const auto [squares, ascending] =
+      eigh(operation, multiply_in_parts(adjoint(wide), wide), bases != Bases::None, {.check = false});
   const Array values = compute<fn::Sqrt>(flip(squares, -1));
-  const double condition = to_number(extreme(operation, End::Largest, deferred<fn::Divide>(select(values, -1, 0), select(values, -1, -1)), {}));
+  const double condition = to_number(
+      extreme(operation, End::Largest, deferred<fn::Divide>(select(values, -1, 0), select(values, -1, -1)), {}));
   if (!(condition <= largest_condition)) return {};
   const auto rounded = [&](const Expression& x) { return evaluate_as(operation, x, a.dtype); };
   SvdArrays result{{}, evaluate_as(operation, values, real_dtype(a.dtype)), {}};
@@ -45,7 +47,8 @@ std::optional<SvdArrays> svd_by_gram(std::string_view operation, const Array& a,
   // QR changes each column only by its parts along those of larger values, which leaves the residual as small.
   const auto [q, r] = qr(result.u, {.mode = needs_more_columns ? QrMode::Complete : QrMode::Reduced});
   const Array columns = narrow(q, -1, 0, a.shape[-1]);
-  compute_into<fn::Multiply>(columns, columns, deferred<fn::Sign>(deferred<fn::Real>(unsqueeze(diagonal(r, 0, -2, -1), -2))));
+  compute_into<fn::Multiply>(columns, columns,
+                             deferred<fn::Sign>(deferred<fn::Real>(unsqueeze(diagonal(r, 0, -2, -1), -2))));
   result.u = q;
   return result;
 }

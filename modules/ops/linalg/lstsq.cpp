@@ -256,7 +256,8 @@ class Fit {
   Results by_rank() const {
     const RankRule rule{problem_.cutoff, problem_.scales_columns};
     const auto by_products = [&]() -> std::optional<Results> {
-      const auto found = b_.numel() > 0 ? solve_normal_equations(matrices_, b_, rule, epsilon_of(dtype_)) : std::nullopt;
+      const auto found =
+          b_.numel() > 0 ? solve_normal_equations(matrices_, b_, rule, epsilon_of(dtype_)) : std::nullopt;
       if (!found) return {};
       return Results{found->x, full(operation, batch_shape(a_), found->rank, DType::Int64, a_.device)};
     };
@@ -286,19 +287,19 @@ class Fit {
 
 }  // namespace
 
-  void shorten(const Array& x, const Array& scaled_null_space, const Array& units, double cutoff) {
-    // Rounding noise would tie an independent column in a tiny unit to the dependent ones.
-    const Array is_dependent =
-        compute<fn::Greater>(largest_magnitude(scaled_null_space, {.dims = {2}, .keepdim = true}), cutoff);
-    const Array null_space = compute<fn::Divide>(compute<fn::Where>(is_dependent, scaled_null_space, 0), units);
-    compute_into<fn::Divide>(null_space, null_space, largest_magnitude(null_space, each_column));
-    const Qr qr(copy_of(null_space));
-    // The first pass can cancel most digits of x, and the second removes what that leaves.
-    for (int pass = 0; pass < 2; ++pass) {
-      const Array weights = qr.back_substitute(qr.project(compute<fn::Where>(is_dependent, x, 0)));
-      compute_into<fn::Subtract>(x, x, matmul(null_space, weights));
-    }
+void shorten(const Array& x, const Array& scaled_null_space, const Array& units, double cutoff) {
+  // Rounding noise would tie an independent column in a tiny unit to the dependent ones.
+  const Array is_dependent =
+      compute<fn::Greater>(largest_magnitude(scaled_null_space, {.dims = {2}, .keepdim = true}), cutoff);
+  const Array null_space = compute<fn::Divide>(compute<fn::Where>(is_dependent, scaled_null_space, 0), units);
+  compute_into<fn::Divide>(null_space, null_space, largest_magnitude(null_space, each_column));
+  const Qr qr(copy_of(null_space));
+  // The first pass can cancel most digits of x, and the second removes what that leaves.
+  for (int pass = 0; pass < 2; ++pass) {
+    const Array weights = qr.back_substitute(qr.project(compute<fn::Where>(is_dependent, x, 0)));
+    compute_into<fn::Subtract>(x, x, matmul(null_space, weights));
   }
+}
 
 LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   const TraceScope traced("lstsq");

@@ -117,8 +117,8 @@ Array invert_by_lu(const Array& a, StatusCheck& checker) {
 }
 
 /// The guard of `by_products` waits for the device, so it is tried only if checks are on.
-Results large_lu(Routine routine, const Array& a, const StatusCheck& checker, FunctionRef<std::optional<Array>()> by_products,
-                      FunctionRef<Array()> stable) {
+Results large_lu(Routine routine, const Array& a, const StatusCheck& checker,
+                 FunctionRef<std::optional<Array>()> by_products, FunctionRef<Array()> stable) {
   const auto as_results = [&]() -> std::optional<Results> {
     const std::optional<Array> x = checker.checks() ? by_products() : std::nullopt;
     return x ? std::optional(Results{*x}) : std::nullopt;
@@ -228,7 +228,9 @@ Array solve(const Array& a, const Array& b, const SolveOptions& options) {
     return large_lu(Routine::Solve, a, checker, by_products, [&] { return solve_by_lu(a, systems, checker); });
   };
   return systems.shaped_as_b(
-      checker.solve_batch({Routine::Solve, dtype}, {a, systems.b()}, {{matrix_shape(systems.b()), dtype}}, decomposition).front());
+      checker
+          .solve_batch({Routine::Solve, dtype}, {a, systems.b()}, {{matrix_shape(systems.b()), dtype}}, decomposition)
+          .front());
 }
 
 Array inv(const Array& a, const SolveOptions& options) {
@@ -237,7 +239,8 @@ Array inv(const Array& a, const SolveOptions& options) {
   StatusCheck checker("inv", options.check);
   const auto by_products = [&]() -> std::optional<Array> {
     const Shape shape = matrix_shape(a);
-    const std::optional<Array> inverse = solve_without_pivoting("inv", view(a, shape), identities("inv", shape, a), a.dtype);
+    const std::optional<Array> inverse =
+        solve_without_pivoting("inv", view(a, shape), identities("inv", shape, a), a.dtype);
     return inverse ? std::optional(view(*inverse, a.shape)) : std::nullopt;
   };
   const auto decomposition = [&] {

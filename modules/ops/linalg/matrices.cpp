@@ -61,8 +61,10 @@ Array copy_column_major(std::string_view operation, const Array& matrices, DType
 
 Array part_mask(Part part, const Array& matrices) {
   const int64_t diagonal = is_strict(part) ? (holds_upper(part) ? 1 : -1) : 0;
-  if (matrices.strides[-1] == 1) return triangle_mask(holds_upper(part), diagonal, matrix_shape(matrices), matrices.device);
-  return transpose(triangle_mask(!holds_upper(part), -diagonal, {matrices.shape[-1], matrices.shape[-2]}, matrices.device), 0, 1);
+  if (matrices.strides[-1] == 1)
+    return triangle_mask(holds_upper(part), diagonal, matrix_shape(matrices), matrices.device);
+  return transpose(
+      triangle_mask(!holds_upper(part), -diagonal, {matrices.shape[-1], matrices.shape[-2]}, matrices.device), 0, 1);
 }
 
 Array copy_triangle(std::string_view operation, const Array& matrices, Part part, DType dtype) {

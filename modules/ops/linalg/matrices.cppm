@@ -133,8 +133,8 @@ struct RankRule {
 /// factorisation in double precision, and that of the data, which does not grow with the longer side.
 double default_cutoff(const Array& a);
 
-/// `x` is the shortest least-squares solution for a matrix whose columns were divided by `units`, and that has this null
-/// space. This makes it the shortest in the true units. All have one batch dimension.
+/// `x` is the shortest least-squares solution for a matrix whose columns were divided by `units`, and that has this
+/// null space. This makes it the shortest in the true units. All have one batch dimension.
 void shorten(const Array& x, const Array& scaled_null_space, const Array& units, double cutoff);
 
 }  // namespace wick::detail

@@ -1,6 +1,6 @@
-// The fast way to least squares: Cholesky's factor of a^H a, or of a a^H if a is wide, and then refinement with the true
-// residual. Each step shrinks the error by about the squared condition number times epsilon. So the way is taken only
-// where a bound on that is small, and the steps go on until the error is below the result's precision.
+// The fast way to least squares: Cholesky's factor of a^H a, or of a a^H if a is wide, and then refinement with the
+// true residual. Each step shrinks the error by about the squared condition number times epsilon. So the way is taken
+// only where a bound on that is small, and the steps go on until the error is below the result's precision.
 module;
 
 #include <algorithm>
@@ -32,7 +32,8 @@ Expression condition_bounds(const Array& a, const GramFactor& factor, const Arra
   const Array lengths = compute<fn::Sqrt>(factor.squared_lengths());
   const auto squared = [](const Expression& x) { return deferred<fn::Multiply>(x, x); };
   if (rule.scales_columns && a.shape[1] >= a.shape[2]) {
-    const Expression unit_gram = deferred<fn::Divide>(deferred<fn::Divide>(factor.gram, unsqueeze(lengths, 1)), unsqueeze(lengths, 2));
+    const Expression unit_gram =
+        deferred<fn::Divide>(deferred<fn::Divide>(factor.gram, unsqueeze(lengths, 1)), unsqueeze(lengths, 2));
     return deferred<fn::Multiply>(squared_norms(unit_gram), squared(amplification));
   }
   // The product of the two norms is of ordinary size, though each may be far from it.
@@ -44,14 +45,17 @@ Expression condition_bounds(const Array& a, const GramFactor& factor, const Arra
   const Array longest = extreme(operation, End::Largest, squares, {.dims = {1}});
   const Array shortest = extreme(operation, End::Smallest, squares, {.dims = {1}});
   const Expression by_spread = deferred<fn::Multiply>(unscaled, squared(deferred<fn::Divide>(longest, shortest)));
-  const Expression by_count = squared(deferred<fn::Multiply>(deferred<fn::Multiply>(longest, inverse_squares), a.shape[2]));
+  const Expression by_count =
+      squared(deferred<fn::Multiply>(deferred<fn::Multiply>(longest, inverse_squares), a.shape[2]));
   return deferred<fn::Where>(deferred<fn::Less>(by_spread, by_count), by_spread, by_count);
 }
 
 /// `correction(residual)` is the solution for it, to a relative error of `rate`.
-Array refine(const Array& a, const Array& b, Array x, FunctionRef<Array(const Array&)> correction, double rate, double precision) {
+Array refine(const Array& a, const Array& b, Array x, FunctionRef<Array(const Array&)> correction, double rate,
+             double precision) {
   const auto steps = static_cast<int>(std::log(precision / 2) / std::log(rate));
-  for (int step = 0; step < steps; ++step) compute_into<fn::Add>(x, x, correction(compute<fn::Subtract>(b, matmul(a, x))));
+  for (int step = 0; step < steps; ++step)
+    compute_into<fn::Add>(x, x, correction(compute<fn::Subtract>(b, matmul(a, x))));
   return x;
 }
 
@@ -59,12 +63,16 @@ Array refine(const Array& a, const Array& b, Array x, FunctionRef<Array(const Ar
 std::optional<NormalSolution> solve_truncated(const Array& a, const Array& b, const GramFactor& factor, RankRule rule,
                                               double rate, double precision) {
   const Array lengths = unsqueeze(compute<fn::Sqrt>(factor.squared_lengths()), 2);
-  const Array units = rule.scales_columns ? lengths : expand(largest_magnitude(lengths, {.keepdim = true}), lengths.shape);
+  const Array units =
+      rule.scales_columns ? lengths : expand(largest_magnitude(lengths, {.keepdim = true}), lengths.shape);
   const Array across = transpose(units, 1, 2);
-  const std::optional<Array> found = find_null_space(compute<fn::Divide>(deferred<fn::Divide>(factor.gram, units), across),
-                                                     compute<fn::Multiply>(factor.inverse, across), rule.cutoff, precision);
+  const std::optional<Array> found =
+      find_null_space(compute<fn::Divide>(deferred<fn::Divide>(factor.gram, units), across),
+                      compute<fn::Multiply>(factor.inverse, across), rule.cutoff, precision);
   if (!found) return {};
-  const auto outside_null_space = [&](const Array& x) { return deferred<fn::Subtract>(x, matmul(*found, matmul(adjoint(*found), x))); };
+  const auto outside_null_space = [&](const Array& x) {
+    return deferred<fn::Subtract>(x, matmul(*found, matmul(adjoint(*found), x)));
+  };
   const Array a_adjoint = adjoint(a);
   const auto correction = [&](const Array& residual) {
     const Expression gradient = outside_null_space(compute<fn::Divide>(multiply_in_parts(a_adjoint, residual), units));

@@ -81,8 +81,10 @@ std::optional<Array> find_null_space(const Array& gram, const Array& inverse, do
 
     const auto [ritz_values, rotation] = eigh(operation, matmul(adjoint(halfway), halfway), true, {.check = false});
     const Array vectors = matmul(basis, rotation);
-    const Expression residuals = deferred<fn::Subtract>(matmul(applied, rotation), deferred<fn::Multiply>(vectors, ritz_values));
-    const std::vector<double> errors = to_vector<double>(compute<fn::Sqrt>(sum(deferred<fn::SquaredMagnitude>(residuals), {.dims = {1}})));
+    const Expression residuals =
+        deferred<fn::Subtract>(matmul(applied, rotation), deferred<fn::Multiply>(vectors, ritz_values));
+    const std::vector<double> errors =
+        to_vector<double>(compute<fn::Sqrt>(sum(deferred<fn::SquaredMagnitude>(residuals), {.dims = {1}})));
     const std::vector<double> values = to_vector<double>(ritz_values);
     const auto is_in_doubt = [&](double value) { return value >= least_threshold() && value <= greatest_threshold(); };
     while (std::ranges::any_of(values, is_in_doubt) || !(values.front() * least_gap < least_threshold())) {
@@ -92,7 +94,8 @@ std::optional<Array> find_null_space(const Array& gram, const Array& inverse, do
     int64_t count = 0;
     for (size_t index = 0; index < values.size(); ++index) {
       const bool counts_as_zero = values[index] > greatest_threshold();
-      has_converged &= errors[index] <= (counts_as_zero ? precision * values[index] : least_threshold() - values[index]);
+      has_converged &=
+          errors[index] <= (counts_as_zero ? precision * values[index] : least_threshold() - values[index]);
       count += counts_as_zero ? 1 : 0;
     }
     if (has_converged) return narrow(vectors, 2, width - count, count);

@@ -32,18 +32,21 @@ std::optional<SvdArrays> svd_by_polar(std::string_view operation, const Array& a
   const Array images = matmul(scaled, probes);
 
   const Array values = allocate(operation, with_matrix(batch, 1, columns), DType::Float64, a.device);
-  const Array u = allocate_column_major(operation, with_matrix(batch, rows, bases == Bases::Full ? rows : columns), a.dtype, a.device);
+  const Array u = allocate_column_major(operation, with_matrix(batch, rows, bases == Bases::Full ? rows : columns),
+                                        a.dtype, a.device);
   const Array v = allocate_column_major(operation, with_matrix(batch, columns, columns), a.dtype, a.device);
   const Array status = new_status(operation, a);
   backend::run_on_gpu(a.device, backend::PolarSvd{flat_batch(scaled), values, flat_batch(u), flat_batch(v), status});
 
   const Array vh = contiguous(adjoint(v));
-  const Array found = matmul(narrow(u, -1, 0, columns), compute<fn::Multiply>(transpose(values, -2, -1), matmul(vh, probes)));
+  const Array found =
+      matmul(narrow(u, -1, 0, columns), compute<fn::Multiply>(transpose(values, -2, -1), matmul(vh, probes)));
   const Expression errors = deferred<fn::Divide>(deferred<fn::Subtract>(found, images), narrow(values, -1, 0, 1));
   Array has_failed = any(status, {});
-  for (const Expression& faults : {exceeds_rounding(errors, columns, 1), shows_skew(transpose(u, -2, -1), 1), shows_skew(v, 1),
-                                   deferred<fn::Less>(slice(values, -1, {.stop = -1}), slice(values, -1, {.start = 1})),
-                                   deferred<fn::Less>(values, 0)}) {
+  for (const Expression& faults :
+       {exceeds_rounding(errors, columns, 1), shows_skew(transpose(u, -2, -1), 1), shows_skew(v, 1),
+        deferred<fn::Less>(slice(values, -1, {.stop = -1}), slice(values, -1, {.start = 1})),
+        deferred<fn::Less>(values, 0)}) {
     has_failed = compute<fn::LogicalOr>(has_failed, any(faults, {}));
   }
   if (item_of<bool>(has_failed)) return {};

@@ -22,7 +22,8 @@ Expression exceeds_rounding(const Expression& errors, int64_t order, double slac
 Expression shows_skew(const Array& vectors, double slack) {
   const Array rows = transpose(vectors, -2, -1);
   const Array probes = fixed_draws({Distribution::Randn, 0, 1}, {rows.shape[-1], 2}, vectors);
-  return exceeds_rounding(deferred<fn::Subtract>(matmul(adjoint(matmul(rows, probes)), rows), adjoint(probes)), rows.shape[-1], slack);
+  return exceeds_rounding(deferred<fn::Subtract>(matmul(adjoint(matmul(rows, probes)), rows), adjoint(probes)),
+                          rows.shape[-1], slack);
 }
 
 }  // namespace wick::detail

@@ -128,7 +128,8 @@ Results large_qr(const Array& a, int64_t basis_columns, QrMode mode, StatusCheck
     const auto factors = qr_by_cholesky(flat_batch(a), mode != QrMode::R);
     if (!factors) return {};
     Results results{view(factors->second, with_matrix(batch_shape(a), basis_columns, a.shape[-1]))};
-    if (mode != QrMode::R) results.push_back(view(factors->first, with_matrix(batch_shape(a), a.shape[-2], basis_columns)));
+    if (mode != QrMode::R)
+      results.push_back(view(factors->first, with_matrix(batch_shape(a), a.shape[-2], basis_columns)));
     return results;
   };
   return StatusCheck::solve_large(Routine::Qr, a, by_products, stable);

@@ -135,8 +135,10 @@ Results StatusCheck::solve_large(Routine routine, const Array& a, FunctionRef<st
     }
     return !results.empty();
   };
-  backend::run(a.device, backend::SolveLarge{routine, {batch_shape(a).numel(), a.shape[-2], a.shape[-1], a.dtype},
-                                             try_products, [&] { results = stable(); }});
+  backend::run(a.device, backend::SolveLarge{
+                             routine, {batch_shape(a).numel(), a.shape[-2], a.shape[-1], a.dtype}, try_products, [&] {
+                               results = stable();
+                             }});
   return results;
 }
 

@@ -40,7 +40,8 @@ std::optional<SvdArrays> svd_by_cholesky_qr(std::string_view operation, const Ar
   const auto factors = qr_by_cholesky(flat_batch(a), bases != Bases::None);
   if (!factors) return {};
   const auto& [q, r] = *factors;
-  SvdArrays result = svd_of_tall(operation, view(r, with_matrix(batch_shape(a), a.shape[-1], a.shape[-1])), bases, check);
+  SvdArrays result =
+      svd_of_tall(operation, view(r, with_matrix(batch_shape(a), a.shape[-1], a.shape[-1])), bases, check);
   if (bases != Bases::None) result.u = matmul(view(q, a.shape), result.u);
   return result;
 }
@@ -111,8 +112,9 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
   const auto stable = [&] { return (is_very_tall ? svd_through_qr : scaled_svd)(operation, a, bases, checker); };
   const bool is_single = real_dtype(a.dtype) == DType::Float32;
   const auto by_products = [&]() -> std::optional<Results> {
-    const auto found = is_single ? svd_by_gram(operation, a, bases)
-                       : is_very_tall ? svd_by_cholesky_qr(operation, a, bases, check) : svd_by_polar(operation, a, bases);
+    const auto found = is_single      ? svd_by_gram(operation, a, bases)
+                       : is_very_tall ? svd_by_cholesky_qr(operation, a, bases, check)
+                                      : svd_by_polar(operation, a, bases);
     if (!found) return {};
     return Results{found->s, found->u, found->vh};
   };

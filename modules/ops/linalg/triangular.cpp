@@ -28,7 +28,8 @@ struct Stage {
 
 /// Solves with each triangle in turn, where it lies, and waits once. It gives nothing if a triangle would have to be
 /// copied or if anything fails. The later triangles have the first one's entries.
-std::optional<Array> substitute_in_place(std::string_view operation, std::initializer_list<Stage> stages, const Systems& systems) {
+std::optional<Array> substitute_in_place(std::string_view operation, std::initializer_list<Stage> stages,
+                                         const Systems& systems) {
   const Array& t = stages.begin()->triangles;
   const int64_t order = t.shape[-1];
   std::vector<Stage> flat;
@@ -44,7 +45,9 @@ std::optional<Array> substitute_in_place(std::string_view operation, std::initia
   const Array x = systems.to_columns(systems.b(), t.dtype);
   for (const auto& [triangles, part] : flat) solve_triangular_in_place(triangles, part, x);
   Array solution = contiguous(systems.from_columns(x));
-  if (item_of<bool>(any(deferred<fn::LogicalOr>(deferred<fn::LogicalNot>(deferred<fn::Isfinite>(x)), has_bad_entry), {}))) return {};
+  if (item_of<bool>(
+          any(deferred<fn::LogicalOr>(deferred<fn::LogicalNot>(deferred<fn::Isfinite>(x)), has_bad_entry), {})))
+    return {};
   return solution;
 }
 

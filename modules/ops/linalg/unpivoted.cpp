@@ -79,7 +79,8 @@ class UnpivotedLu {
   Array solve(const Array& b) const {
     const Array x = padded(b, b.shape[1]);
     transform_.apply(x);
-    for (const Part part : {Part::StrictlyLower, Part::Upper}) solve_triangular_in_place(unsqueeze(factors_, 0), part, unsqueeze(x, 0));
+    for (const Part part : {Part::StrictlyLower, Part::Upper})
+      solve_triangular_in_place(unsqueeze(factors_, 0), part, unsqueeze(x, 0));
     return narrow(x, 0, 0, b.shape[0]);
   }
 
@@ -116,9 +117,11 @@ struct ScaledSystem {
     column_scales = compute<fn::Binade>(largest(by_rows, 0));
     assign(a, deferred<fn::Multiply>(by_rows, compute<fn::Reciprocal>(column_scales)));
     const Expression b_by_rows = deferred<fn::Divide>(given_b, row_scales);
-    b_scales = compute<fn::Where>(deferred<fn::Equal>(largest(given_b, 0), 0), 1, deferred<fn::Binade>(largest(b_by_rows, 0)));
+    b_scales =
+        compute<fn::Where>(deferred<fn::Equal>(largest(given_b, 0), 0), 1, deferred<fn::Binade>(largest(b_by_rows, 0)));
     assign(slice(b, 1, {.stop = -probe_count}), deferred<fn::Divide>(b_by_rows, b_scales));
-    assign(slice(b, 1, {.start = -probe_count}), fixed_draws({Distribution::Randn, 0, 1}, {b.shape[0], probe_count}, b));
+    assign(slice(b, 1, {.start = -probe_count}),
+           fixed_draws({Distribution::Randn, 0, 1}, {b.shape[0], probe_count}, b));
     const Array scales = cat({cat({transpose(row_scales, 0, 1), column_scales}, {.dim = 1}), b_scales}, {.dim = 1});
     is_in_range = all(deferred<fn::LessEqual>(deferred<fn::Abs>(deferred<fn::Exponent>(scales)), largest_exponent), {});
   }
@@ -134,7 +137,8 @@ std::optional<Array> solve_without_pivoting(std::string_view operation, const Ar
   const Array x = lu.solve(system.b);
   const auto sizes = [&](const Array& of) { return evaluate_as(operation, deferred<fn::Abs>(of), DType::Float32); };
   const auto of_probes = [&](const Array& columns) {
-    return extreme(operation, End::Largest, sum(deferred<fn::SquaredMagnitude>(slice(columns, 1, {.start = -probe_count})), {.dims = {0}}), {});
+    return extreme(operation, End::Largest,
+                   sum(deferred<fn::SquaredMagnitude>(slice(columns, 1, {.start = -probe_count})), {.dims = {0}}), {});
   };
   const double tolerance = std::max(epsilon_of(dtype) / 16, 8 * epsilon_of(wide));
   for (int refinements = 0;; ++refinements) {
@@ -143,7 +147,8 @@ std::optional<Array> solve_without_pivoting(std::string_view operation, const Ar
     // Oettli and Prager's bound, of which a few digits are enough.
     const Array bound = sizes(system.b);
     multiply_into(bound, sizes(system.a), sizes(x), {.beta = 1}, Precision::Tf32);
-    const Expression error = deferred<fn::Where>(deferred<fn::Equal>(residual, 0), 0, deferred<fn::Divide>(deferred<fn::Abs>(residual), bound));
+    const Expression error = deferred<fn::Where>(deferred<fn::Equal>(residual, 0), 0,
+                                                 deferred<fn::Divide>(deferred<fn::Abs>(residual), bound));
     const Array figures = allocate(operation, {3}, DType::Float64, a.device);
     assign(select(figures, 0, 0), extreme(operation, End::Largest, error, {}));
     assign(select(figures, 0, 1), of_probes(x));
@@ -155,8 +160,11 @@ std::optional<Array> solve_without_pivoting(std::string_view operation, const Ar
     if (refinements == most_refinements) return {};
     compute_into<fn::Add>(x, x, lu.solve(residual));
   }
-  Array solution = evaluate_as(operation, deferred<fn::Divide>(deferred<fn::Multiply>(slice(x, 1, {.stop = -probe_count}), system.b_scales),
-                                             transpose(system.column_scales, 0, 1)), dtype);
+  Array solution =
+      evaluate_as(operation,
+                  deferred<fn::Divide>(deferred<fn::Multiply>(slice(x, 1, {.stop = -probe_count}), system.b_scales),
+                                       transpose(system.column_scales, 0, 1)),
+                  dtype);
   if (!is_finite(solution)) return {};
   return solution;
 }

@@ -105,10 +105,12 @@ std::vector<Contraction> greedy_order(const Costs& costs) {
         const LabelSet kept = costs.kept(left.set | right.set);
         const std::tuple rank(!fits_tensor(kept), (left.kept & right.kept).none(),
                               costs.elements(kept) - costs.elements(left.kept) - costs.elements(right.kept));
-        if (chosen.left == 0 || rank < least) std::tie(least, chosen) = std::tuple(rank, Contraction{left.set, right.set, kept});
+        if (chosen.left == 0 || rank < least)
+          std::tie(least, chosen) = std::tuple(rank, Contraction{left.set, right.set, kept});
       }
     }
-    std::erase_if(factors, [&](const Factor& factor) { return factor.set == chosen.left || factor.set == chosen.right; });
+    std::erase_if(factors,
+                  [&](const Factor& factor) { return factor.set == chosen.left || factor.set == chosen.right; });
     factors.push_back({chosen.left | chosen.right, chosen.kept});
     steps.push_back(chosen);
   }
@@ -119,7 +121,8 @@ std::vector<Contraction> greedy_order(const Costs& costs) {
 
 std::vector<Contraction> order_contractions(const Equation& equation, std::span<const LabelSet> operands) {
   const Costs costs(equation, operands);
-  std::vector<Contraction> steps = costs.count() <= most_operands_to_search ? cheapest_order(costs) : greedy_order(costs);
+  std::vector<Contraction> steps =
+      costs.count() <= most_operands_to_search ? cheapest_order(costs) : greedy_order(costs);
   if (!std::ranges::all_of(steps, fits_tensor, &Contraction::kept))
     throw ShapeError(format_text("einsum: a product on the way would have more than {} dimensions", Shape::max_size));
   return steps;

@@ -90,7 +90,8 @@ class Contractor {
   Term reduced(const Term& term, const LabelSet& kept) const {
     if ((term.set() & ~kept).none()) return term;
     const DType total = sum_dtype(computed_dtype(dtype_));
-    const Array sums = reduce(operation, reducer_id<reducers::Sum>, term.values, {dims_outside(term.labels, kept)}, total);
+    const Array sums =
+        reduce(operation, reducer_id<reducers::Sum>, term.values, {dims_outside(term.labels, kept)}, total);
     return {cast(sums, computed_dtype(dtype_)), only(term.labels, kept)};
   }
 
@@ -99,7 +100,8 @@ class Contractor {
     const LabelSet shared = x.set() & y.set();
     if ((shared & ~kept).none() || x.set() == y.set()) {
       const Labels all = in_output_order(x.labels + only(y.labels, ~shared));
-      return {sum_of_products(operation, x.arranged(all), y.arranged(all), dims_outside(all, kept), dtype), only(all, kept)};
+      return {sum_of_products(operation, x.arranged(all), y.arranged(all), dims_outside(all, kept), dtype),
+              only(all, kept)};
     }
     // The factor whose labels come first in the result gives the rows.
     const Labels free = in_output_order(only(x.labels, ~shared) + only(y.labels, ~shared));
@@ -125,8 +127,9 @@ class Contractor {
     const Labels inner = (x.values.numel() >= y.values.numel() ? x : y).in_memory(~kept);
     const Labels columns = y.in_memory(~x.set());
     const auto matrices = [&](const Term& term, const Labels& down, const Labels& across) {
-      return reshape(term.arranged(batch + down + across),
-                     with_matrix(equation_.shape_of(batch), equation_.shape_of(down).numel(), equation_.shape_of(across).numel()));
+      return reshape(
+          term.arranged(batch + down + across),
+          with_matrix(equation_.shape_of(batch), equation_.shape_of(down).numel(), equation_.shape_of(across).numel()));
     };
     const Labels labels = batch + rows + columns;
     const Array product = matmul(operation, matrices(x, rows, inner), matrices(y, inner, columns), dtype, {});
@@ -170,10 +173,12 @@ Array einsum(std::string_view text, const Arrays& operands) {
   // Half types are rounded only at the end.
   for (const auto& [left, right, kept] : order_contractions(equation, labels)) {
     const DType result = factors.size() == 2 ? dtype : computed_dtype(dtype);
-    factors[left | right] = contractor.product(factors.extract(left).mapped(), factors.extract(right).mapped(), kept, result);
+    factors[left | right] =
+        contractor.product(factors.extract(left).mapped(), factors.extract(right).mapped(), kept, result);
   }
   const Array arranged = factors.begin()->second.arranged(equation.output);
-  if (arranged.dtype == dtype && is_contiguous(arranged) && arranged.memory != operands.at(0).memory) return view(arranged, shape);
+  if (arranged.dtype == dtype && is_contiguous(arranged) && arranged.memory != operands.at(0).memory)
+    return view(arranged, shape);
   Array result = allocate(operation, shape, dtype, arranged.device);
   assign(result, arranged);
   return result;

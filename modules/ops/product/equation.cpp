@@ -97,8 +97,8 @@ Equation::Equation(std::string_view text, std::span<const Array> operands) {
       int64_t& size = sizes.at(labels[dim]);
       const int64_t in_operand = shape[std::ranges::find(labels, labels[dim]) - labels.begin()];
       if (shape[dim] != in_operand || (size != 1 && shape[dim] != 1 && shape[dim] != size)) {
-        throw ShapeError(format_text("einsum: in \"{}\", {} has the size {}, but {} in operand {}, of the shape {}", text,
-                                     name_of_label(labels[dim]), shape[dim] != in_operand ? in_operand : size,
+        throw ShapeError(format_text("einsum: in \"{}\", {} has the size {}, but {} in operand {}, of the shape {}",
+                                     text, name_of_label(labels[dim]), shape[dim] != in_operand ? in_operand : size,
                                      shape[dim], index, shape));
       }
       if (shape[dim] != 1) size = shape[dim];
@@ -112,9 +112,11 @@ Equation::Equation(std::string_view text, std::span<const Array> operands) {
   }
   for (const char letter : result.letters) {
     if (uses.at(letter) == 0) refuse(text, format_text("has '{}' in its result, but in no operand", letter));
-    if (std::ranges::count(result.letters, letter) > 1) refuse(text, format_text("has '{}' twice in its result", letter));
+    if (std::ranges::count(result.letters, letter) > 1)
+      refuse(text, format_text("has '{}' twice in its result", letter));
   }
-  const int64_t unnamed = std::count_if(uses.begin() + first_of_ellipsis, uses.end(), [](int count) { return count > 0; });
+  const int64_t unnamed =
+      std::count_if(uses.begin() + first_of_ellipsis, uses.end(), [](int count) { return count > 0; });
   if (std::ssize(result.letters) + (result.ellipsis ? unnamed : 0) > Shape::max_size)
     throw ShapeError(format_text("einsum: the result would have more than {} dimensions", Shape::max_size));
   output = result.labels(unnamed);

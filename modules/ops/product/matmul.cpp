@@ -149,9 +149,11 @@ void multiply_into(const Array& product, const Array& a, const Array& b, const P
   const auto widened = [&] {  // NOLINT(misc-no-recursion)
     const DType dtype = widened_dtype(a.dtype);
     const bool is_wide = product.dtype == dtype;
-    const Array wide = is_wide || terms.beta != 0 ? cast(product, dtype) : allocate("matmul", product.shape, dtype, product.device);
+    const Array wide =
+        is_wide || terms.beta != 0 ? cast(product, dtype) : allocate("matmul", product.shape, dtype, product.device);
     const Array bias = terms.bias != nullptr ? cast(*terms.bias, dtype) : Array{};
-    multiply_into(wide, converted(a, dtype), converted(b, dtype), {terms.alpha, terms.beta, terms.bias != nullptr ? &bias : nullptr});
+    multiply_into(wide, converted(a, dtype), converted(b, dtype),
+                  {terms.alpha, terms.beta, terms.bias != nullptr ? &bias : nullptr});
     if (!is_wide) assign(product, wide);
   };
   backend::run(product.device, backend::Multiply{operands.a, operands.b, operands.product, terms, precision, widened});
@@ -184,16 +186,17 @@ Array matmul(std::string_view operation, const Array& a, const Array& b, DType d
   const Shape shape = product_shape(operation, a, b);
   const DType factors = promote(a.dtype, b.dtype);
   if (kind_of(dtype) < kind_of(factors)) {
-    throw DTypeError(
-        format_text("{}: a product of {} is of a higher kind than {}; cast it if you mean that", operation, factors, dtype));
+    throw DTypeError(format_text("{}: a product of {} is of a higher kind than {}; cast it if you mean that", operation,
+                                 factors, dtype));
   }
   const DType working = working_dtype(a.dtype, b.dtype, dtype);
   const Array left = converted(a.ndim() == 1 ? unsqueeze(a, 0) : a, working);
   const Array right = converted(b.ndim() == 1 ? unsqueeze(b, 1) : b, working);
   const DType computed = widened_dtype(working);
-  const Array product = has_long_sums(left, right)
-                            ? multiply_in_parts(converted(left, computed), converted(right, computed))
-                            : product_of(left, right, is_short_real(working) && dtype == working ? working : computed, options.precision);
+  const Array product =
+      has_long_sums(left, right)
+          ? multiply_in_parts(converted(left, computed), converted(right, computed))
+          : product_of(left, right, is_short_real(working) && dtype == working ? working : computed, options.precision);
   return cast(view(product, shape), dtype);
 }
 

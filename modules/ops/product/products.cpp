@@ -51,8 +51,8 @@ std::optional<Array> add_in_product(std::string_view operation, const Shape& sha
   Array product = allocate(operation, shape, dtype, a.device);
   const double alpha = to_double(options.alpha);
   const double beta = to_double(options.beta);
-  if (const Array distinct = unexpanded(input); beta == 1 && distinct.ndim() > 0 && distinct.shape[-1] == shape[-1] &&
-                                                distinct.numel() == shape[-1]) {
+  if (const Array distinct = unexpanded(input);
+      beta == 1 && distinct.ndim() > 0 && distinct.shape[-1] == shape[-1] && distinct.numel() == shape[-1]) {
     const Array bias = contiguous(cast(distinct, dtype));
     multiply_into(product, a, b, {.alpha = alpha, .bias = &bias}, options.precision);
   } else {
@@ -68,7 +68,8 @@ Array add_product(std::string_view operation, const Array& input, const Array& a
   const Shape shape = product_shape(operation, a, b);
   check_same_device(operation, input, a);
   if (broadcast(operation, input.shape, shape) != shape) {
-    throw ShapeError(format_text("{}: the input {} does not broadcast to the product {}", operation, input.shape, shape));
+    throw ShapeError(
+        format_text("{}: the input {} does not broadcast to the product {}", operation, input.shape, shape));
   }
   const DType dtype = promote(input.dtype, promote(a.dtype, b.dtype));
   check_option(operation, options.alpha, dtype);
@@ -141,7 +142,8 @@ Array sum_of_products(std::string_view operation, const Expression& a, const Exp
   const Expression terms = deferred<fn::Multiply>(cast(a, computed), cast(b, computed));
   if (dims.empty()) return evaluate_as(operation, terms, dtype);
   const bool is_whole = kind_of(dtype) < Kind::Real;
-  return cast(reduce(operation, reducer_id<reducers::Sum>, terms, {.dims = dims}, is_whole ? sum_dtype(dtype) : dtype), dtype);
+  return cast(reduce(operation, reducer_id<reducers::Sum>, terms, {.dims = dims}, is_whole ? sum_dtype(dtype) : dtype),
+              dtype);
 }
 
 Array dot(const Array& a, const Array& b) {

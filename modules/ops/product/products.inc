@@ -66,7 +66,8 @@ template <TensorOrExpr A, TensorOrExpr B>
 
 /// T is of no lower kind than the factors: no integers from floats, for one.
 template <class T, class... Xs>
-concept HoldsProductOf = ((detail::is_dynamic<Xs> || detail::kind_of(detail::static_dtype<Xs>) <= detail::kind_of(dtype_of<T>)) && ...);
+concept HoldsProductOf =
+    ((detail::is_dynamic<Xs> || detail::kind_of(detail::static_dtype<Xs>) <= detail::kind_of(dtype_of<T>)) && ...);
 
 /// The product as Ts. Its sums are at least as wide as T, so `matmul<int32_t>` of bytes does not wrap at 256.
 template <Element T, TensorOrExpr A, TensorOrExpr B>

@@ -5,8 +5,8 @@
 
 namespace wick::detail::small {
 
-/// Back substitution for one eigenvector of a matrix in Schur's form. A pivot that is only rounding error is replaced by
-/// one of that size, and the vector is scaled down so that no entry passes a few units.
+/// Back substitution for one eigenvector of a matrix in Schur's form. A pivot that is only rounding error is replaced
+/// by one of that size, and the vector is scaled down so that no entry passes a few units.
 template <class T>
 class SchurVector {
  public:
@@ -15,7 +15,10 @@ class SchurVector {
 
   /// `x` is a column, which is known from the row `known` on.
   WICK_HOST_DEVICE SchurVector(MatrixRef<T> form, Complex value, MatrixRef<Complex> x)
-      : form_(form), value_(value), x_(x), least_pivot_(larger(2 * rounding<Real> * rough_magnitude(value), Schur<T>::tiny)) {}
+      : form_(form),
+        value_(value),
+        x_(x),
+        least_pivot_(larger(2 * rounding<Real> * rough_magnitude(value), Schur<T>::tiny)) {}
 
   WICK_HOST_DEVICE void solve_above(int known) const {
     while (known > 0) {
@@ -147,14 +150,16 @@ class EigRoutine {
   }
 
   /// Of length 1, and with its largest entry real.
-  WICK_HOST_DEVICE static void form_vector(MatrixRef<T> basis, MatrixRef<Complex> x, MatrixRef<Complex> vector, bool conjugates) {
+  WICK_HOST_DEVICE static void form_vector(MatrixRef<T> basis, MatrixRef<Complex> x, MatrixRef<Complex> vector,
+                                           bool conjugates) {
     for (int row = 0; row < vector.rows; ++row) {
       Complex total{};
       for (int column = 0; column < x.rows; ++column) total = total + x(column, 0) * basis(row, column);
       vector(row, 0) = total;
     }
     multiply_entries(SingleThread{}, vector, 1 / fn::Binade::apply(largest_entry(SingleThread{}, vector)));
-    const int largest = find_largest(SingleThread{}, 0, vector.rows, [&](int row) { return pivot_size(squared(vector(row, 0))); });
+    const int largest =
+        find_largest(SingleThread{}, 0, vector.rows, [&](int row) { return pivot_size(squared(vector(row, 0))); });
     const Complex factor = conj(vector(largest, 0)) / ::sqrt(squared(vector(largest, 0)) * squared_length(vector, 0));
     for (int row = 0; row < vector.rows; ++row) {
       const Complex entry = vector(row, 0) * factor;

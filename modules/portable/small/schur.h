@@ -1,5 +1,6 @@
 // Schur's form of a general matrix, by the steps of LAPACK's geev: balancing, Hessenberg's form, and Francis's QR steps
-// with two shifts. A real matrix stays real. Each step is a similarity, which is also applied to the columns of a basis.
+// with two shifts. A real matrix stays real. Each step is a similarity, which is also applied to the columns of a
+// basis.
 #pragma once
 
 #include "householder.h"
@@ -102,8 +103,8 @@ class Schur {
     for (int column = 0; column < a_.columns; ++column) swap(a_(first, column), a_(second, column));
   }
 
-  /// Moves the eigenvalues that can be read off to the ends, so that those of triangular matrices are exact. Then powers
-  /// of two even out the sizes of the other rows and columns.
+  /// Moves the eigenvalues that can be read off to the ends, so that those of triangular matrices are exact. Then
+  /// powers of two even out the sizes of the other rows and columns.
   WICK_HOST_DEVICE void balance() const {
     int begin = 0;
     int end = a_.rows;
@@ -126,7 +127,8 @@ class Schur {
     const Real column = weight(index, begin, end, false) + rough_magnitude(a_(index, index));
     if (smaller(row, column) < tiny) return false;
     const Real factor = fn::Binade::apply(::sqrt(2 * row) / ::sqrt(column));
-    if (column * factor + row / factor >= Real{0.95} * (column + row) || !is_safe_size(scales_[index] * factor)) return false;
+    if (column * factor + row / factor >= Real{0.95} * (column + row) || !is_safe_size(scales_[index] * factor))
+      return false;
     scales_[index] *= factor;
     for (int other = 0; other < a_.rows; ++other) {
       if (other < basis_.rows) basis_(other, index) = basis_(other, index) * factor;
@@ -140,7 +142,8 @@ class Schur {
   /// Calls `action(entries)` for the rows of the matrix from `begin` to `end`, and for those of the basis.
   template <class Team, class Action>
   WICK_HOST_DEVICE void for_each_row(Team team, int begin, int end, const Action& action) const {
-    for_each(team, begin, end + basis_.rows, [&](int row) { action(row < end ? &a_(row, 0) : &basis_(row - end, 0)); });
+    for_each(team, begin, end, [&](int row) { action(&a_(row, 0)); });
+    for_each(team, 0, basis_.rows, [&](int row) { action(&basis_(row, 0)); });
   }
 
   template <class Team>
@@ -154,7 +157,8 @@ class Schur {
         for (int step = 1; step < v.rows; ++step) weight = weight + entries[next + step] * v(step, 0);
         weight = weight * tau;
         entries[next] = entries[next] - weight;
-        for (int step = 1; step < v.rows; ++step) entries[next + step] = entries[next + step] - weight * conj(v(step, 0));
+        for (int step = 1; step < v.rows; ++step)
+          entries[next + step] = entries[next + step] - weight * conj(v(step, 0));
       });
       team.sync();
       for_each(team, 1, v.rows, [&](int row) { v(row, 0) = T{}; });
