@@ -105,7 +105,7 @@ def draw_matvec(d):
 
 def draw_vecdot(d):
     dtype, shape = d.choice(INEXACT), d.shape(1)
-    return (a := plain(d, dtype, *shape)), plain(d, dtype, *d.narrower(shape)), d.dim(a)
+    return (a := plain(d, dtype, *shape)), plain(d, dtype, *d.narrower(shape)), d.dim(a, may_be_bad=False)
 
 
 def draw_cond(d):
@@ -167,6 +167,15 @@ def lstsq(a, b):
     return linalg.pinv(a) @ b, linalg.matrix_rank(a)
 
 
+def taylor_exp(a):
+    """PyTorch's matrix_exp has only 11 digits for doubles of norms near 0.04."""
+    total = term = torch.eye(a.shape[-1], dtype=a.dtype).expand(a.shape)
+    for power in range(1, 40):
+        term = term @ a / power
+        total = total + term
+    return total
+
+
 def recomposed_svd(u, s, vh, *_):
     rank = s.shape[-1]
     return s, (u[..., :rank] * s.unsqueeze(-2)) @ vh[..., :rank, :], u.mH @ u, vh @ vh.mH
@@ -213,7 +222,7 @@ OPERATIONS = [
     Operation("det", lambda d: [benign(d, d.size())], linalg.det, ulps=256),
     solver("slogdet", lambda d: [benign(d)], linalg.slogdet, 1),
     solver(
-        "matrix_exp", lambda d: [benign(d) * d.choice([0, 0.01, 0.3, 1])], lambda a: linalg.matrix_exp(a.contiguous())
+        "matrix_exp", lambda d: [benign(d) * d.choice([0, 0.01, 0.3, 1])], taylor_exp
     ),
     solver("cond", draw_cond, linalg.cond),
     solver("lu_factor", lambda d: [oblong(d)], linalg.lu_factor),

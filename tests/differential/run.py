@@ -43,7 +43,7 @@ class Wick:
             rename_capsule(capsule, TAKEN)
             self.invoke("push_tensor", None, *typed)
         elif isinstance(given, str):
-            self.invoke("push_text", None, given.encode())
+            self.invoke("push_text", None, c_char_p(given.encode()))
         elif isinstance(given, list):
             self.invoke("push_list", None, (c_int64 * len(given))(*given), c_size_t(len(given)))
         elif isinstance(given, complex):
