@@ -221,9 +221,7 @@ OPERATIONS = [
     solver("inv", lambda d: [benign(d)], linalg.inv, 1),
     Operation("det", lambda d: [benign(d, d.size())], linalg.det, ulps=256),
     solver("slogdet", lambda d: [benign(d)], linalg.slogdet, 1),
-    solver(
-        "matrix_exp", lambda d: [benign(d) * d.choice([0, 0.01, 0.3, 1])], taylor_exp
-    ),
+    solver("matrix_exp", lambda d: [benign(d) * d.choice([0, 0.01, 0.3, 1])], taylor_exp),
     solver("cond", draw_cond, linalg.cond),
     solver("lu_factor", lambda d: [oblong(d)], linalg.lu_factor),
     solver(

@@ -31,7 +31,7 @@ concept MultipliesInto = requires(A a) { matmul<T>(a, a); };
 
 DEVICE_TEST("matmul over any strides, batches and dtypes") {
   Draw draw(14);
-  const std::vector<int64_t> sizes{0, 1, 1, 2, 3, 4, 8, 16, 17, 33};
+  const std::vector<int64_t> sizes{0, 1, 1, 2, 3, 4, 8, 16, 17, 33, 48, 49};
   for (int round = 0; round < 360; ++round) {
     const DType dtype = inexact_dtypes[round % inexact_dtypes.size()];
     const auto [a_batch, b_batch] = draw.one_of(batch_pairs);

@@ -8,8 +8,6 @@
 namespace wick::detail::cpu {
 namespace {
 
-constexpr int fewest_rows_for_gemv = 16;
-
 /// Does all but add alpha a b, where BLAS cannot. Returns the beta that is left for BLAS.
 template <class T>
 RealPart<T> start_with_terms(const Products& products, T* result, bool is_for_gemv) {
@@ -67,6 +65,7 @@ void run(const backend::Multiply& job) {
   const Products products(job.a, job.b, job.product, job.terms);
   if (kind_of(dtype) == Kind::Integer) return multiply_integers(products, dtype);
   if (is_tiny(products, dtype)) return multiply_tiny(products, dtype);
+  if (is_small(products, dtype)) return multiply_small(products, dtype);
   for_each_matrix(dtype, products.count, 1.0 * products.rows * products.inner * products.columns,
                   [&]<class T>(Tag<T>, int64_t index) { multiply_by_blas<T>(products, index); });
 }
