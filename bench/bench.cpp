@@ -230,8 +230,9 @@ double time_case(const Case& given) {
 template <Device D>
 double save_case(const Case& given, const std::string& folder) {
   const auto save = [&](const std::string& name, const Inputs<D>& tensors) {
+    const std::string prefix = folder + "/" + name;
     for (size_t index = 0; index < tensors.size(); ++index)
-      save_npy(folder + "/" + name + std::to_string(index) + ".npy", tensors[index]);
+      save_npy(prefix + std::to_string(index) + ".npy", tensors[index]);
     return static_cast<double>(tensors.size());
   };
   const Inputs<D> inputs = make_inputs<D>(given);

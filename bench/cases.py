@@ -353,8 +353,8 @@ def large_solver_cases() -> list[Case]:
 def order_cases(largest: int) -> list[Case]:
     """Square matrices of each order, alone and in batches of about 2^22 entries."""
     orders = [order for power in range(1, 14) for order in (1 << power, (1 << power) + 1) if order <= largest]
-    shapes = [(order, order) for order in orders]
-    shapes += [(min((1 << 22) // order**2, 100000), order, order) for order, _ in shapes if order <= 1024]
+    shapes: list[tuple[int, ...]] = [(order, order) for order in orders]
+    shapes += [(min((1 << 22) // order**2, 100000), order, order) for order in orders if order <= 1024]
     return [
         *(matmul(shape, shape) for shape in shapes),
         *(system("solve", shape, 1) for shape in shapes),

@@ -167,9 +167,10 @@ bool multiply_split(Context& context, const Products& products) {
   };
   for (const Factor factor : {Factor{a, true, products.a.row_major && has_packs(products.a)},
                               Factor{b, false, !products.b.row_major && has_packs(products.b)}}) {
-    for (const auto kernel : {largest_kernel, split_kernel})
+    for (const auto kernel : {largest_kernel, split_kernel}) {
       context.launch(kernel, products.count * factor.split.panels * factor.split.steps, tile_threads, 0, products,
                      factor);
+    }
   }
   auto* const verdict = context.scratch<Verdict>(1);
   context.launch(guard_kernel, 1, guard_threads, 0, products, a, b, verdict);

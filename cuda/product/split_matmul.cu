@@ -112,15 +112,17 @@ __device__ __forceinline__ void store(const SplitProducts& job, Tile tile, const
   const auto for_each_entry = [&](const auto& work) {
 #pragma unroll
     for (int index = 0; index < Accumulator::size; ++index) {
-      if (row_of(index) < products.rows && column_of(index) < products.columns)
+      if (row_of(index) < products.rows && column_of(index) < products.columns) {
         work(results.values[index], matrix + int64_t{row_of(index)} * products.c.leading + column_of(index),
              column_of(index));
+      }
     }
   };
-  if (products.has_terms())
+  if (products.has_terms()) {
     for_each_entry([&](float& result, const float* entry, uint32_t column) {
       result = products.with_terms(result, entry, column);
     });
+  }
   for_each_entry([](float result, float* entry, uint32_t /*column*/) { *entry = result; });
 }
 

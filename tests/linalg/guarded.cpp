@@ -45,8 +45,8 @@ Tensor<double> kahan(int64_t rows, int64_t columns) {
 /// Conditions from 1 to 1 / epsilon, and the well-known hard cases.
 std::vector<Host> hard_cases(int64_t rows, int64_t columns, DType dtype, Generator& generator) {
   std::vector<Host> cases{hilbert(rows, columns), kahan(rows, columns)};
-  for (double condition = 1; condition * epsilon(dtype) < 10; condition *= 10)
-    cases.push_back(with_condition(rows, columns, condition, dtype, generator));
+  for (int digits = 0; std::pow(10, digits) * epsilon(dtype) < 10; ++digits)
+    cases.push_back(with_condition(rows, columns, std::pow(10, digits), dtype, generator));
   const Host random = draws(rows, columns, dtype, generator);
   cases.insert(cases.end(), {random * logspace<double>(-12, 12, columns),
                              random * logspace<double>(-12, 12, rows).unsqueeze(1), random + 100});
@@ -134,7 +134,8 @@ DEVICE_TEST("lstsq is as accurate at any condition, tall, square and wide") {
   Generator generator{103};
   for (const DType dtype : solvable_dtypes) {
     for (const auto& [rows, columns] : shapes) {
-      for (double condition = 1; condition * epsilon(dtype) < 1e-4; condition *= 10) {
+      for (int digits = 0; std::pow(10, digits) * epsilon(dtype) < 1e-4; ++digits) {
+        const double condition = std::pow(10, digits);
         INFO(dtype, rows, " by ", columns, " of condition ", condition);
         const Host a = cast(with_condition(rows, columns, condition, dtype, generator), dtype);
         // It lies in the span of the rows, and so is the shortest solution.

@@ -58,9 +58,10 @@ DEVICE_TEST("einsum of drawn equations is a plain loop") {
         if (shape[-1] != 1 || !sizes.contains(term.back())) sizes[term.back()] = shape[-1];
       }
       Values entries(shape.numel());
-      for (Wide& entry : entries)
+      for (Wide& entry : entries) {
         entry =
             Wide(draw.integer(dtype == DType::Bool ? 0 : -2, 1), dtype == DType::Complex128 ? draw.integer(-1, 1) : 0);
+      }
       mirrors.push_back(mirror<D>(operands.emplace_back(draw.strided(entries, shape, dtype))));
       equation += (operands.size() > 1 ? "," : "") + term;
     }

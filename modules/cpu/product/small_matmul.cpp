@@ -83,9 +83,10 @@ class SmallProduct {
     const int count = products_.columns - column;
     if (products_.has_terms()) {
       totals = hn::Mul(totals, hn::Set(Tag{}, static_cast<T>(products_.alpha)));
-      if (products_.beta != 0)
+      if (products_.beta != 0) {
         totals =
             hn::MulAdd(hn::LoadN(Tag{}, row + column, count), hn::Set(Tag{}, static_cast<T>(products_.beta)), totals);
+      }
       if (products_.bias != nullptr)
         totals = hn::Add(totals, hn::LoadN(Tag{}, reinterpret_cast<const T*>(products_.bias) + column, count));
     }

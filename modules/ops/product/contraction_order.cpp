@@ -94,6 +94,7 @@ std::vector<Contraction> greedy_order(const Costs& costs) {
     LabelSet kept;
   };
   std::vector<Factor> factors;
+  factors.reserve(costs.count());
   for (size_t index = 0; index < costs.count(); ++index)
     factors.push_back({OperandSet{1} << index, costs.kept(OperandSet{1} << index)});
   std::vector<Contraction> steps;

@@ -142,27 +142,27 @@ class Contractor {
 
 }  // namespace
 
-Array einsum(std::string_view text, const Arrays& operands) {
+Array einsum(std::string_view equation, const Arrays& operands) {
   const TraceScope traced(operation);
-  const Equation equation(text, operands.items);
+  const Equation parsed(equation, operands.items);
   DType dtype = DType::Bool;
   for (const Array& operand : operands.items) {
     check_same_device(operation, operands.at(0), operand);
     dtype = promote(dtype, operand.dtype);
   }
-  const Shape shape = equation.shape_of(equation.output);
-  if (std::ranges::count(equation.sizes, 0) > 0) return full(operation, shape, 0, dtype, operands.at(0).device);
+  const Shape shape = parsed.shape_of(parsed.output);
+  if (std::ranges::count(parsed.sizes, 0) > 0) return full(operation, shape, 0, dtype, operands.at(0).device);
   check_shape(operation, shape, dtype);
 
   std::vector<Term> terms;
   LabelSet seen;
-  LabelSet needed = set_of(equation.output);
+  LabelSet needed = set_of(parsed.output);
   for (size_t index = 0; index < operands.size(); ++index) {
-    const LabelSet own = terms.emplace_back(Term::of(operands.at(index), equation.inputs[index])).set();
+    const LabelSet own = terms.emplace_back(Term::of(operands.at(index), parsed.inputs[index])).set();
     needed |= seen & own;
     seen |= own;
   }
-  const Contractor contractor(equation, dtype);
+  const Contractor contractor(parsed, dtype);
   std::map<OperandSet, Term> factors;
   std::vector<LabelSet> labels;
   for (const Term& term : terms) {
@@ -171,12 +171,12 @@ Array einsum(std::string_view text, const Arrays& operands) {
     labels.push_back(factors[own].set());
   }
   // Half types are rounded only at the end.
-  for (const auto& [left, right, kept] : order_contractions(equation, labels)) {
+  for (const auto& [left, right, kept] : order_contractions(parsed, labels)) {
     const DType result = factors.size() == 2 ? dtype : computed_dtype(dtype);
     factors[left | right] =
         contractor.product(factors.extract(left).mapped(), factors.extract(right).mapped(), kept, result);
   }
-  const Array arranged = factors.begin()->second.arranged(equation.output);
+  const Array arranged = factors.begin()->second.arranged(parsed.output);
   if (arranged.dtype == dtype && is_contiguous(arranged) && arranged.memory != operands.at(0).memory)
     return view(arranged, shape);
   Array result = allocate(operation, shape, dtype, arranged.device);
