@@ -4,6 +4,7 @@
 #include <cublasLt.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels.h"
 #include "runtime/libraries.h"
@@ -15,7 +16,7 @@ namespace {
 constexpr int64_t most_strided_calls = 2;
 
 /// What cuBLAS asks of addresses that it cannot look at.
-constexpr size_t listed_alignment = 16;
+constexpr size_t unseen_alignment = 16;
 
 cublasOperation_t form_of(const Products::Operand& factor) { return factor.row_major ? CUBLAS_OP_N : CUBLAS_OP_T; }
 
@@ -34,7 +35,7 @@ class Gemm {
 
   void run() {
     if (products_.bias != nullptr) {
-      if (kind_of(factors_) == Kind::Real && products_.ndim == 1 && run_with_bias()) return;
+      if (suits_epilogue() && run_with_bias()) return;
       start_with_bias(context_, products_, product_);
       beta_ = number_in(product_, 1);
     }
@@ -52,7 +53,7 @@ class Gemm {
         static_cast<int>(std::max_element(products_.sizes, products_.sizes + products_.ndim) - products_.sizes);
     const bool is_aligned =
         std::min({products_.a.alignment(size_of(factors_)), products_.b.alignment(size_of(factors_)),
-                  products_.c.alignment(size_of(product_))}) >= listed_alignment;
+                  products_.c.alignment(size_of(product_))}) >= unseen_alignment;
     is_aligned&& products_.count > most_strided_calls* products_.sizes[longest] ? run_listed(alpha, beta)
                                                                                 : run_along(longest, alpha, beta);
   }
@@ -139,6 +140,11 @@ class Gemm {
     return wanted;
   }
 
+  bool suits_epilogue() const {
+    return kind_of(factors_) == Kind::Real && products_.ndim == 1 && std::in_range<int32_t>(products_.count) &&
+           reinterpret_cast<uintptr_t>(products_.bias) % unseen_alignment == 0;
+  }
+
   /// Returns false, and runs nothing, if cuBLASLt has no kernel for these types and alignments.
   bool run_with_bias() const {
     auto* const handle = reinterpret_cast<cublasLtHandle_t>(handle_);  // which holds one of cuBLASLt's
@@ -151,8 +157,7 @@ class Gemm {
     int found = 0;
     const cublasStatus_t status =
         cublasLtMatmulAlgoGetHeuristic(handle, &matmul, &b, &a, &c, &c, &wanted, 1, &best, &found);
-    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check(status, "choose a kernel");
-    if (found == 0) return false;
+    if (status != CUBLAS_STATUS_SUCCESS || found == 0) return false;
     check(
         cublasLtMatmul(handle, &matmul, &alpha_, products_.b.data, &b, products_.a.data, &a, &beta_, products_.c.data,
                        &c, products_.c.data, &c, &best.algo, context_.scratch(static_cast<int64_t>(best.workspaceSize)),

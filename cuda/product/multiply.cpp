@@ -13,7 +13,7 @@ void run(Context& context, const backend::Multiply& job) {
   if (factors == DType::Int8) return suits_byte_cores(products) ? multiply_bytes(context, products) : job.widened();
   if (kind_of(factors) == Kind::Integer) return multiply_integers(context, products, factors);
   if (is_thin(products)) return multiply_thin(context, products, factors, job.product.dtype);
-  if (factors == DType::Float32 && job.precision == Precision::Full && multiply_split(context, products)) return;
+  if (factors == DType::Float32 && job.precision == Precision::Full && multiply_split(context.gpu(), products)) return;
   multiply_by_cublas(context, products, factors, job.product.dtype, job.precision);
 }
 

@@ -150,18 +150,10 @@ SplitFactor allocate_split(Context& context, const Products& products, int lines
           context.zeros<LineSummary>(products.count * panels * tile_lines), panels, steps};
 }
 
-}  // namespace
-
-bool multiply_split(Context& context, const Products& products) {
-  if (!splitting_pays(context.gpu(), products)) return false;
-  SplitFactor a{};
-  SplitFactor b{};
-  try {
-    a = allocate_split(context, products, products.rows);
-    b = allocate_split(context, products, products.columns);
-  } catch (const OutOfMemory&) {
-    return false;
-  }
+/// All its allocations come before its first write to the product.
+void split_and_multiply(Context& context, const Products& products) {
+  const SplitFactor a = allocate_split(context, products, products.rows);
+  const SplitFactor b = allocate_split(context, products, products.columns);
   const auto has_packs = [](const Products::Operand& operand) {
     return operand.alignment(sizeof(float)) >= sizeof(uint4);
   };
@@ -176,7 +168,19 @@ bool multiply_split(Context& context, const Products& products) {
   context.launch(guard_kernel, 1, guard_threads, 0, products, a, b, verdict);
   multiply_by_sgemm(context, products, &verdict->alpha, &verdict->beta);
   multiply_halves(context, products, a, b, verdict);
-  return true;
+}
+
+}  // namespace
+
+bool multiply_split(const Gpu& gpu, const Products& products) {
+  if (!splitting_pays(gpu, products)) return false;
+  try {
+    Context context(gpu);  // which gives its memory back before the plain product needs it
+    split_and_multiply(context, products);
+    return true;
+  } catch (const OutOfMemory&) {
+    return false;
+  }
 }
 
 }  // namespace wick::detail::cuda

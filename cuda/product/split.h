@@ -51,8 +51,8 @@ struct Verdict {
   bool is_plain;
 };
 
-/// Returns false, and runs nothing, where that would not pay, or if there is no memory for the halves.
-bool multiply_split(Context& context, const Products& products);
+/// Returns false, and leaves the product as it is, where that would not pay, or if there is no memory for the halves.
+bool multiply_split(const Gpu& gpu, const Products& products);
 
 /// For architecture 90. If the verdict is plain, it only adds the bias.
 void multiply_halves(const Context& context, const Products& products, const SplitFactor& a, const SplitFactor& b,

@@ -58,7 +58,7 @@ GPU_TEST("with no memory for a fast method, products and solvers take the plain 
     const MemoryLimit limit(room * mebibyte);
     return work();
   };
-  CHECK(equal(limited(120, [&] { return matmul(a, a); }), plain));
+  for (const int64_t room : {120, 140, 200}) CHECK(equal(limited(room, [&] { return matmul(a, a); }), plain));
   CHECK(amax(abs(matmul(a, limited(230, [&] { return solve(a, b); })) - b)).item() < 0.1);
 }
 

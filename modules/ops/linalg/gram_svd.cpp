@@ -36,7 +36,8 @@ std::optional<SvdArrays> svd_by_gram(std::string_view operation, const Array& a,
       extreme(operation, End::Largest, deferred<fn::Divide>(select(values, -1, 0), select(values, -1, -1)), {}));
   if (!(condition <= largest_condition)) return {};
   const auto rounded = [&](const Expression& x) { return evaluate_as(operation, x, a.dtype); };
-  SvdArrays result{{}, evaluate_as(operation, values, real_dtype(a.dtype)), {}};
+  SvdArrays result;
+  result.s = evaluate_as(operation, values, real_dtype(a.dtype));
   if (bases == Bases::None) return result;
 
   const Array v = flip(ascending, -1);

@@ -53,7 +53,9 @@ std::optional<Array> substitute_in_place(std::string_view operation, std::initia
 
 Array substitute_in_columns(std::string_view operation, const Array& t, Part part, const Systems& systems,
                             StatusCheck& checker) {
-  if (const auto x = checker.checks() ? substitute_in_place(operation, {{t, part}}, systems) : std::nullopt) return *x;
+  if (checker.checks()) {
+    if (const auto x = substitute_in_place(operation, {{t, part}}, systems)) return *x;
+  }
   const DType dtype = systems.dtype();
   const Array part_of_t = checker.require_finite(copy_triangle(operation, t, part, dtype), MatrixStatus::NonFiniteA);
   const Array finite_b = checker.require_finite(systems.b(), MatrixStatus::NonFiniteB);
