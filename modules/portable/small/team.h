@@ -32,12 +32,8 @@ struct SingleThread {
   }
 };
 
-/// Above this order no thread works alone.
-#ifdef __CUDACC__
+/// Above this order no thread works alone, and on the CPU LAPACK's vector code repays its overhead.
 inline constexpr int largest_single_thread_order = 12;
-#else
-inline constexpr int largest_single_thread_order = 40;
-#endif
 
 /// A row-major matrix in scratch memory. A vector is one row.
 template <class T>
