@@ -1,4 +1,5 @@
-// wick's side of bench/run. The argument is the device.
+// wick's side of bench/run. The first argument is the device. With a folder as the second, each case is not timed, but
+// leaves its inputs and results there.
 #include <limits>
 #include <map>
 
@@ -8,6 +9,7 @@ import wick;
 using namespace wick;
 
 #include "clustering.h"
+#include "matrices.h"
 #include "normals.h"
 #include "sampling.h"
 
@@ -129,15 +131,6 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"searchsorted", [](X x) { return searchsorted(x[0], x[1]); }},
       {"sorted", [](X x) { return sorted(x[0]); }},
       {"argsort", [](X x) { return argsort(x[0]); }},
-      {"matmul", [](X x) { return matmul(x[0], x[1]); }},
-      {"solve", [](X x) { return solve(x[0], x[1]); }},
-      {"lstsq", [](X x) { return lstsq(x[0], x[1]); }},
-      {"inv", [](X x) { return inv(x[0]); }},
-      {"det", [](X x) { return det(x[0]); }},
-      {"cholesky", [](X x) { return cholesky(x[0]); }},
-      {"qr", [](X x) { return qr(x[0]); }},
-      {"svd", [](X x) { return svd(x[0]); }},
-      {"eigh", [](X x) { return eigh(x[0]); }},
   };
 }
 
@@ -183,6 +176,9 @@ Tensor<float, D> shape_values(const Tensor<float, D>& normal, const std::string&
   if (kind == "symmetric") return normal + normal.transpose(-2, -1);
   if (kind == "positive")
     return normal + normal.transpose(-2, -1) + eye<float>(normal.size(-1), D{}) * (normal.size(-1) + 20);
+  if (kind == "lower") return tril(normal) + eye<float>(normal.size(-1), D{}) * (normal.size(-1) + 20);
+  if (kind == "small") return normal / normal.size(-1);
+  if (kind == "relu") return maximum(normal, 0);
   if (kind == "wide") return normal * (1 << 28);
   if (kind == "rising") return sorted(normal);
   if (kind == "falling") return -sorted(normal);
@@ -205,7 +201,7 @@ AnyTensor<D> make_input(const std::string& description) {
 }
 
 template <Device D>
-double time_case(const Case& given) {
+Inputs<D> make_inputs(const Case& given) {
   Inputs<D> inputs;
   for (const std::string& description : given.inputs) inputs.push_back(make_input<D>(description));
   if (given.operation == "ragged") {
@@ -216,17 +212,46 @@ double time_case(const Case& given) {
     const auto is_singular = (slogdet(inputs[0]).sign == 0).unsqueeze(-1).unsqueeze(-1);
     inputs[0].assign(where(is_singular, eye<float>(inputs[0].size(-1), D{}), inputs[0]));
   }
+  return inputs;
+}
+
+template <Device D>
+double time_case(const Case& given) {
+  const Inputs<D> inputs = make_inputs<D>(given);
   const auto wait = [] { D{}.synchronize(); };
   if (given.operation.starts_with("job")) return median_milliseconds(job<D>(given, inputs), wait);
   if (given.operation.starts_with("sparse")) return median_milliseconds(sparse_operation<D>(given, inputs), wait);
-  const auto operation = operations<D>(given.parameter).at(given.operation);
-  return median_milliseconds([&] { operation(inputs); }, wait);
+  auto all = operations<D>(given.parameter);
+  for (const auto& [name, operation] : matrix_operations<D>()) all.emplace(name, operation);
+  return median_milliseconds([&, operation = all.at(given.operation)] { operation(inputs); }, wait);
+}
+
+/// Returns the number of results.
+template <Device D>
+double save_case(const Case& given, const std::string& folder) {
+  const auto save = [&](const std::string& name, const Inputs<D>& tensors) {
+    const std::string prefix = folder + "/" + name;
+    for (size_t index = 0; index < tensors.size(); ++index)
+      save_npy(prefix + std::to_string(index) + ".npy", tensors[index]);
+    return static_cast<double>(tensors.size());
+  };
+  const Inputs<D> inputs = make_inputs<D>(given);
+  save("input", inputs);
+  return save("result", matrix_operations<D>().at(given.operation)(inputs));
+}
+
+template <Device D>
+void serve_on(const std::vector<std::string>& arguments) {
+  serve([&](const Case& given) {
+    return arguments.size() > 1 ? save_case<D>(given, arguments[1]) : time_case<D>(given);
+  });
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  serve(argc == 2 && std::string(argv[1]) == "cuda" ? time_case<Cuda> : time_case<Cpu>);
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  (!arguments.empty() && arguments[0] == "cuda" ? serve_on<Cuda> : serve_on<Cpu>)(arguments);
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

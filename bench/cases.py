@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-ITEM_BYTES = {"uint8": 1, "float16": 2, "bfloat16": 2, "int32": 4, "float32": 4, "int64": 8, "float64": 8}
+ITEM_BYTES = {"int8": 1, "uint8": 1, "float16": 2, "bfloat16": 2, "int32": 4, "float32": 4, "int64": 8, "float64": 8}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ class Case:
             factor = "".join(f" by {given.sizes}" for given in self.inputs[2:])
             return f"{self.operation} {self.parameter}x{self.parameter} with {first.shape[1]}{factor}"
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
-        values = [] if first.values in ("normal", "uniform", "symmetric", "positive") else [first.values]
+        values = (
+            [] if first.values in ("normal", "uniform", "symmetric", "positive", "lower", "small") else [first.values]
+        )
         if len(self.inputs) > 3:
             values.append(f"in {len(self.inputs)} parts")
         return " ".join([operation, first.dtype, *shapes, *values])
@@ -79,12 +81,29 @@ def select(operation: str, given: Input, k: int = 0) -> Case:
 
 def system(operation: str, a: tuple[int, ...], columns: int, dtype: str = "float32") -> Case:
     b = Input((*a[:-1], columns), dtype)
-    return Case(operation, (Input(a, dtype), b), b.bytes // a[-2] * a[-1])
+    return Case(
+        operation,
+        (Input(a, dtype, "lower" if operation == "cholesky_solve" else "normal"), b),
+        b.bytes // a[-2] * a[-1],
+    )
 
 
 def factor(operation: str, shape: tuple[int, ...], dtype: str = "float32") -> Case:
-    matrices = Input(shape, dtype, {"eigh": "symmetric", "cholesky": "positive"}.get(operation, "normal"))
-    return Case(operation, (matrices,), matrices.bytes * {"det": 0, "qr": 2, "svd": 2}.get(operation, 1))
+    values = {"eigh": "symmetric", "cholesky": "positive", "matrix_exp": "small"}.get(operation, "normal")
+    matrices = Input(shape, dtype, values)
+    results = {"det": 0, "cond": 0, "qr": 2, "svd": 2, "eig": 2}.get(operation, 1)
+    return Case(operation, (matrices,), matrices.bytes * results)
+
+
+def product(
+    operation: str, result: int, *shapes: tuple[int, ...], dtype: str = "float32", values: str = "normal"
+) -> Case:
+    """`result` counts the entries."""
+    return Case(operation, tuple(Input(shape, dtype, values) for shape in shapes), result * ITEM_BYTES[dtype])
+
+
+def matmul(a: tuple[int, ...], b: tuple[int, ...], dtype: str = "float32", values: str = "normal") -> Case:
+    return product("matmul", math.prod(a[:-1]) * b[-1], a, b, dtype=dtype, values=values)
 
 
 def copy_case(device: str) -> Case:
@@ -288,15 +307,68 @@ def cliff_cases() -> list[Case]:
     ]
 
 
+def product_cases() -> list[Case]:
+    square, heads = (4096, 4096), (8, 512, 16, 64)
+    scores = 8 * 16 * 512 * 512
+    return [
+        *(matmul((order, order), (order, order)) for order in (1024, 1500, 2048, 3001, 4096, 8192)),
+        matmul((16384, 768), (768, 3072)),
+        matmul((300, 50000), (50000, 700)),
+        matmul((64, 512, 1024), (64, 1024, 512)),
+        matmul(square, square, values="relu"),
+        matmul(square, square, "float16"),
+        *(matmul(shape, shape) for shape in ((1000000, 3, 3), (200000, 12, 12), (50000, 17, 17))),
+        *(matmul((rows, inner), (inner, columns)) for rows, inner, columns in ((20000000, 3, 3), (2000000, 40, 5))),
+        product("permuted_scores", scores, heads, heads, dtype="float16"),
+        product("einsum_scores", scores, heads, heads, dtype="float16"),
+        product("matmul_transposed", scores, (8, 4, 4, 512, 64), (8, 4, 1, 512, 64), dtype="float16"),
+        *(
+            product("addmm", 16384 * 4096, (16384, 1024), (1024, 4096), (4096,), dtype=dtype)
+            for dtype in ("float16", "float32")
+        ),
+        product("linear", 16384 * 2304, (32, 512, 768), (2304, 768), (2304,), dtype="float16"),
+        product("matmul_to_int32", 4 * 4096 * 4096, square, square, dtype="int8", values="uniform"),
+        product("matmul_to_float", 2 * 4096 * 4096, square, square, dtype="float16"),
+        product("einsum_chain", 4096 * 8, square, square, (4096, 8)),
+        product("matvec", 4000000 * 4, (4000000, 4, 4), (4000000, 4)),
+        product("vecdot", 1 << 19, *[(1 << 19, 96)] * 2),
+    ]
+
+
+def large_solver_cases() -> list[Case]:
+    dtypes = ("float32", "float64")
+    return [
+        *(system("solve", (order, order), 16, dtype) for dtype in dtypes for order in (2999, 4096)),
+        *(factor("inv", (order, order)) for order in (2999, 4096)),
+        *(factor("qr", shape) for shape in ((2999, 2999), (4096, 4096), (200000, 200), (70001, 333))),
+        *(factor("svd", shape) for shape in ((1777, 1777), (4096, 4096), (200000, 200), (333, 70001))),
+        factor("svd", (4096, 4096), "float64"),
+        *(system("lstsq", shape, 1) for shape in ((3000, 3000), (500, 4000), (2000, 100, 20), (7001, 1333))),
+        system("cholesky_solve", (3000, 3000), 1),
+        *(factor("eig", shape) for shape in ((2000, 4, 4), (500, 19, 19))),
+        *(factor(operation, shape) for operation in ("matrix_exp", "cond") for shape in ((20000, 6, 6), (1024, 1024))),
+    ]
+
+
+def order_cases(largest: int) -> list[Case]:
+    """Square matrices of each order, alone and in batches of about 2^22 entries."""
+    orders = [order for power in range(1, 14) for order in (1 << power, (1 << power) + 1) if order <= largest]
+    shapes: list[tuple[int, ...]] = [(order, order) for order in orders]
+    shapes += [(min((1 << 22) // order**2, 100000), order, order) for order in orders if order <= 1024]
+    return [
+        *(matmul(shape, shape) for shape in shapes),
+        *(system("solve", shape, 1) for shape in shapes),
+        *(factor(operation, shape) for operation in ("inv", "cholesky", "qr", "eigh", "svd") for shape in shapes),
+    ]
+
+
 def linear_algebra_cases() -> list[Case]:
     small = ((100000, 3, 3), (100000, 8, 8), (16384, 32, 32))
     middle = ((1024, 33, 33), (256, 64, 64), (256, 128, 128), (64, 256, 256))
     dtypes = ("float32", "float64")
     return [
-        *(pointwise("matmul", (4096, 4096), (4096, 4096), dtype=dtype) for dtype in ("float32", "float16")),
         *(system("solve", shape, 1, dtype) for dtype in dtypes for shape in small),
         *(system("solve", shape, 1) for shape in ((16384, 16, 16), *middle)),
-        *(system("solve", (4096, 4096), 16, dtype) for dtype in dtypes),
         *(system("lstsq", (262144, 128), 1, dtype) for dtype in dtypes),
         system("lstsq", (10000, 20, 3), 1),
         *(factor("eigh", shape, dtype) for dtype in dtypes for shape in small),
@@ -342,7 +414,9 @@ def gpu_cases() -> list[Case]:
         *fusion_cases(8192),
         *moving_cases(8192),
         *ordering_cases(),
+        *product_cases(),
         *linear_algebra_cases(),
+        *large_solver_cases(),
         *sparse_cases(1 << 24),
         *job_cases(32768, 1 << 18),
     ]
@@ -360,7 +434,18 @@ def cpu_cases() -> list[Case]:
         select("median", rows(8192, total)),
         # The short case comes first, as BLAS's threads go on spinning after a large one.
         *(system("solve", shape, 1, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
-        pointwise("matmul", (1024, 1024), (1024, 1024)),
+        *(matmul(shape, shape) for shape in ((1000000, 3, 3), (50000, 12, 12), (1024, 1024))),
+        matmul((4000000, 3), (3, 3)),
+        product("linear", 2048 * 768, (2048, 256), (768, 256), (768,)),
+        product("einsum_scores", 4 * 8 * 256 * 256, *[(4, 256, 8, 64)] * 2),
+        product("einsum_chain", 1024 * 8, (1024, 1024), (1024, 1024), (1024, 8)),
+        product("matvec", 1000000 * 4, (1000000, 4, 4), (1000000, 4)),
+        product("vecdot", 1 << 17, *[(1 << 17, 96)] * 2),
+        *(system("lstsq", shape, 1) for shape in ((1000, 1000), (200, 2000))),
+        system("cholesky_solve", (2000, 2000), 1),
+        *(factor(operation, shape) for operation in ("qr", "svd") for shape in ((1000, 1000), (50000, 100))),
+        factor("eig", (2000, 4, 4)),
+        *(factor(operation, shape) for operation in ("matrix_exp", "cond") for shape in ((20000, 6, 6), (512, 512))),
         system("lstsq", (16384, 128), 1, "float64"),
         *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
         factor("qr", (262144, 8), "float64"),

@@ -93,6 +93,15 @@ class Peer:
         indices = self.xp.argpartition(x, -k, axis).take(self.xp.arange(-k, 0), axis)
         return self.xp.take_along_axis(x, indices, axis), indices
 
+    def einsum(self, equation: str, *operands: Any) -> Any:
+        return self.xp.einsum(equation, *operands, optimize=True)
+
+    def from_numpy(self, x: Any) -> Any:
+        return self.xp.asarray(x)
+
+    def to_numpy(self, x: Any) -> Any:
+        return x
+
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return function
 
@@ -192,13 +201,23 @@ class Peer:
             "sorted": self.sorted,
             "argsort": lambda a: self.argsort(a, -1),
             "matmul": lambda a, b: a @ b,
+            "matmul_transposed": lambda a, b: a @ b.swapaxes(-2, -1),
+            "permuted_scores": lambda a, b: a.swapaxes(1, 2) @ xp.moveaxis(b, 1, 3),
+            "addmm": lambda a, b, bias: a @ b + bias,
+            "linear": lambda x, weight, bias: x @ weight.T + bias,
+            "einsum_chain": lambda *factors: self.einsum("ij,jk,kl->il", *factors),
+            "einsum_scores": lambda a, b: self.einsum("bqhd,bkhd->bhqk", a, b),
+            "matvec": lambda a, v: (a @ v[..., None])[..., 0],
+            "vecdot": lambda a, b: (a * b).sum(-1),
             "solve": lambda a, b: xp.linalg.solve(a, b),
-            "lstsq": lambda a, b: xp.linalg.lstsq(a, b, rcond=None),
+            "lstsq": lambda a, b: xp.linalg.lstsq(a, b, rcond=None)[0],
+            "cond": lambda a: xp.linalg.cond(a),
+            "eig": lambda a: xp.linalg.eig(a),
             "inv": lambda a: xp.linalg.inv(a),
             "det": lambda a: xp.linalg.det(a),
             "cholesky": lambda a: xp.linalg.cholesky(a),
             "qr": lambda a: xp.linalg.qr(a),
-            "svd": lambda a: xp.linalg.svd(a),
+            "svd": lambda a: xp.linalg.svd(a, full_matrices=False),
             "eigh": lambda a: xp.linalg.eigh(a),
         }
 
@@ -209,6 +228,9 @@ class Peer:
             "normal": lambda: normal,
             "symmetric": lambda: normal + normal.swapaxes(-2, -1),
             "positive": lambda: normal + normal.swapaxes(-2, -1) + self.identity(order) * (order + 20),
+            "lower": lambda: xp.tril(normal) + self.identity(order) * (order + 20),
+            "small": lambda: normal / order,
+            "relu": lambda: normal * (normal > 0),
             "wide": lambda: normal * (1 << 28),
             "rising": lambda: self.sorted(normal),
             "falling": lambda: -self.sorted(normal),
@@ -236,10 +258,26 @@ class Peer:
         function = self.prepare(operation)
         return measure(lambda: function(*inputs), self.wait)
 
+    def results(self, case: Case, inputs: list[Any]) -> list[Any]:
+        """From NumPy's arrays, and as those."""
+        found = self.prepare(self.operations(case.parameter)[case.operation])(*map(self.from_numpy, inputs))
+        return [self.to_numpy(x) for x in (found if isinstance(found, tuple) else [found])]
+
 
 class CuPy(Peer):
     module = "cupy"
     devices = ("cuda",)
+
+    def to_numpy(self, x: Any) -> Any:
+        return x.get()
+
+    def operations(self, k: int) -> Operations:
+        linalg = importlib.import_module("cupyx.scipy.linalg")
+
+        def cholesky_solve(lower: Any, b: Any) -> Any:
+            return linalg.solve_triangular(lower, linalg.solve_triangular(lower, b, lower=True), trans=1, lower=True)
+
+        return super().operations(k) | {"cholesky_solve": cholesky_solve, "matrix_exp": lambda a: linalg.expm(a)}
 
     def wait(self, result: Any) -> None:
         self.xp.cuda.Device().synchronize()
@@ -274,9 +312,18 @@ class Jax(Peer):
     def topk(self, x: Any, k: int, axis: int) -> Any:
         return self.jax.lax.top_k(x.swapaxes(axis, -1), k)
 
+    def to_numpy(self, x: Any) -> Any:
+        return self.jax.device_get(x)
+
     def operations(self, k: int) -> Operations:
-        """Under jit, the draws would be constants."""
-        return {name: call for name, call in super().operations(k).items() if name not in ("rand", "randn")}
+        linalg = importlib.import_module("jax.scipy.linalg")
+        # Under jit, the draws would be constants.
+        return {name: call for name, call in super().operations(k).items() if name not in ("rand", "randn")} | {
+            "matmul_to_int32": lambda a, b: self.xp.matmul(a, b.T, preferred_element_type="int32"),
+            "matmul_to_float": lambda a, b: self.xp.matmul(a, b, preferred_element_type="float32"),
+            "cholesky_solve": lambda lower, b: linalg.cho_solve((lower, True), b),
+            "matrix_exp": linalg.expm,
+        }
 
     def prepare(self, function: Callable[..., Any]) -> Callable[..., Any]:
         compiled: Callable[..., Any] = self.jax.jit(function)
@@ -326,6 +373,15 @@ class Torch(Peer):
     def topk(self, x: Any, k: int, axis: int) -> Any:
         return x.topk(k, axis)
 
+    def einsum(self, equation: str, *operands: Any) -> Any:
+        return self.xp.einsum(equation, *operands)
+
+    def from_numpy(self, x: Any) -> Any:
+        return self.xp.asarray(x, device=self.device)
+
+    def to_numpy(self, x: Any) -> Any:
+        return x.numpy(force=True)
+
     def wait(self, result: Any) -> None:
         if self.device == "cuda":
             self.xp.cuda.synchronize()
@@ -350,6 +406,13 @@ class Torch(Peer):
             "mode": lambda a: a.mode(),
             "logsumexp_last": lambda a: a.logsumexp(-1),
             "index_select": lambda a, index: a.index_select(0, index),
+            "matmul_to_int32": lambda a, b: self.xp._int_mm(a, b.T),
+            "matmul_to_float": lambda a, b: self.xp.mm(a, b, out_dtype=self.xp.float32),
+            "addmm": lambda a, b, bias: bias.addmm(a, b),
+            "linear": lambda x, weight, bias: functional.linear(x, weight, bias),
+            "vecdot": lambda a, b: self.xp.linalg.vecdot(a, b),
+            "cholesky_solve": lambda lower, b: b.cholesky_solve(lower),
+            "matrix_exp": lambda a: a.matrix_exp(),
             "index_add": index_add,
             "index_add_any_order": index_add,
         }

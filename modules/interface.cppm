@@ -26,6 +26,7 @@ module;
 
 #include "backend/function_id.h"
 #include "backend/kernel.h"
+#include "backend/precision.h"
 #include "backend/reduce.h"
 #include "backend/sparse.h"
 #include "core/array.h"
@@ -73,6 +74,7 @@ export module wick:interface;
 #include "ops/product/products.inc"
 #include "ops/linalg/solvers.inc"
 #include "ops/linalg/decompositions.inc"
+#include "ops/linalg/functions.inc"
 #include "ops/sparse/coo.inc"
 #include "ops/sparse/arithmetic.inc"
 #include "ops/sparse/csr.inc"

@@ -42,6 +42,24 @@ void cholesky_by_panels(Context& context, const Matrices& a, int32_t* status) {
   }
 }
 
+/// With no `pivots`, it swaps no rows.
+void lu_by_cusolver(Context& context, const Array& matrices, int64_t* pivots) {
+  const Matrices a(matrices);
+  cusolverDnHandle_t handle = solver_handle(context);
+  const cudaDataType type = data_type(matrices.dtype);
+  const Workspace work(context, "getrf", [&](size_t* device, size_t* host) {
+    return cusolverDnXgetrf_bufferSize(handle, nullptr, a.rows, a.columns, type, a.data, a.leading, type, device, host);
+  });
+  int* first_zero = context.scratch<int>(1);
+  for (int64_t index = 0; index < a.count; ++index) {
+    check(cusolverDnXgetrf(handle, nullptr, a.rows, a.columns, type,
+                           a.data + index * a.batch_stride * matrices.element_size(), a.leading,
+                           pivots + index * std::min(a.rows, a.columns), type, work.device(), work.device_bytes(),
+                           work.host(), work.host_bytes(), first_zero),
+          "getrf");
+  }
+}
+
 }  // namespace
 
 template <>
@@ -50,22 +68,15 @@ void run(Context& context, const backend::Lu& job) {
   const Matrices a(matrices);
   visit_dtype(BlasElements{}, matrices.dtype, [&]<class T>(Tag<T>) {
     if (fits_panels<T>(a)) return lu_by_panels<T>(context, a, pivots.as<int32_t>());
-    cusolverDnHandle_t handle = solver_handle(context);
-    const cudaDataType type = data_type(matrices.dtype);
-    const Workspace work(context, "getrf", [&](size_t* device, size_t* host) {
-      return cusolverDnXgetrf_bufferSize(handle, nullptr, a.rows, a.columns, type, a.data, a.leading, type, device,
-                                         host);
-    });
-    int* first_zero = context.scratch<int>(1);
     auto* wide_pivots = context.scratch<int64_t>(pivots.numel());
-    for (int64_t index = 0; index < a.count; ++index) {
-      check(cusolverDnXgetrf(handle, nullptr, a.rows, a.columns, type, a.at<T>(index), a.leading,
-                             wide_pivots + index * pivots.shape[1], type, work.device(), work.device_bytes(),
-                             work.host(), work.host_bytes(), first_zero),
-            "getrf");
-    }
+    lu_by_cusolver(context, matrices, wide_pivots);
     narrow_pivots(context, wide_pivots, pivots.as<int32_t>(), pivots.numel());
   });
+}
+
+template <>
+void run(Context& context, const backend::LuWithoutPivoting& job) {
+  lu_by_cusolver(context, job.a, nullptr);
 }
 
 template <>

@@ -23,6 +23,7 @@ int64_t largest_order_for_block(const Gpu& gpu, const SmallProblem& problem) {
   if (is_lu(problem.routine)) return 128;
   if (problem.routine == Routine::Cholesky) return 160;
   if (problem.routine == Routine::Eigh) return problem.count < gpu.multiprocessors ? 40 : 112;
+  if (problem.routine == Routine::Heads) return 64;
   // cuSOLVER takes the other routines' matrices one at a time, so each further one favours blocks.
   return std::min<int64_t>(16 + 48 * problem.count, largest_order);
 }
@@ -47,7 +48,8 @@ std::optional<LaunchConfig> choose_config(const Gpu& gpu, const SmallProblem& pr
   }
   // cuSOLVER has no batched SVD at these sizes, so a block is faster even with its scratch in the L2 cache.
   if (!fits && (problem.routine != Routine::Svd || problem.rows > largest_order)) return {};
-  const bool shares_columns = is_lu(problem.routine) || problem.routine == Routine::Svd;
+  const bool shares_columns =
+      is_lu(problem.routine) || problem.routine == Routine::Svd || problem.routine == Routine::Heads;
   const int threads = std::bit_ceil<unsigned>(order) * (shares_columns ? std::max(order / warp_threads, 2) : 1);
   return LaunchConfig{TeamKind::Block,
                       std::clamp<int>(std::bit_floor<unsigned>(threads), warp_threads, most_team_threads), fits};

@@ -107,4 +107,28 @@ void run(Context& context, const backend::Svd& job) {
   if (left != nullptr) orthonormalise();
 }
 
+template <>
+void run(Context& context, const backend::PolarSvd& job) {
+  const auto& [matrices, values, u, v, status] = job;
+  const Matrices a(matrices);
+  cusolverDnHandle_t handle = solver_handle(context);
+  const cudaDataType type = data_type(matrices.dtype);
+  const cudaDataType real = data_type(values.dtype);
+  const int is_thin = u.shape[-1] == a.columns ? 1 : 0;
+  const Workspace work(context, "gesvdp", [&](size_t* device, size_t* host) {
+    return cusolverDnXgesvdp_bufferSize(handle, nullptr, CUSOLVER_EIG_MODE_VECTOR, is_thin, a.rows, a.columns, type,
+                                        a.data, a.leading, real, values.data, type, u.data, a.rows, type, v.data,
+                                        a.columns, type, device, host);
+  });
+  for (int64_t index = 0; index < a.count; ++index) {
+    double perturbation = 0;
+    check(
+        cusolverDnXgesvdp(handle, nullptr, CUSOLVER_EIG_MODE_VECTOR, is_thin, a.rows, a.columns, type,
+                          part_of(&matrices, a, index), a.leading, real, part_of(&values, a, index), type,
+                          part_of(&u, a, index), a.rows, type, part_of(&v, a, index), a.columns, type, work.device(),
+                          work.device_bytes(), work.host(), work.host_bytes(), status.as<int>() + index, &perturbation),
+        "gesvdp");
+  }
+}
+
 }  // namespace wick::detail::cuda

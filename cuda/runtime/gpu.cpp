@@ -86,6 +86,10 @@ Gpu* open_gpu(int index) {
   gpu->largest_grid = std::to_array(properties.maxGridSize);
   gpu->largest_block = std::to_array(properties.maxThreadsDim);
   gpu->total_memory = properties.totalGlobalMem;
+  int floats_for_double = 0;
+  check(cudaDeviceGetAttribute(&floats_for_double, cudaDevAttrSingleToDoublePrecisionPerfRatio, index),
+        "read a GPU's properties");
+  gpu->has_fast_doubles = floats_for_double <= 4;
   gpu->can_pin_own_pages = properties.hostRegisterSupported != 0 && properties.canUseHostPointerForRegisteredMem != 0;
   gpu->pool = properties.memoryPoolsSupported != 0 ? create_pool(index) : nullptr;
   gpu->usage = std::make_shared<GpuUsage>();

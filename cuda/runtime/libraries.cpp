@@ -9,9 +9,6 @@
 namespace wick::detail::cuda {
 namespace {
 
-/// What cuBLAS asks for on Hopper. Taking it from our allocator ties it to the stream, so results repeat.
-constexpr int64_t blas_workspace_bytes = int64_t{32} << 20;
-
 /// Lends a GPU's handles of one library, each to one call at a time. None is ever destroyed: that would ruin the
 /// captures of other threads. There are as many as have been in use at once.
 template <class Handle>
@@ -90,6 +87,7 @@ void check(cusparseStatus_t status, const char* routine) {
 cublasHandle_t blas_handle(Context& context) {
   cublasHandle_t handle = HandlePool<cublasHandle_t>::lend(context, cublasCreate);
   check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "set-up");
+  check(cublasSetPointerMode(handle, CUBLAS_POINTER_MODE_HOST), "set-up");
   check(cublasSetStream(handle, context.stream()), "set-up");  // this discards the workspace
   check(cublasSetWorkspace(handle, context.scratch(blas_workspace_bytes), blas_workspace_bytes), "set-up");
   return handle;
@@ -109,6 +107,7 @@ cusparseHandle_t sparse_handle(Context& context) {
 }
 
 cudaDataType data_type(DType dtype) {
+  if (kind_of(dtype) == Kind::Integer) return dtype == DType::Int8 ? CUDA_R_8I : CUDA_R_32I;
   constexpr std::array from_half_on{CUDA_R_16F, CUDA_R_16BF, CUDA_R_32F, CUDA_R_64F, CUDA_C_32F, CUDA_C_64F};
   return from_half_on.at(static_cast<size_t>(dtype) - static_cast<size_t>(DType::Float16));
 }

@@ -15,6 +15,9 @@ void check(cublasStatus_t status, const char* routine);
 void check(cusolverStatus_t status, const char* routine);
 void check(cusparseStatus_t status, const char* routine);
 
+/// What cuBLAS asks for on Hopper. Taking it from our allocator ties it to the stream, so results repeat.
+inline constexpr int64_t blas_workspace_bytes = int64_t{32} << 20;
+
 cublasHandle_t blas_handle(Context& context);
 cusolverDnHandle_t solver_handle(Context& context);
 cusparseHandle_t sparse_handle(Context& context);
@@ -23,14 +26,16 @@ cudaDataType data_type(DType dtype);
 
 /// Only the pedantic type keeps NVIDIA_TF32_OVERRIDE from turning floats into TF32.
 inline cublasComputeType_t compute_type(DType factors) {
+  if (factors == DType::Int8) return CUBLAS_COMPUTE_32I;
   if (is_short_real(factors)) return CUBLAS_COMPUTE_32F;
   return real_dtype(factors) == DType::Float64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F_PEDANTIC;
 }
 
 /// In the type that the libraries compute `dtype` in. A complex one starts with the real one.
-inline Constant one_in(DType dtype) {
-  return real_dtype(dtype) == DType::Float64 ? Constant::of(ComplexOf<double>{1, 0})
-                                             : Constant::of(ComplexOf<float>{1, 0});
+inline Constant number_in(DType dtype, double value) {
+  if (dtype == DType::Int32) return Constant::of(static_cast<int32_t>(value));
+  return real_dtype(dtype) == DType::Float64 ? Constant::of(ComplexOf<double>{value, 0})
+                                             : Constant::of(ComplexOf<float>{static_cast<float>(value), 0});
 }
 
 /// The libraries' name for T.

@@ -34,7 +34,7 @@ void run(Context& context, const backend::MultiplySparse& job) {
   const cusparseIndexType_t index = a.starts.dtype == DType::Int32 ? CUSPARSE_INDEX_32I : CUSPARSE_INDEX_64I;
   const auto left = describe(cusparseCreateConstCsr, a.shape[0], a.shape[1], a.values.numel(), a.starts.data,
                              a.columns.data, a.values.data, index, index, CUSPARSE_INDEX_BASE_ZERO, type);
-  const Constant one = one_in(b.dtype);
+  const Constant one = number_in(b.dtype, 1);
   const Constant zero{};
   const auto call = [&](auto size_buffer, auto multiply, auto... arguments) {
     size_t bytes = 0;

@@ -21,10 +21,35 @@ struct SolveSmall {
   Decomposition decomposition;
 };
 
+/// From this many rows for each column on, only R goes to the vendors' SVD, whose workspace would outgrow an int.
+inline constexpr int64_t very_tall_ratio = 8;
+
+/// A whole operation on matrices that are not small, by either decomposition, or by the second after the first.
+struct SolveLarge {
+  struct Sizes {
+    int64_t count;
+    int64_t rows;
+    int64_t columns;
+    DType dtype;
+  };
+
+  Routine routine;
+  Sizes sizes;
+  /// In double precision. It returns false if its guard refuses the matrices. For LU it takes only one, on a GPU. The
+  /// SVD of doubles that are not very tall needs a GPU too.
+  FunctionRef<bool()> by_products;
+  Decomposition stable;
+};
+
 /// Overwrites a with its factors. After a pivot that is zero or subnormal, they may be anything.
 struct Lu {
   const Array& a;
   const Array& pivots;  ///< LAPACK's, in int32
+};
+
+/// As `Lu`, for one square matrix, with no row swaps. Only GPUs gain by that, and have it.
+struct LuWithoutPivoting {
+  const Array& a;
 };
 
 /// For each row of square LU factors, the row of the matrix that it came from. Both have the shape [batch, order].
@@ -79,6 +104,15 @@ struct Svd {
   const Array* vh;
   const Array& status;
   FunctionRef<void()> orthonormalise;  ///< for a method whose bases have errors above the order times epsilon
+};
+
+/// As `Svd`, with both bases, by way of the polar decomposition. It may be inaccurate. Only GPUs have it.
+struct PolarSvd {
+  const Array& a;
+  const Array& values;
+  const Array& u;
+  const Array& v;  ///< not its adjoint
+  const Array& status;
 };
 
 }  // namespace wick::detail::backend

@@ -1,18 +1,22 @@
 // The primitive of matrix products.
 #pragma once
 
-#include "portable/matrix.h"
+#include "portable/product.h"
+#include "precision.h"
 #include "primitive.h"
 
 namespace wick::detail::backend {
 
-/// product = a b, for arrays of shape [batch, rows, columns] and of an Inexact type, int32 or int64. The factors have
-/// any `blas_layout` and any batch stride from 0 up. The product is contiguous, and for half types may be of floats.
+/// product = alpha a b + beta product + bias, for an Inexact type, or with the default terms for int8, int32 or int64.
+/// All three have the same batch dimensions, with any strides from 0 up, and a `blas_layout`. The product's rows are
+/// contiguous, and it is of int32 for int8, and may be of floats for half types.
 struct Multiply {
   const Array& a;
   const Array& b;
   const Array& product;
-  Decomposition in_float;  ///< for half types: converts the factors first
+  ProductTerms terms;
+  Precision precision;
+  Decomposition widened;  ///< for int8 and half types: converts the operands first
 };
 
 }  // namespace wick::detail::backend

@@ -142,6 +142,12 @@ class TensorBase {
     return Self(detail::transpose(array(), dim0, dim1));
   }
 
+  /// A view with each matrix transposed: the last two dimensions are swapped.
+  [[nodiscard]] Self mT() const {  // NOLINT(readability-identifier-naming): as in NumPy and PyTorch
+    check_has_matrices("mT", array());
+    return transpose(-2, -1);
+  }
+
   /// A view without the dimensions of size 1.
   [[nodiscard]] Self squeeze() const { return Self(detail::squeeze(array())); }
 

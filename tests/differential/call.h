@@ -16,7 +16,8 @@ template <Device D>
 class Call {
  public:
   using Tensors = std::vector<AnyTensor<D>>;
-  using Argument = std::variant<std::monostate, bool, int64_t, double, std::complex<double>, Shape, AnyTensor<D>>;
+  using Argument =
+      std::variant<std::monostate, bool, int64_t, double, std::complex<double>, std::string, Shape, AnyTensor<D>>;
 
   explicit Call(std::vector<Argument> arguments) : arguments_(std::move(arguments)) {}
 
@@ -25,6 +26,7 @@ class Call {
   bool flag(size_t at) const { return std::get<bool>(arguments_.at(at)); }
   int64_t integer(size_t at) const { return std::get<int64_t>(arguments_.at(at)); }
   double real(size_t at) const { return std::get<double>(arguments_.at(at)); }
+  std::string text(size_t at) const { return std::get<std::string>(arguments_.at(at)); }
   Shape list(size_t at) const { return std::get<Shape>(arguments_.at(at)); }
 
   template <class Enum>

@@ -66,6 +66,7 @@ void push_bool(bool value) { arguments.emplace_back(value); }
 void push_int(int64_t value) { arguments.emplace_back(value); }
 void push_float(double value) { arguments.emplace_back(value); }
 void push_complex(double real, double imag) { arguments.emplace_back(std::complex(real, imag)); }
+void push_text(const char* text) { arguments.emplace_back(std::string(text)); }
 void push_list(const int64_t* items, size_t count) { arguments.emplace_back(Shape(std::vector(items, items + count))); }
 
 /// NumPy passes bfloat16 as its bits.

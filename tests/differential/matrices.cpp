@@ -14,6 +14,13 @@ Operations<D> matrix_operations() {
   using C = Call<D>&;
   return {
       {"matmul", [](C c) { c.give(matmul(c[0], c[1])); }},
+      {"matmul_wide", [](C c) { c.flag(2) ? c.give(matmul<int32_t>(c[0], c[1])) : c.give(matmul<float>(c[0], c[1])); }},
+      {"linear", [](C c) { c.give(c.has_tensor(2) ? linear(c[0], c[1], c[2]) : linear(c[0], c[1])); }},
+      {"einsum", [](C c) { c.give(einsum(c.text(0), c.tensors_from(1))); }},
+      {"matvec", [](C c) { c.give(matvec(c[0], c[1])); }},
+      {"vecdot", [](C c) { c.give(vecdot(c[0], c[1], {c.integer(2)})); }},
+      {"matrix_exp", [](C c) { c.give(matrix_exp(c[0])); }},
+      {"cond", [](C c) { c.give(cond(c[0], {c.real(1)})); }},
       {"dot", [](C c) { c.give(dot(c[0], c[1])); }},
       {"outer", [](C c) { c.give(outer(c[0], c[1])); }},
       {"solve", [](C c) { c.give(solve(c[0], c[1])); }},

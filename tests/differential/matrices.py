@@ -1,7 +1,9 @@
 """Products, solvers, decompositions and sparse tensors. Hard matrices have tests of their own; these are benign."""
 
+import math
+
 import torch
-from draws import ALL, EXACT, INEXACT, NUMERIC, PLAIN, SOLVABLE, SPECIAL, WIDE_UNSIGNED
+from draws import ALL, EXACT, EXTREME, INEXACT, NUMERIC, PLAIN, SOLVABLE, SPECIAL, WIDE_UNSIGNED
 from torch import linalg
 
 from peers import Operation, promoted, widened
@@ -66,6 +68,52 @@ def draw_matmul(d):
     return plain(d, dtype, *left), plain(d, d.choice(ALL) if d.flag(0.1) else dtype, *right)
 
 
+def draw_matmul_wide(d):
+    is_whole = d.flag()
+    dtypes = [torch.bool, torch.int8, torch.uint8, torch.int16] if is_whole else [torch.float16, torch.bfloat16]
+    dtype, shape, inner = d.choice(dtypes), batch(d), order(d)
+    oddness = EXTREME if is_whole else PLAIN
+    a = d.tensor([dtype], [*d.narrower(shape), order(d), inner], oddness)
+    return a, d.tensor(dtypes if d.flag(0.2) else [dtype], [*d.narrower(shape), inner, order(d)], oddness), is_whole
+
+
+def widened_factors(a, b, is_whole):
+    return *(x.to(torch.int32 if is_whole else torch.float32) for x in (a, b)), is_whole
+
+
+def draw_linear(d):
+    dtype, inputs, outputs = d.choice(NUMERIC), order(d), order(d)
+    bias = plain(d, dtype, outputs) if d.flag(0.7) else None
+    return plain(d, dtype, *batch(d), inputs), plain(d, dtype, outputs, inputs), bias
+
+
+def draw_einsum(d):
+    sizes = {letter: d.choice([0, *[1, 2, 3, 4, 7] * 6]) for letter in "abcdE"}
+    terms = ["".join(d.choices(list(sizes), k=d.randint(0, 3))) for _ in range(d.randint(1, 4))]
+    letters = sorted(set("".join(terms)))
+    dtype, shape = d.choice([torch.int64, *SOLVABLE]), batch(d) if d.flag(0.3) else []
+    operands = [plain(d, dtype, *d.narrower(shape), *(sizes[letter] for letter in term)) for term in terms]
+    dots = "..." if shape else ""
+    output = f"->{dots}{''.join(d.sample(letters, d.randint(0, len(letters))))}" if d.flag(0.7) else ""
+    return ",".join(dots + term for term in terms) + output, *operands
+
+
+def draw_matvec(d):
+    dtype, shape, inner = d.choice(ALL), batch(d), order(d)
+    return plain(d, dtype, *d.narrower(shape), order(d), inner), plain(d, dtype, *d.narrower(shape), inner)
+
+
+def draw_vecdot(d):
+    dtype, shape = d.choice(INEXACT), d.shape(1)
+    return (a := plain(d, dtype, *shape)), plain(d, dtype, *d.narrower(shape)), d.dim(a, may_be_bad=False)
+
+
+def draw_cond(d):
+    p = d.choice([1, 2, math.inf]) * d.choice([1.0, -1.0])
+    rows = order(d) or 1
+    return benign(d, rows, (order(d) or 1) if abs(p) == 2 else rows), p
+
+
 def draw_addmm(batch_dims):
     def draw(d):
         dtype = d.choice(NUMERIC)
@@ -119,6 +167,15 @@ def lstsq(a, b):
     return linalg.pinv(a) @ b, linalg.matrix_rank(a)
 
 
+def taylor_exp(a):
+    """PyTorch's matrix_exp has only 11 digits for doubles of norms near 0.04."""
+    total = term = torch.eye(a.shape[-1], dtype=a.dtype).expand(a.shape)
+    for power in range(1, 40):
+        term = term @ a / power
+        total = total + term
+    return total
+
+
 def recomposed_svd(u, s, vh, *_):
     rank = s.shape[-1]
     return s, (u[..., :rank] * s.unsqueeze(-2)) @ vh[..., :rank, :], u.mH @ u, vh @ vh.mH
@@ -143,6 +200,11 @@ def product(name, draw, in_torch, **more):
 
 OPERATIONS = [
     product("matmul", draw_matmul, torch.matmul, convert=promoted),
+    product("matmul_wide", draw_matmul_wide, lambda a, b, _: a @ b, convert=widened_factors),
+    product("linear", draw_linear, torch.nn.functional.linear),
+    product("einsum", draw_einsum, torch.einsum),
+    product("matvec", draw_matvec, lambda a, v: (a @ v.unsqueeze(-1)).squeeze(-1)),
+    product("vecdot", draw_vecdot, lambda a, b, dim: linalg.vecdot(a, b, dim=dim)),
     product("addmm", draw_addmm(0), lambda x, a, b, beta: x.addmm(a, b, beta=beta, alpha=2)),
     product("baddbmm", draw_addmm(1), lambda x, a, b, beta: x.baddbmm(a, b, beta=beta, alpha=2)),
     product("dot", lambda d: (x := d.tensor(ALL, d.shape(1, 1), EXACT), plain(d, x.dtype, *x.shape)), torch.dot),
@@ -159,6 +221,8 @@ OPERATIONS = [
     solver("inv", lambda d: [benign(d)], linalg.inv, 1),
     Operation("det", lambda d: [benign(d, d.size())], linalg.det, ulps=256),
     solver("slogdet", lambda d: [benign(d)], linalg.slogdet, 1),
+    solver("matrix_exp", lambda d: [benign(d) * d.choice([0, 0.01, 0.3, 1])], taylor_exp),
+    solver("cond", draw_cond, linalg.cond),
     solver("lu_factor", lambda d: [oblong(d)], linalg.lu_factor),
     solver(
         "lu_solve",

@@ -42,6 +42,8 @@ class Wick:
             typed = c_void_p(capsule_pointer(capsule, OFFERED)), c_bool(given.dtype == torch.bfloat16)
             rename_capsule(capsule, TAKEN)
             self.invoke("push_tensor", None, *typed)
+        elif isinstance(given, str):
+            self.invoke("push_text", None, c_char_p(given.encode()))
         elif isinstance(given, list):
             self.invoke("push_list", None, (c_int64 * len(given))(*given), c_size_t(len(given)))
         elif isinstance(given, complex):

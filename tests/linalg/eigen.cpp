@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "hard_matrices.h"
 
 namespace {
@@ -93,7 +95,7 @@ DEVICE_TEST("eigh and eigvalsh on hard matrices") {
 DEVICE_TEST("eig on hard matrices") {
   Draw draw(74);
   for (const DType dtype : solvable_dtypes) {
-    for (const int64_t order : {1, 2, 7, 40}) {
+    for (const int64_t order : {1, 2, 3, 4, 5, 7, 12, 13, 40}) {
       INFO(dtype, " of order ", order);
       const HardSet<D> set(draw, {order, dtype}, Form::General, true);
       const auto [eigenvalues, eigenvectors] = eig(set.tensor);
@@ -123,4 +125,43 @@ DEVICE_TEST("eig of a real matrix gives exact conjugate pairs, and refuses what 
   CHECK(values(real(eig(a, {.check = false}).values[1])) == Values(3, Wide{not_a_number}));
   CHECK(eig(empty<float>({2, 0, 0}, D{})).vectors.shape() == Shape{2, 0, 0});
   CHECK(eigvalsh(empty<float>({0, 3, 3}, D{})).shape() == Shape{0, 3});
+}
+
+DEVICE_TEST("eig of every matrix of order 3 with the entries -1, 0 and 1") {
+  // They include the defective ones, and the cycles on which plain shifts stall.
+  Values entries;
+  for (int number = 0; number < 19683; ++number) {
+    for (int digit = 0, rest = number; digit < 9; ++digit, rest /= 3) entries.emplace_back(rest % 3 - 1);
+  }
+  for (const DType dtype : solvable_dtypes) {
+    CAPTURE(dtype);
+    const AnyTensor<> a = host_tensor(entries, {19683, 3, 3}, dtype);
+    const auto [eigenvalues, eigenvectors] = eig(a.to(D{}));
+    const auto spectra = cast<std::complex<double>>(eigenvalues).to(Cpu{});
+    const auto bases = cast<std::complex<double>>(eigenvectors).to(Cpu{});
+    const auto largest = [](const AnyTensor<>& x) { return cast<double>(amax(abs(x))).item(); };
+    CHECK(largest(matmul(a, bases) - bases * spectra.unsqueeze(1)) < 32 * epsilon(dtype));
+    CHECK(largest(norm(bases, {.dims = {1}}) - 1) < 4 * epsilon(dtype));
+    CHECK(largest(prod(spectra, {.dims = {1}}) - det(cast<std::complex<double>>(a))) < 100 * epsilon(dtype));
+    if (dtype >= DType::Complex64) continue;
+    const auto starts_pair = (imag(spectra) > 0).narrow(1, 0, 2);
+    const auto both = cat({spectra.unsqueeze(1), bases}, {.dim = 1});
+    CHECK(all(both.narrow(2, 1, 2) == conj(both.narrow(2, 0, 2)) || !starts_pair.unsqueeze(1)).item());
+    CHECK(all(imag(bases) == 0 || (imag(spectra) != 0).unsqueeze(1)).item());
+  }
+}
+
+DEVICE_TEST("eig reads a triangular matrix's values off, and balances a badly scaled one") {
+  for (const int64_t order : {6, 11, 30}) {
+    CAPTURE(order);
+    const auto jordan = eye<float>(order, D{}) * 3 + tril(ones<float>({order, order}, D{}), {-1});
+    CHECK(values(eigvals(roll(jordan, {2, 2}, {.dims = {0, 1}}))) == Values(order, 3));
+
+    const auto place = arange<double>(order, D{});
+    const auto second_difference = cast<double>(abs(place.unsqueeze(1) - place) == 1);
+    const auto scales = pow(1e6, place % 3);
+    const auto exact = 2 * cos((order - place) * (std::numbers::pi / static_cast<double>(order + 1)));
+    const auto found = eigvals(cast<float>(second_difference * scales / scales.unsqueeze(1)));
+    CHECK(distance(values(sorted(real(found))), values(exact)) < 1e-5);
+  }
 }

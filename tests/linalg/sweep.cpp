@@ -341,8 +341,8 @@ std::vector<std::pair<DType, int64_t>> sweep_sizes() {
   std::istringstream wanted(environment("WICK_SWEEP_ORDERS"));
   for (int64_t order = 0; wanted >> order;) add(order);
   if (!sizes.empty()) return sizes;
-  sizes = {{DType::Float32, 161}, {DType::Float64, 146}, {DType::Float32, 66}, {DType::Complex64, 41}};
-  for (const int64_t order : {1, 2, 3, 8, 13, 32}) add(order);
+  sizes = {{DType::Float32, 161}, {DType::Float64, 146}, {DType::Float32, 66}};
+  for (const int64_t order : {1, 2, 3, 8, 13, 32, 41}) add(order);
   return sizes;
 }
 

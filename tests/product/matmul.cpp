@@ -1,8 +1,37 @@
 #include "support/matrix.h"
 
+namespace {
+
+/// Checks a result against beta input + alpha a b in long double. The input broadcasts to it.
+template <class D>
+void check_product(const AnyTensor<D>& result, const AnyTensor<>& a, const AnyTensor<>& b, double alpha = 1,
+                   const AnyTensor<>& input = tensor<float>(0), double beta = 0) {
+  REQUIRE(result.is_contiguous());
+  const Shape shape = result.shape();
+  const Shape batch(std::vector(shape.begin(), shape.end() - 2));
+  const auto lefts = matrices_of(a, batch);
+  const auto rights = matrices_of(b, batch);
+  const auto added = matrices_of(input.expand(shape), batch);
+  const auto products = matrices_of(result, batch);
+  for (size_t index = 0; index < products.size(); ++index) {
+    const Matrix exact = lefts[index] * rights[index] * alpha - added[index] * -beta;
+    REQUIRE(distance(products[index], exact) <=
+            epsilon(result.dtype()) * (exact.size() + static_cast<double>(a.size(-1))));
+  }
+}
+
+AnyTensor<> dense(Draw& draw, const Shape& shape, DType dtype) {
+  return host_tensor(draw.fractions(shape.numel(), dtype), shape, dtype);
+}
+
+template <class T, class A>
+concept MultipliesInto = requires(A a) { matmul<T>(a, a); };
+
+}  // namespace
+
 DEVICE_TEST("matmul over any strides, batches and dtypes") {
   Draw draw(14);
-  const std::vector<int64_t> sizes{0, 1, 1, 2, 3, 8, 17, 33};
+  const std::vector<int64_t> sizes{0, 1, 1, 2, 3, 4, 8, 16, 17, 33, 48, 49};
   for (int round = 0; round < 360; ++round) {
     const DType dtype = inexact_dtypes[round % inexact_dtypes.size()];
     const auto [a_batch, b_batch] = draw.one_of(batch_pairs);
@@ -13,16 +42,174 @@ DEVICE_TEST("matmul over any strides, batches and dtypes") {
     INFO(dtype, a.shape(), a.strides(), b.shape(), b.strides());
     const auto product = matmul(mirror<D>(a), mirror<D>(b));
     REQUIRE(product.dtype() == dtype);
-    REQUIRE(product.is_contiguous());
-    const Shape batch = broadcast_shapes(a_batch, b_batch);
-    const auto lefts = matrices_of(a, batch);
-    const auto rights = matrices_of(b, batch);
-    const auto products = matrices_of(product, batch);
-    for (size_t index = 0; index < products.size(); ++index) {
-      const Matrix exact = lefts[index] * rights[index];
-      REQUIRE(distance(products[index], exact) <= epsilon(dtype) * (exact.size() + static_cast<double>(inner)));
+    Shape shape = broadcast_shapes(a_batch, b_batch);
+    shape.push_back(a.size(-2));
+    shape.push_back(b.size(-1));
+    REQUIRE(product.shape() == shape);
+    check_product(product, a, b);
+  }
+}
+
+DEVICE_TEST("matmul of many tiny matrices, and of tall or wide ones by a tiny one") {
+  Draw draw(15);
+  for (const DType dtype : inexact_dtypes) {
+    for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{{{2501, 3, 3}, {2501, 3, 3}},
+                                                                          {{3, 301, 4, 4}, {301, 4, 4}},
+                                                                          {{70, 12, 12}, {70, 12, 12}},
+                                                                          {{9001, 3}, {3, 3}},
+                                                                          {{2, 700, 16}, {2, 16, 16}},
+                                                                          {{3, 2}, {2, 2, 4100}},
+                                                                          {{15, 5}, {5, 1027}},
+                                                                          {{20, 20}, {50, 20, 1}}}) {
+      INFO(dtype, left, right);
+      const AnyTensor<> a = dense(draw, left, dtype);
+      const AnyTensor<> b = dense(draw, right, dtype);
+      check_product(matmul(a.to(D{}), b.to(D{})), a, b);
     }
   }
+}
+
+DEVICE_TEST("matmul of permuted heads, and of keys that groups of heads share") {
+  Draw draw(16);
+  for (const DType dtype : inexact_dtypes) {
+    // Only the first size lets cuBLAS take a list of addresses.
+    for (const int64_t size : {24, 19}) {
+      INFO(dtype, size);
+      const AnyTensor<> queries = dense(draw, {4, size, 3, 2, size}, dtype).permute({0, 2, 3, 1, 4});
+      const AnyTensor<> keys = dense(draw, {4, size, 3, 1, size}, dtype).permute({0, 2, 3, 4, 1});
+      for (const AnyTensor<>& a : {queries, queries.contiguous(), queries.narrow(3, 5, 1)})
+        check_product(matmul(mirror<D>(a), mirror<D>(keys)), a, keys);
+    }
+  }
+}
+
+GPU_TEST("matmul copies no factor whose batch is permuted or broadcast") {
+  const auto heads = ones<Half>({8, 64, 16, 64}, Cuda{}).transpose(1, 2);
+  const auto allocations = [](const auto& a, const auto& b) {
+    const int64_t before = Cuda{}.memory_stats().allocation_count;
+    static_cast<void>(matmul(a, b));
+    return Cuda{}.memory_stats().allocation_count - before;
+  };
+  const auto plain = heads.contiguous();
+  CHECK(allocations(heads, heads.mT()) <= allocations(plain, plain) + 1);  // for the addresses
+  CHECK(allocations(plain, plain.narrow(1, 0, 1)) == allocations(plain, plain));
+}
+
+DEVICE_TEST("matmul with the result's type") {
+  const auto bytes = full<int8_t>({3, 300}, -128, D{});
+  const Tensor<int32_t, D> sums = matmul<int32_t>(bytes, bytes.mT());
+  CHECK(values(sums) == Values(9, 300 * 128 * 128));
+  CHECK(matmul<int32_t>(cast<uint8_t>(bytes)[0], bytes[0]).item() == -300 * 128 * 128);
+  CHECK(matmul<int16_t>(bytes[0] < 0, bytes[0] < 0).item() == 300);
+  CHECK(matmul<int64_t>(full<uint32_t>({2}, 1U << 31, D{}), full<uint32_t>({2}, 3, D{})).item() == int64_t{3} << 32);
+  CHECK(matmul<int64_t>(full<uint64_t>({1}, (uint64_t{1} << 60) + 1, D{}), ones<uint64_t>({1}, D{})).item() ==
+        (int64_t{1} << 60) + 1);
+  for (const int64_t side : {2, 40}) {
+    const auto halves = full<Half>({side, side}, 2047, D{});
+    CHECK(values(matmul<float>(halves, cast<Half>(eye<int>(side, D{}) * 2047))) == Values(side * side, 2047 * 2047));
+    CHECK(values(matmul<double>(halves, halves)) == Values(side * side, side * 2047.0L * 2047));
+    // Nor are the factors rounded to a narrower result.
+    CHECK(values(matmul<Half>(full<int>({side, side}, 100000, D{}), eye<float>(side, D{}) / 1000)) ==
+          Values(side * side, 100));
+  }
+  CHECK(matmul<Half>(tensor<int>({100001, 1}, D{}), tensor<int>({1, -100000}, D{})).item() == 1);
+  CHECK(values(matmul<float>(empty<Half>({2, 0}, D{}), empty<Half>({0, 1}, D{}))) == Values{0, 0});
+  static_assert(MultipliesInto<double, Tensor<int, D>> && !MultipliesInto<int, Tensor<float, D>> &&
+                !MultipliesInto<double, Tensor<std::complex<float>, D>>);
+  const AnyTensor<D> floats = ones<float>({2}, D{});
+  CHECK_FAILS(matmul<int>(floats, floats), DTypeError, "matmul: a product of float32 is of a higher kind than int32");
+}
+
+DEVICE_TEST("matmul of bytes, in any layout") {
+  Generator generator{18};
+  const auto bytes = [&](const Shape& shape) { return cast<int8_t>(randint(-128, 128, shape, generator)); };
+  for (const auto& [rows, inner, columns] :
+       {std::array{32, 64, 48}, {17, 64, 48}, {33, 19, 32}, {16, 32, 35}, {15, 40, 40}}) {
+    for (const auto& a :
+         {bytes({2, 3, rows, inner}), bytes({inner, rows}).mT(), bytes({rows, inner + 1}).narrow(1, 1, inner)}) {
+      for (const auto& b : {bytes({3, inner, columns}), bytes({columns, inner}).mT()}) {
+        INFO(a.shape(), a.strides(), b.shape(), b.strides());
+        const auto exact = sum(cast<int64_t>(a).unsqueeze(-1) * b.unsqueeze(-3), {.dims = {-2}});
+        REQUIRE(values(matmul<int32_t>(mirror<D>(a), mirror<D>(b))) == values(exact));
+      }
+    }
+  }
+  const auto long_rows = full<int8_t>({1, 1 << 17}, -128, D{}).expand({300, -1});
+  CHECK(values(matmul<int32_t>(long_rows, long_rows.mT())[0]) == Values(300, std::numeric_limits<int32_t>::min()));
+}
+
+DEVICE_TEST("matmul at each precision") {
+  Draw draw(17);
+  const AnyTensor<> a = dense(draw, {128, 128}, DType::Float32);
+  const AnyTensor<D> x = a.to(D{});
+  check_product(matmul(x, x, {.precision = Precision::Plain}), a, a);
+  const double error = distance(values(matmul(x, x, {.precision = Precision::Tf32})), values(matmul<double>(a, a)));
+  CHECK(error < 0.02);
+  const AnyTensor<> wide = cast(a, DType::Float64);
+  check_product(matmul(wide.to(D{}), wide.to(D{}), {.precision = Precision::Tf32}), wide, wide);
+}
+
+DEVICE_TEST("addmm, baddbmm and linear over any strides, inputs and dtypes") {
+  Draw draw(18);
+  const std::vector<int64_t> sizes{0, 1, 1, 3, 4, 16, 24, 33};
+  for (int round = 0; round < 300; ++round) {
+    const DType dtype = inexact_dtypes[round % inexact_dtypes.size()];
+    const auto batch = draw.one_of<Shape>({{}, {3}, {3, 4}});
+    const AnyTensor<> a = draw_matrices(draw, batch, draw.one_of(sizes), draw.one_of(sizes), dtype);
+    const AnyTensor<> b =
+        draw_matrices(draw, batch.size() == 1 ? batch : Shape{}, a.size(-1), draw.one_of(sizes), dtype);
+    const AnyTensor<> row = draw.strided({b.size(-1)}, dtype);
+    INFO(dtype, a.shape(), a.strides(), b.shape(), b.strides());
+    if (batch.size() != 1) check_product(linear(mirror<D>(a), mirror<D>(b).mT(), mirror<D>(row)), a, b, 1, row, 1);
+    if (batch.size() == 2) continue;
+    const AnyTensor<> input = round % 5 < 2 ? row : draw.strided(draw.narrower(matmul(a, b).shape()), dtype);
+    const auto alpha = draw.one_of<double>({1, 1, -0.5, 0});
+    const auto beta = draw.one_of<double>({1, 1, 0.25, 0});
+    const auto [x, y, z] = std::tuple(mirror<D>(input), mirror<D>(a), mirror<D>(b));
+    check_product(batch.empty() ? addmm(x, y, z, {beta, alpha}) : baddbmm(x, y, z, {beta, alpha}), a, b, alpha, input,
+                  beta);
+  }
+}
+
+DEVICE_TEST("linear") {
+  const auto weight = tensor<float>({{1, 2}, {3, 4}, {5, 6}}, D{});
+  const auto x = tensor<int>({1, -2}, D{});
+  CHECK(values(linear(x, weight)) == Values{-3, -5, -7});
+  const Tensor<double, D> shifted = linear(lazy(x) * 2, weight, tensor<double>({0.5, 1, 2}, D{}));
+  CHECK(shifted.shape() == Shape{3});
+  CHECK(values(shifted) == Values{-5.5, -9, -12});
+  CHECK(values(linear(x, cast<int>(weight), x[0])) == Values{-2, -4, -6});
+  // The product alone is beyond a Half.
+  const auto large = cast<Half>(eye<int>(32, D{}) * 256);
+  CHECK(values(linear(large, large, full<Half>({32}, -32768, D{})).diagonal()) == Values(32, 32768));
+  CHECK_FAILS(linear(x, weight.mT()), ShapeError,
+              "linear: x [..., in] needs a weight [out, in], got the shapes [2] and [2, 3]");
+  CHECK_FAILS(linear(x, weight, x), ShapeError, "linear: a weight [3, 2] needs a bias [3], got [2]");
+}
+
+DEVICE_TEST("matvec, vecdot and mT") {
+  const auto a = arange<int>(12, D{}).view({2, 3, 2});
+  const auto v = tensor<float>({{1, -1}, {2, 0.5}}, D{});
+  CHECK(values(matvec(a, v)) == Values{-1, -1, -1, 15.5, 20.5, 25.5});
+  CHECK(values(matvec(a[0], v)) == Values{-1, -1, -1, 0.5, 5.5, 10.5});
+  CHECK(matvec(a, v[0]).shape() == Shape{2, 3});
+  CHECK_FAILS(matvec(a.mT(), v), ShapeError, "matvec: matrices [2, 2, 3] need vectors of the length 3, got [2, 2]");
+  CHECK_FAILS(matvec(v[0], v), ShapeError, "matvec: a matrix needs 2 dimensions or more");
+
+  CHECK(values(vecdot(a[0], v[1])) == Values{0.5, 5.5, 10.5});
+  CHECK(values(vecdot(a, lazy(a) + 1, {.dim = 1})) == Values{26, 44, 224, 278});
+  const auto z = tensor<std::complex<float>>({std::complex<float>(0, 1)}, D{});
+  CHECK(values(vecdot(z, z * 2)) == Values{2});
+  CHECK(vecdot(tensor<Half>({512, 512}, D{}), tensor<Half>({512, -511}, D{})).item() == 512);
+  CHECK(vecdot(full<int8_t>({3}, 100, D{}), ones<int8_t>({3}, D{})).item() == 44);
+  CHECK(vecdot(ones<bool>({256}, D{}), ones<bool>({256}, D{})).item());
+  CHECK(values(vecdot(empty<float>({2, 0}, D{}), empty<float>({0}, D{}))) == Values{0, 0});
+  CHECK_FAILS(vecdot(a, v), ShapeError, "vecdot: cannot broadcast");
+  CHECK_FAILS(vecdot(v, v, {.dim = 2}), IndexError, "vecdot");
+
+  CHECK(values(a.mT()[1]) == Values{6, 8, 10, 7, 9, 11});
+  CHECK(a.mT().data() == a.data());
+  CHECK_FAILS(v[0].mT(), ShapeError, "mT: a matrix needs 2 dimensions or more");
 }
 
 DEVICE_TEST("matmul of vectors, and of mixed dtypes") {
@@ -93,6 +280,8 @@ DEVICE_TEST("addmm and baddbmm") {
   const auto half = full<Half>({2, 1, 1}, 512, D{});
   CHECK(values(addmm(half[0], half[0], half[0], {.beta = -511})) == Values{512});
   CHECK(values(baddbmm(half, half, half, {.beta = 0, .alpha = 0.125})) == Values{32768, 32768});
+  CHECK(values(addmm(a, a / 0, a, {.alpha = 0})) == Values(4, not_a_number));
+  CHECK(values(addmm(a, a * 0x1p-70, a * 0x1p-60, {.beta = 0, .alpha = 0x1p130})) == Values{7, 10, 15, 22});
   const auto whole = cast<int8_t>(a);
   CHECK(values(addmm(whole, whole, whole, {.beta = 3, .alpha = 2})) == Values{17, 26, 39, 56});
   CHECK_FAILS(addmm(whole, whole, whole, {.alpha = 0.5}), ValueError, "addmm");

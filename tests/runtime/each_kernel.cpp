@@ -63,11 +63,14 @@ GPU_TEST("each kernel factors small matrices") {
     check_same([](const auto& x) { return slogdet(x).logabsdet; });
     check_same([](const auto& x) { return eigh(x).values; });
     check_same([](const auto& x) { return qr(x).q; });
+    check_same([](const auto& x) { return sorted(abs(eigvals(x + triu(x)))); });
     if (order > 20) continue;
     check_same([](const auto& x) { return pinv(x); });
     check_same([](const auto& x) { return lstsq(x.narrow(1, 0, 2), x.narrow(1, 0, 2)).solution; });
     check_same([](const auto& x) { return lstsq(x.narrow(2, 0, 1).expand({-1, -1, 2}), x).solution; });
   }
+  const auto tall = randn<double>({3000, 70}, generator);
+  CHECK(distance(values(qr(tall.to(Cuda{})).r), values(qr(tall).r)) < 1e-9);
   const auto large = eye<double>(165, Cuda{}) * 4;
   CHECK(values(solve(large.flip(0), large[0])) == values(large[-1] / 4));
   CHECK(values(cholesky(large.expand({3, -1, -1}))[2]) == values(large / 2));

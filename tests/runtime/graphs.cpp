@@ -60,7 +60,9 @@ GPU_TEST("graphs capture unchecked linear algebra") {
     check_replays({2, order, order}, [order](const Floats& x) {
       const auto a = matmul(x, x.transpose(1, 2)) + eye<float>(order, Cuda{});
       const auto solved = solve(a, x, {.check = false}) + cholesky(a, {.check = false});
-      return order > 20 ? solved : solved + qr(x, {.check = false}).q + eigh(a, {.check = false}).vectors;
+      return order > 20 ? solved
+                        : solved + qr(x, {.check = false}).q + eigh(a, {.check = false}).vectors +
+                              abs(eig(x, {.check = false}).vectors);
     });
   }
 }
@@ -131,7 +133,7 @@ GPU_TEST("a call that cannot be captured is named, and the library goes on") {
   check_refused("gather: a graph cannot capture", [&] { (void)gather(x, 0, cast<int>(x)); });
   check_refused("unique: a graph cannot capture", [&] { (void)unique(x); });
   check_refused("tensor: a graph cannot capture", [] { (void)tensor<int>({1}, Cuda{}); });
-  check_refused("eig: a graph cannot capture", [&] { (void)eig(x, {.check = false}); });
+  check_refused("eig: a graph cannot capture", [] { (void)eig(eye<float>(100, Cuda{}), {.check = false}); });
   check_refused("eigh: a graph cannot capture", [] { (void)eigh(eye<float>(600, Cuda{}), {.check = false}); });
   check_refused("svd: a graph cannot capture", [] { (void)svd(eye<float>(200, Cuda{}), {.check = false}); });
   check_refused("waits for the GPU", [] { Cuda{}.synchronize(); });

@@ -50,6 +50,18 @@ GPU_TEST("an allocation past the limit fails, and the library goes on") {
   CHECK_FAILS(Cuda{}.set_memory_limit(-1), ValueError, "-1");
 }
 
+GPU_TEST("with no memory for a fast method, products and solvers take the plain one") {
+  const auto a = randn<float>({4096, 4096}, Cuda{});
+  const auto b = a.narrow(1, 0, 1).contiguous();
+  const auto plain = matmul(a, a, {.precision = Precision::Plain});
+  const auto limited = [](int64_t room, const auto& work) {
+    const MemoryLimit limit(room * mebibyte);
+    return work();
+  };
+  for (const int64_t room : {120, 140, 200}) CHECK(equal(limited(room, [&] { return matmul(a, a); }), plain));
+  CHECK(amax(abs(matmul(a, limited(230, [&] { return solve(a, b); })) - b)).item() < 0.1);
+}
+
 GPU_TEST("alone: running out of memory frees the cache first, and the library goes on") {
   const int64_t available = Cuda{}.memory_stats().available;
   {

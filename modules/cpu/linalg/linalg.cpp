@@ -75,7 +75,23 @@ class Workspace {
 /// No blocked routine of LAPACK's takes more columns at once.
 constexpr double block_columns = 64;
 
+/// Products do more arithmetic than LAPACK, and gain where its passes over the columns miss the cache. Timed on Zen 2.
+bool suits_products(Routine routine, const backend::SolveLarge::Sizes& a) {
+  constexpr int64_t least_square_order = 128;
+  constexpr int64_t entries_in_cache = 1 << 19;
+  const auto [shorter, longer] = std::minmax(a.rows, a.columns);
+  if (routine == Routine::Lstsq) return longer >= std::min(2 * shorter, least_square_order);
+  if (is_lu(routine) || a.rows * a.columns < entries_in_cache) return false;
+  const bool is_by_gram = routine == Routine::Svd && real_dtype(a.dtype) == DType::Float32;
+  return a.rows >= (is_by_gram ? 4 : 8 * backend::very_tall_ratio) * a.columns;
+}
+
 }  // namespace
+
+template <>
+void run(const backend::SolveLarge& job) {
+  if (!suits_products(job.routine, job.sizes) || !job.by_products()) job.stable();
+}
 
 template <>
 void run(const backend::Lu& job) {

@@ -81,9 +81,16 @@ auto runner_for(const SmallProblem& problem) {
   return &run_some<Work, 0>;
 }
 
+/// Above it, LAPACK's vector code repays its overhead. Timed on Zen 2.
+int largest_order(const SmallProblem& problem) {
+  if (problem.routine == Routine::Svd) return 12;
+  if (problem.routine == Routine::Invert || problem.right_columns > 4) return 24;
+  return problem.routine == Routine::Eigh ? 32 : small::largest_single_thread_order;
+}
+
 bool is_small(const SmallProblem& problem) {
   const int order = std::max(problem.columns, problem.basis_columns);
-  return order <= small::largest_single_thread_order && small::scratch_bytes(problem, false) <= largest_scratch;
+  return order <= largest_order(problem) && small::scratch_bytes(problem, false) <= largest_scratch;
 }
 
 }  // namespace

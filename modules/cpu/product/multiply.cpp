@@ -1,44 +1,73 @@
-// Matrix products on BLAS.
+// Chooses the method of a matrix product, and has the one on BLAS.
 #include <algorithm>
 
 #include "backend/product.h"
 #include "batch.h"
-#include "integer_matmul.h"
+#include "loops.h"
 
 namespace wick::detail::cpu {
-
 namespace {
 
-constexpr int fewest_rows_for_gemv = 16;
+/// Does all but add alpha a b, where BLAS cannot. Returns the beta that is left for BLAS.
+template <class T>
+RealPart<T> start_with_terms(const Products& products, T* result, bool is_for_gemv) {
+  // gemv may multiply what was there by 0.
+  if (products.bias == nullptr && !is_for_gemv) return static_cast<RealPart<T>>(products.beta);
+  parallel_for(products.rows, products.columns, [&](int64_t begin, int64_t end) {
+    for (T* row = result + begin * products.c.leading; begin < end; ++begin, row += products.c.leading) {
+      if (products.beta != 0) {
+        for (int column = 0; column < products.columns; ++column)
+          row[column] = products.with_terms(T{}, row + column, column);
+      } else if (products.bias != nullptr) {
+        std::copy_n(reinterpret_cast<const T*>(products.bias), products.columns, row);
+      } else {
+        std::fill_n(row, products.columns, T{});
+      }
+    }
+  });
+  return 1;
+}
+
+template <class T>
+void multiply_by_blas(const Products& products, int64_t index) {
+  using S = Native<T>;
+  using Factor = Blas<T>::Factor;
+  const Products::Offsets offsets = products.offsets(index);
+  const S* const a = reinterpret_cast<const S*>(products.a.data) + offsets.a;
+  const S* const b = reinterpret_cast<const S*>(products.b.data) + offsets.b;
+  S* const c = reinterpret_cast<S*>(products.c.data) + offsets.c;
+  const auto factor = [](const S* data, MatrixLayout layout, bool is_transposed) {
+    return Factor{data, layout.leading, layout.row_major == is_transposed ? CblasNoTrans : CblasTrans};
+  };
+  const bool is_row = products.rows == 1 && products.columns >= fewest_rows_for_gemv;
+  const bool is_column = products.columns == 1 && products.rows >= fewest_rows_for_gemv;
+  const S alpha = static_cast<RealPart<T>>(products.alpha);
+  const S beta = start_with_terms(products, reinterpret_cast<T*>(c), is_row || is_column);
+  if (is_row) {
+    Blas<T>::gemv(products.columns, products.inner, alpha, factor(b, products.b, true), a, products.a.column_step(),
+                  beta, c, 1);
+  } else if (is_column) {
+    Blas<T>::gemv(products.rows, products.inner, alpha, factor(a, products.a, false), b, products.b.row_step(), beta, c,
+                  products.c.leading);
+  } else {
+    // To column-major BLAS, the row-major product is its transpose, b^T a^T.
+    Blas<T>::gemm(products.columns, products.rows, products.inner, alpha, factor(b, products.b, true),
+                  factor(a, products.a, true), beta, {c, products.c.leading});
+  }
+}
 
 }  // namespace
 
 template <>
 void run(const backend::Multiply& job) {
-  if (is_short_real(job.a.dtype)) return job.in_float();
-  const Array& product = job.product;
-  const Matrices a(job.a);
-  const Matrices b(job.b);
-  const Matrices c(product);
-  if (kind_of(product.dtype) == Kind::Integer) return multiply_integers(a, b, c, product.dtype);
-  for_each_matrix(job.a, b.columns, [&]<class T>(Tag<T>, int64_t index) {
-    // To column-major BLAS, the row-major product is its transpose, b^T a^T.
-    const auto transposed = [&](const Matrices& of) -> Blas<T>::Factor {
-      return {of.at<Native<T>>(index), of.leading, of.row_major ? CblasNoTrans : CblasTrans};
-    };
-    auto* const result = c.at<Native<T>>(index);
-    const auto times_vector = [&](Blas<T>::Factor matrix, int rows, const Matrices& vector, bool is_dense) {
-      std::fill_n(result, rows, 0);  // gemv may multiply what was there by 0
-      Blas<T>::gemv(rows, a.columns, 1, matrix, vector.at<Native<T>>(index), is_dense ? 1 : vector.leading, 1, result,
-                    1);
-    };
-    if (c.rows == 1 && c.columns >= fewest_rows_for_gemv) return times_vector(transposed(b), c.columns, a, a.row_major);
-    if (c.columns == 1 && c.rows >= fewest_rows_for_gemv) {
-      return times_vector({a.at<Native<T>>(index), a.leading, a.row_major ? CblasTrans : CblasNoTrans}, c.rows, b,
-                          !b.row_major);
-    }
-    Blas<T>::gemm(c.columns, c.rows, a.columns, 1, transposed(b), transposed(a), 0, {result, c.columns});
-  });
+  const DType dtype = job.a.dtype;
+  if (is_short_real(dtype) || dtype == DType::Int8) return job.widened();
+  const Products products(job.a, job.b, job.product, job.terms);
+  if (kind_of(dtype) == Kind::Integer) return multiply_integers(products, dtype);
+  if (is_tiny(products, dtype)) return multiply_tiny(products, dtype);
+  if (is_small(products, dtype)) return multiply_small(products, dtype);
+  for_each_matrix(dtype, products.count, 1.0 * products.rows * products.inner * products.columns,
+                  [&]<class T>(Tag<T>, int64_t index) { multiply_by_blas<T>(products, index); });
 }
 
 }  // namespace wick::detail::cpu

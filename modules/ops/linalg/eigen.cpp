@@ -1,7 +1,6 @@
 // Eigenvalues and eigenvectors.
 module;
 
-#include <cmath>
 #include <complex>
 #include <utility>
 #include <vector>
@@ -14,6 +13,7 @@ module;
 
 module wick;
 
+import :guarded;
 import :indices;
 import :matmul;
 import :matrices;
@@ -21,22 +21,6 @@ import :status_check;
 
 namespace wick::detail {
 namespace {
-
-/// The same numbers in every call.
-Array fixed_draws(const DistributionSpec& spec, const Shape& shape, const Array& like) {
-  Generator generator;
-  return draw(spec, shape, generator, like.dtype, like.device);
-}
-
-/// For each entry of what two random vectors show of V V^H - I, whether it is above some rounding errors.
-Expression shows_skew(const Array& vectors, double slack) {
-  const Array rows = transpose(vectors, -2, -1);
-  const int64_t order = rows.shape[-1];
-  const Array probes = fixed_draws({Distribution::Randn, 0, 1}, {order, 2}, vectors);
-  const Expression errors = deferred<fn::Subtract>(matmul(adjoint(matmul(rows, probes)), rows), adjoint(probes));
-  const double tolerance = slack * epsilon_of(vectors.dtype) * (32 + 12 * std::sqrt(static_cast<double>(order)));
-  return deferred<fn::LogicalNot>(deferred<fn::LessEqual>(deferred<fn::Abs>(errors), tolerance));
-}
 
 /// The values, and the vectors if wanted, from the lower triangle.
 Results guarded_eigh(std::string_view operation, const Array& a, bool wants_vectors, StatusCheck& checker) {
@@ -88,6 +72,23 @@ Array unpack_pairs(const Array& packed, const Array& values) {
   return vectors;
 }
 
+Results scaled_eig(std::string_view operation, const Array& a, bool wants_vectors, StatusCheck& checker) {
+  const DType complex = complex_dtype(a.dtype);
+  const Array values = allocate(operation, with_matrix(batch_shape(a), 1, a.shape[-1]), complex, a.device);
+  Array vectors = wants_vectors ? allocate_column_major(operation, a.shape, a.dtype, a.device) : Array{};
+  if (a.numel() > 0) {
+    const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
+    const Array scale = scale_into(scaled, checker.require_finite(a, MatrixStatus::NonFiniteA));
+    const Array status = new_status(operation, a);
+    const Array flat_vectors = wants_vectors ? flat_batch(vectors) : Array{};
+    backend::run(a.device, backend::Eig{flat_batch(scaled), values, wants_vectors ? &flat_vectors : nullptr, status});
+    checker.require_success(status, MatrixStatus::NotConverged);
+    if (wants_vectors && a.dtype != complex) vectors = unpack_pairs(vectors, values);
+    compute_into<fn::Multiply>(values, values, scale);
+  }
+  return {squeeze(checker.finish(values, complex), -2), wants_vectors ? checker.finish(vectors, complex) : Array{}};
+}
+
 }  // namespace
 
 std::pair<Array, Array> eigh(std::string_view operation, const Array& a, bool wants_vectors,
@@ -110,21 +111,15 @@ std::pair<Array, Array> eig(std::string_view operation, const Array& a, bool wan
                             const SolveOptions& options) {
   const TraceScope traced(operation);
   check_square(operation, a);
-  const DType complex = complex_dtype(a.dtype);
-  const Array values = allocate(operation, with_matrix(batch_shape(a), 1, a.shape[-1]), complex, a.device);
-  Array vectors = wants_vectors ? allocate_column_major(operation, a.shape, a.dtype, a.device) : Array{};
+  const int64_t order = a.shape[-1];
   StatusCheck checker(operation, options.check);
-  if (a.numel() > 0) {
-    const Array scaled = allocate_column_major(operation, a.shape, a.dtype, a.device);
-    const Array scale = scale_into(scaled, checker.require_finite(a, MatrixStatus::NonFiniteA));
-    const Array status = new_status(operation, a);
-    const Array flat_vectors = wants_vectors ? flat_batch(vectors) : Array{};
-    backend::run(a.device, backend::Eig{flat_batch(scaled), values, wants_vectors ? &flat_vectors : nullptr, status});
-    checker.require_success(status, MatrixStatus::NotConverged);
-    if (wants_vectors && a.dtype != complex) vectors = unpack_pairs(vectors, values);
-    compute_into<fn::Multiply>(values, values, scale);
-  }
-  return {squeeze(checker.finish(values, complex), -2), wants_vectors ? checker.finish(vectors, complex) : Array{}};
+  std::vector<SmallOutput> outputs{{{order}, complex_dtype(a.dtype)}};
+  if (wants_vectors) outputs.push_back({{order, order}, complex_dtype(a.dtype)});
+  const SmallProblem problem{
+      .routine = Routine::Eig, .dtype = a.dtype, .basis_columns = wants_vectors ? static_cast<int>(order) : 0};
+  const Results results =
+      checker.solve_batch(problem, {a}, outputs, [&] { return scaled_eig(operation, a, wants_vectors, checker); });
+  return {results.front(), results.back()};
 }
 
 }  // namespace wick::detail

@@ -1,4 +1,4 @@
-// Least squares, always in double precision. Small matrices and well-conditioned tall ones have faster ways. Of the
+// Least squares, always in double precision. Small matrices and well-conditioned ones have faster ways. Of the
 // rest, Householder QR solves the tall ones that clearly have full rank, and the SVD decides the rank of the others.
 // Those arrays have one batch dimension.
 module;
@@ -20,6 +20,7 @@ module;
 
 module wick;
 
+import :guarded;
 import :indices;
 import :matmul;
 import :matrices;
@@ -166,23 +167,8 @@ class LeastSquares {
       const Array weights = compute<fn::Divide>(matmul(adjoint(svd.u), one_of(projected, index)), svd.values);
       compute_into<fn::Divide>(one_of(solution, index), matmul(svd.v, weights), one_of(units, index));
       if (scales_columns_ && svd.rank > 0 && svd.null_space.numel() > 0) {
-        shorten(one_of(solution, index), svd.null_space, one_of(units, index));
+        shorten(one_of(solution, index), svd.null_space, one_of(units, index), cutoff_);
       }
-    }
-  }
-
-  /// `x` is the shortest solution in scaled units. This takes out its part in the null space, in the true units.
-  void shorten(const Array& x, const Array& scaled_null_space, const Array& units) const {
-    // Rounding noise would tie an independent column in a tiny unit to the dependent ones.
-    const Array is_dependent =
-        compute<fn::Greater>(largest_magnitude(scaled_null_space, {.dims = {2}, .keepdim = true}), cutoff_);
-    const Array null_space = compute<fn::Divide>(compute<fn::Where>(is_dependent, scaled_null_space, 0), units);
-    compute_into<fn::Divide>(null_space, null_space, largest_magnitude(null_space, each_column));
-    const Qr qr(copy_of(null_space));
-    // The first pass can cancel most digits of x, and the second removes what that leaves.
-    for (int pass = 0; pass < 2; ++pass) {
-      const Array weights = qr.back_substitute(qr.project(compute<fn::Where>(is_dependent, x, 0)));
-      compute_into<fn::Subtract>(x, x, matmul(null_space, weights));
     }
   }
 
@@ -269,13 +255,18 @@ class Fit {
   /// Waits to learn the rank, and chooses the method by it.
   Results by_rank() const {
     const RankRule rule{problem_.cutoff, problem_.scales_columns};
+    const auto by_products = [&]() -> std::optional<Results> {
+      const auto found =
+          b_.numel() > 0 ? solve_normal_equations(matrices_, b_, rule, epsilon_of(dtype_)) : std::nullopt;
+      if (!found) return {};
+      return Results{found->x, full(operation, batch_shape(a_), found->rank, DType::Int64, a_.device)};
+    };
+    return StatusCheck::solve_large(Routine::Lstsq, a_, by_products, [&] { return by_reflections(rule); });
+  }
+
+  Results by_reflections(RankRule rule) const {
     const int64_t columns = b_.shape[2];
     const Shape batch = batch_shape(a_);
-    if (matrices_.numel() > 0 && columns > 0 && a_.shape[-2] >= 2 * a_.shape[-1]) {
-      if (const auto solution = solve_normal_equations(matrices_, b_, rule, epsilon_of(dtype_))) {
-        return {*solution, full(operation, batch, a_.shape[-1], DType::Int64, a_.device)};
-      }
-    }
     // With no right side there is still a rank to find.
     const auto [safe_a, safe_b] = moved_into_range(
         finite(), columns > 0 ? b_ : full(operation, {b_.shape[0], b_.shape[1], 1}, 0, b_.dtype, a_.device));
@@ -295,6 +286,20 @@ class Fit {
 };
 
 }  // namespace
+
+void shorten(const Array& x, const Array& scaled_null_space, const Array& units, double cutoff) {
+  // Rounding noise would tie an independent column in a tiny unit to the dependent ones.
+  const Array is_dependent =
+      compute<fn::Greater>(largest_magnitude(scaled_null_space, {.dims = {2}, .keepdim = true}), cutoff);
+  const Array null_space = compute<fn::Divide>(compute<fn::Where>(is_dependent, scaled_null_space, 0), units);
+  compute_into<fn::Divide>(null_space, null_space, largest_magnitude(null_space, each_column));
+  const Qr qr(copy_of(null_space));
+  // The first pass can cancel most digits of x, and the second removes what that leaves.
+  for (int pass = 0; pass < 2; ++pass) {
+    const Array weights = qr.back_substitute(qr.project(compute<fn::Where>(is_dependent, x, 0)));
+    compute_into<fn::Subtract>(x, x, matmul(null_space, weights));
+  }
+}
 
 LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   const TraceScope traced("lstsq");

@@ -20,6 +20,7 @@ module;
 
 module wick;
 
+import :guarded;
 import :indices;
 import :lu;
 import :matmul;
@@ -115,6 +116,16 @@ Array invert_by_lu(const Array& a, StatusCheck& checker) {
   return result(lu.solve(identities("inv", {1, a.shape[-1], a.shape[-1]}, a)));
 }
 
+/// The guard of `by_products` waits for the device, so it is tried only if checks are on.
+Results large_lu(Routine routine, const Array& a, const StatusCheck& checker,
+                 FunctionRef<std::optional<Array>()> by_products, FunctionRef<Array()> stable) {
+  const auto as_results = [&]() -> std::optional<Results> {
+    const std::optional<Array> x = checker.checks() ? by_products() : std::nullopt;
+    return x ? std::optional(Results{*x}) : std::nullopt;
+  };
+  return StatusCheck::solve_large(routine, a, as_results, [&] { return Results{stable()}; });
+}
+
 Results factors_and_pivots(const Array& a, StatusCheck& checker) {
   // Scaling small columns up changes no pivot and no digit, and keeps the vendors from subnormal pivots.
   const Array finite = checker.require_finite(a, MatrixStatus::NonFiniteA);
@@ -207,21 +218,35 @@ Array solve(const Array& a, const Array& b, const SolveOptions& options) {
   const Systems systems("solve", a, b);
   const DType dtype = systems.dtype();
   StatusCheck checker("solve", options.check);
-  return systems.shaped_as_b(checker
-                                 .solve_batch({Routine::Solve, dtype}, {a, systems.b()},
-                                              {{matrix_shape(systems.b()), dtype}},
-                                              [&] { return Results{solve_by_lu(a, systems, checker)}; })
-                                 .front());
+  const auto by_products = [&]() -> std::optional<Array> {
+    if (systems.b().numel() == 0) return {};
+    const Array b = select(systems.to_columns(systems.b(), dtype), 0, 0);
+    const std::optional<Array> x = solve_without_pivoting("solve", view(a, matrix_shape(a)), b, dtype);
+    return x ? std::optional(contiguous(systems.from_columns(unsqueeze(*x, 0)))) : std::nullopt;
+  };
+  const auto decomposition = [&] {
+    return large_lu(Routine::Solve, a, checker, by_products, [&] { return solve_by_lu(a, systems, checker); });
+  };
+  return systems.shaped_as_b(
+      checker
+          .solve_batch({Routine::Solve, dtype}, {a, systems.b()}, {{matrix_shape(systems.b()), dtype}}, decomposition)
+          .front());
 }
 
 Array inv(const Array& a, const SolveOptions& options) {
   const TraceScope traced("inv");
   check_square("inv", a);
   StatusCheck checker("inv", options.check);
-  return checker
-      .solve_batch({Routine::Invert, a.dtype}, {a}, {{matrix_shape(a), a.dtype}},
-                   [&] { return Results{invert_by_lu(a, checker)}; })
-      .front();
+  const auto by_products = [&]() -> std::optional<Array> {
+    const Shape shape = matrix_shape(a);
+    const std::optional<Array> inverse =
+        solve_without_pivoting("inv", view(a, shape), identities("inv", shape, a), a.dtype);
+    return inverse ? std::optional(view(*inverse, a.shape)) : std::nullopt;
+  };
+  const auto decomposition = [&] {
+    return large_lu(Routine::Invert, a, checker, by_products, [&] { return invert_by_lu(a, checker); });
+  };
+  return checker.solve_batch({Routine::Invert, a.dtype}, {a}, {{matrix_shape(a), a.dtype}}, decomposition).front();
 }
 
 Array det(const Array& a, const SolveOptions& options) {

@@ -59,13 +59,17 @@ Array copy_column_major(std::string_view operation, const Array& matrices, DType
   return copy;
 }
 
+Array part_mask(Part part, const Array& matrices) {
+  const int64_t diagonal = is_strict(part) ? (holds_upper(part) ? 1 : -1) : 0;
+  if (matrices.strides[-1] == 1)
+    return triangle_mask(holds_upper(part), diagonal, matrix_shape(matrices), matrices.device);
+  return transpose(
+      triangle_mask(!holds_upper(part), -diagonal, {matrices.shape[-1], matrices.shape[-2]}, matrices.device), 0, 1);
+}
+
 Array copy_triangle(std::string_view operation, const Array& matrices, Part part, DType dtype) {
   Array copy = allocate_column_major(operation, matrices.shape, dtype, matrices.device);
-  const int64_t diagonal = is_strict(part) ? (holds_upper(part) ? 1 : -1) : 0;
-  // As the transposes, in which the mask runs through memory as the copy does.
-  const Array mask =
-      triangle_mask(!holds_upper(part), -diagonal, {matrices.shape[-1], matrices.shape[-2]}, copy.device);
-  compute_into<fn::Where>(copy, transpose(mask, 0, 1), matrices, 0);
+  compute_into<fn::Where>(copy, part_mask(part, copy), matrices, 0);
   return copy;
 }
 
@@ -81,6 +85,11 @@ Array identities(std::string_view operation, const Shape& shape, const Array& li
   return matrices;
 }
 
+Array fixed_draws(const DistributionSpec& spec, const Shape& shape, const Array& like) {
+  Generator generator;
+  return draw(spec, shape, generator, like.dtype, like.device);
+}
+
 void solve_triangular_in_place(const Array& t, Part part, const Array& b) {
   backend::run(b.device, backend::SolveTriangular{t, part, b});
 }
@@ -90,7 +99,7 @@ Array new_status(std::string_view operation, const Array& matrices) {
 }
 
 Array flat_batch(const Array& matrices) {
-  return view(matrices, {batch_shape(matrices).numel(), matrices.shape[-2], matrices.shape[-1]});
+  return reshape(matrices, {batch_shape(matrices).numel(), matrices.shape[-2], matrices.shape[-1]});
 }
 
 Array adjoint(const Array& matrices) {

@@ -30,6 +30,9 @@ void check_square(std::string_view operation, const Array& array);
 Array allocate_column_major(std::string_view operation, const Shape& shape, DType dtype, DeviceId device);
 Array copy_column_major(std::string_view operation, const Array& matrices, DType dtype);
 
+/// True in the part. It runs through memory as the matrices do.
+Array part_mask(Part part, const Array& matrices);
+
 /// A column-major copy with zeros outside the part, which is all that is read.
 Array copy_triangle(std::string_view operation, const Array& matrices, Part part, DType dtype);
 
@@ -40,13 +43,16 @@ Array scale_into(const Array& target, const Array& matrices, const Dims& dims = 
 /// Contiguous, with the dtype and the device of `like`.
 Array identities(std::string_view operation, const Shape& shape, const Array& like);
 
+/// The same numbers in every call, with the dtype and the device of `like`.
+Array fixed_draws(const DistributionSpec& spec, const Shape& shape, const Array& like);
+
 /// Overwrites the column-major b with the solutions for one triangle of t. Both have one batch dimension.
 void solve_triangular_in_place(const Array& t, Part part, const Array& b);
 
 /// A 0 for each matrix.
 Array new_status(std::string_view operation, const Array& matrices);
 
-/// A view with exactly one batch dimension.
+/// With exactly one batch dimension: a view if the strides allow one.
 Array flat_batch(const Array& matrices);
 
 /// The conjugate transposes: a view if they are real.
@@ -127,8 +133,8 @@ struct RankRule {
 /// factorisation in double precision, and that of the data, which does not grow with the longer side.
 double default_cutoff(const Array& a);
 
-/// Least squares for double precision arrays with one batch dimension, to a relative `precision`. It gives nothing
-/// unless every matrix of a is finite, and clearly has full rank and a small condition number.
-std::optional<Array> solve_normal_equations(const Array& a, const Array& b, RankRule rule, double precision);
+/// `x` is the shortest least-squares solution for a matrix whose columns were divided by `units`, and that has this
+/// null space. This makes it the shortest in the true units. All have one batch dimension.
+void shorten(const Array& x, const Array& scaled_null_space, const Array& units, double cutoff);
 
 }  // namespace wick::detail

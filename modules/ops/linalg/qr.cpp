@@ -14,6 +14,7 @@ module;
 
 module wick;
 
+import :guarded;
 import :matmul;
 import :matrices;
 import :status_check;
@@ -118,6 +119,22 @@ Results scaled_qr(const Array& a, int64_t basis_columns, QrMode mode, StatusChec
   return results;
 }
 
+/// As `scaled_qr`.
+// NOLINTNEXTLINE(misc-no-recursion): blocks are small
+Results large_qr(const Array& a, int64_t basis_columns, QrMode mode, StatusCheck& checker) {
+  const auto stable = [&] { return scaled_qr(a, basis_columns, mode, checker); };  // NOLINT(misc-no-recursion)
+  if (!checker.checks() || basis_columns > a.shape[-1]) return stable();
+  const auto by_products = [&]() -> std::optional<Results> {
+    const auto factors = qr_by_cholesky(flat_batch(a), mode != QrMode::R);
+    if (!factors) return {};
+    Results results{view(factors->second, with_matrix(batch_shape(a), basis_columns, a.shape[-1]))};
+    if (mode != QrMode::R)
+      results.push_back(view(factors->first, with_matrix(batch_shape(a), a.shape[-2], basis_columns)));
+    return results;
+  };
+  return StatusCheck::solve_large(Routine::Qr, a, by_products, stable);
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(misc-no-recursion): blocks are small
@@ -130,7 +147,7 @@ std::pair<Array, Array> qr(const Array& a, const QrOptions& options) {
 
   StatusCheck checker("qr", options.check);
   const Results results = solve_qr(a, basis_columns, options.mode, checker,
-                                   [&] { return scaled_qr(a, basis_columns, options.mode, checker); });
+                                   [&] { return large_qr(a, basis_columns, options.mode, checker); });
   return {wants_q ? results.back() : allocate("qr", {0}, a.dtype, a.device), results.front()};
 }
 

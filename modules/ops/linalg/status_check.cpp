@@ -123,6 +123,25 @@ Results StatusCheck::solve_batch(SmallProblem problem, std::initializer_list<Arr
   throw_error(status, own, own_index(own, batch, failed - all.begin()));
 }
 
+Results StatusCheck::solve_large(Routine routine, const Array& a, FunctionRef<std::optional<Results>()> by_products,
+                                 FunctionRef<Results()> stable) {
+  if (a.numel() == 0) return stable();
+  Results results;
+  const auto try_products = [&] {
+    try {
+      results = by_products().value_or(Results{});
+    } catch (const OutOfMemory&) {
+      return false;
+    }
+    return !results.empty();
+  };
+  backend::run(a.device, backend::SolveLarge{
+                             routine, {batch_shape(a).numel(), a.shape[-2], a.shape[-1], a.dtype}, try_products, [&] {
+                               results = stable();
+                             }});
+  return results;
+}
+
 Array StatusCheck::require_finite(const Array& matrices, MatrixStatus otherwise) {
   if (check_ && is_finite(matrices)) return matrices;
   const Array largest = largest_magnitude(matrices, {.dims = {-2, -1}, .keepdim = true});

@@ -37,6 +37,10 @@ class StatusCheck {
                       const std::vector<SmallOutput>& outputs, FunctionRef<Results()> decomposition,
                       FunctionRef<void()> write_inputs = {}) const;
 
+  /// A whole operation on the matrices a: one `SolveLarge`. It also takes the stable way if memory runs out.
+  static Results solve_large(Routine routine, const Array& a, FunctionRef<std::optional<Results>()> by_products,
+                             FunctionRef<Results()> stable);
+
   /// Returns the matrices, or a column-major copy in which those that are not finite are zero: the vendors' solvers
   /// may hang on them.
   Array require_finite(const Array& matrices, MatrixStatus otherwise);

@@ -3,6 +3,7 @@ module;
 
 #include <algorithm>
 #include <limits>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -16,15 +17,13 @@ module;
 
 module wick;
 
+import :guarded;
 import :matmul;
 import :matrices;
 import :status_check;
 
 namespace wick::detail {
 namespace {
-
-/// From this many rows for each column on, only R goes to the vendors, whose workspaces would outgrow an int.
-constexpr int64_t rows_for_column_to_shrink = 8;
 
 /// One Newton-Schulz step, for columns that are nearly orthonormal.
 void orthonormalise(const Array& q) {
@@ -35,6 +34,17 @@ void orthonormalise(const Array& q) {
 }
 
 SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, bool check);
+
+// NOLINTNEXTLINE(misc-no-recursion): R is square
+std::optional<SvdArrays> svd_by_cholesky_qr(std::string_view operation, const Array& a, Bases bases, bool check) {
+  const auto factors = qr_by_cholesky(flat_batch(a), bases != Bases::None);
+  if (!factors) return {};
+  const auto& [q, r] = *factors;
+  SvdArrays result =
+      svd_of_tall(operation, view(r, with_matrix(batch_shape(a), a.shape[-1], a.shape[-1])), bases, check);
+  if (bases != Bases::None) result.u = matmul(view(q, a.shape), result.u);
+  return result;
+}
 
 // These two give the values, and then u and vh if wanted.
 
@@ -98,9 +108,20 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
   if (has_bases) outputs.insert(outputs.end(), {{{rows, u_columns}, a.dtype}, {{columns, columns}, a.dtype}});
   const SmallProblem problem{
       .routine = Routine::Svd, .dtype = a.dtype, .basis_columns = has_bases ? static_cast<int>(u_columns) : 0};
-  const bool is_very_tall = a.numel() > 0 && rows >= rows_for_column_to_shrink * columns;
+  const bool is_very_tall = a.numel() > 0 && rows >= backend::very_tall_ratio * columns;
+  const auto stable = [&] { return (is_very_tall ? svd_through_qr : scaled_svd)(operation, a, bases, checker); };
+  const bool is_single = real_dtype(a.dtype) == DType::Float32;
+  const auto by_products = [&]() -> std::optional<Results> {
+    const auto found = is_single      ? svd_by_gram(operation, a, bases)
+                       : is_very_tall ? svd_by_cholesky_qr(operation, a, bases, check)
+                                      : svd_by_polar(operation, a, bases);
+    if (!found) return {};
+    return Results{found->s, found->u, found->vh};
+  };
   const Results results = checker.solve_batch(problem, {a}, outputs, [&] {
-    return (is_very_tall ? svd_through_qr : scaled_svd)(operation, a, bases, checker);
+    // The guards wait, which the stable method need not do for very tall matrices.
+    const bool has_products = is_very_tall ? check && (is_single || bases != Bases::Full) : is_single || has_bases;
+    return has_products ? StatusCheck::solve_large(Routine::Svd, a, by_products, stable) : stable();
   });
   return has_bases ? SvdArrays{results[1], results[0], results[2]} : SvdArrays{{}, results[0], {}};
 }

@@ -1,13 +1,16 @@
 // Triangular systems, and what rests on Cholesky's factorisation.
 module;
 
+#include <initializer_list>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "backend/function_id.h"
 #include "backend/linalg.h"
 #include "backend/run.h"
 #include "core/trace.h"
-#include "portable/small/problem.h"
+#include "portable/matrix.h"
 
 module wick;
 
@@ -18,8 +21,41 @@ import :status_check;
 namespace wick::detail {
 namespace {
 
+struct Stage {
+  Array triangles;
+  Part part;
+};
+
+/// Solves with each triangle in turn, where it lies, and waits once. It gives nothing if a triangle would have to be
+/// copied or if anything fails. The later triangles have the first one's entries.
+std::optional<Array> substitute_in_place(std::string_view operation, std::initializer_list<Stage> stages,
+                                         const Systems& systems) {
+  const Array& t = stages.begin()->triangles;
+  const int64_t order = t.shape[-1];
+  std::vector<Stage> flat;
+  for (const auto& [triangles, part] : stages) {
+    const std::optional<Array> own = try_view(operation, triangles, {batch_shape(t).numel(), order, order});
+    if (t.numel() == 0 || t.dtype != systems.dtype() || !own || !blas_layout(*own) || own->strides[0] < 0) return {};
+    flat.push_back({*own, part});
+  }
+  if (systems.b().numel() == 0) return {};
+  // BLAS may skip the entries that meet a zero, and so would not show that they are not finite.
+  const Expression is_bad = deferred<fn::LogicalNot>(deferred<fn::Isfinite>(t));
+  const Array has_bad_entry = any(deferred<fn::LogicalAnd>(is_bad, part_mask(stages.begin()->part, t)), {});
+  const Array x = systems.to_columns(systems.b(), t.dtype);
+  for (const auto& [triangles, part] : flat) solve_triangular_in_place(triangles, part, x);
+  Array solution = contiguous(systems.from_columns(x));
+  if (item_of<bool>(
+          any(deferred<fn::LogicalOr>(deferred<fn::LogicalNot>(deferred<fn::Isfinite>(x)), has_bad_entry), {})))
+    return {};
+  return solution;
+}
+
 Array substitute_in_columns(std::string_view operation, const Array& t, Part part, const Systems& systems,
                             StatusCheck& checker) {
+  if (checker.checks()) {
+    if (const auto x = substitute_in_place(operation, {{t, part}}, systems)) return *x;
+  }
   const DType dtype = systems.dtype();
   const Array part_of_t = checker.require_finite(copy_triangle(operation, t, part, dtype), MatrixStatus::NonFiniteA);
   const Array finite_b = checker.require_finite(systems.b(), MatrixStatus::NonFiniteB);
@@ -102,9 +138,14 @@ Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions&
   check_square(operation, factor);
   const Systems systems(operation, factor, b);
   const Array other = adjoint(factor);
-  const Array halfway = substitute(operation, options.upper ? other : factor, Part::Lower, systems.b(), options.check);
-  return systems.shaped_as_b(
-      substitute(operation, options.upper ? factor : other, Part::Upper, halfway, options.check));
+  const Array& lower = options.upper ? other : factor;
+  const Array& upper = options.upper ? factor : other;
+  if (options.check && factor.shape[-1] * factor.shape[-1] > SmallProblem::most_entries) {
+    const auto x = substitute_in_place(operation, {{lower, Part::Lower}, {upper, Part::Upper}}, systems);
+    if (x) return systems.shaped_as_b(*x);
+  }
+  const Array halfway = substitute(operation, lower, Part::Lower, systems.b(), options.check);
+  return systems.shaped_as_b(substitute(operation, upper, Part::Upper, halfway, options.check));
 }
 
 Array cholesky_inverse(const Array& factor, const CholeskyOptions& options) {

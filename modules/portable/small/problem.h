@@ -29,6 +29,8 @@ enum class Routine : uint8_t {
   Cholesky,        ///< the lower triangle of a: the lower factor
   Qr,              ///< a: r, and q if there is a basis
   Eigh,            ///< the lower triangle of a: the values, and the vectors if there is a basis
+  Eig,             ///< a: the complex values, and the complex vectors if there is a basis
+  Heads,           ///< a in double precision: the real heads of heads.h, and the inverse of a plus their signs
   Svd,             ///< a, not wide: the values, and u and vh if there is a basis
   Lstsq,           ///< a, b in double precision: x, the residuals, and the int64 rank
 };

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "core/dispatch.h"
+#include "eig.h"
 #include "eigh.h"
+#include "heads.h"
 #include "lstsq.h"
 #include "lu_recovery.h"
 
@@ -20,6 +22,11 @@ void visit_routine(const SmallProblem& problem, ScratchLayout& layout, const Vis
       return visitor(QrRoutine<T>(problem, layout));
     case Routine::Eigh:
       return visitor(EighRoutine<T>(problem, layout));
+    case Routine::Eig:
+      return visitor(EigRoutine<T>(problem, layout));
+    case Routine::Heads:
+      if constexpr (is_same<RealPart<T>, double>) visitor(HeadsRoutine<T>(problem, layout));
+      return;
     case Routine::Svd:
       return visitor(SvdRoutine<T>(problem, layout));
     case Routine::Lstsq:

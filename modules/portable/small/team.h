@@ -32,8 +32,12 @@ struct SingleThread {
   }
 };
 
-/// Above this order no thread works alone, and on the CPU LAPACK's vector code repays its overhead.
+/// Above this order no thread works alone.
+#ifdef __CUDACC__
 inline constexpr int largest_single_thread_order = 12;
+#else
+inline constexpr int largest_single_thread_order = 40;
+#endif
 
 /// A row-major matrix in scratch memory. A vector is one row.
 template <class T>

@@ -1,0 +1,100 @@
+// Large float products, which Hopper GPUs take on their tensor cores. They are held to the results of plain floats.
+#include "support/matrix.h"
+
+namespace {
+
+using Floats = Tensor<float, Cuda>;
+
+constexpr int64_t side = 1153;
+constexpr int64_t inner = 1027;
+
+Floats normal(const Shape& shape, Generator& generator) { return randn<float>(shape, generator).to(Cuda{}); }
+
+Floats plain(const Floats& a, const Floats& b) { return matmul(a, b, {.precision = Precision::Plain}); }
+
+/// Against the product in double precision, and relative to the sum of the terms' magnitudes.
+double error_of(const Floats& product, const Floats& a, const Floats& b) {
+  return norm((product - matmul<double>(a, b)) / (matmul<double>(abs(a), abs(b)) + 1e-300)).item();
+}
+
+void check_no_less_accurate(const Floats& a, const Floats& b) {
+  INFO(a.shape(), a.strides(), b.shape(), b.strides());
+  const double error = error_of(matmul(a, b), a, b);
+  const double plain_error = error_of(plain(a, b), a, b);
+  CHECK(error <= plain_error);
+  if (Cuda{}.properties().architecture == 90) CHECK(error != plain_error);
+}
+
+void check_is_plain(const Floats& a, const Floats& b) {
+  CHECK(all(isclose(matmul(a, b), plain(a, b), {.rtol = 0, .atol = 0, .equal_nan = true})).item());
+}
+
+}  // namespace
+
+GPU_TEST("large float products are as accurate as plain ones, in any layout") {
+  Generator generator{110};
+  for (const int64_t terms : {int64_t{512}, inner, int64_t{4096}}) {
+    const Floats a = normal({side, terms}, generator);
+    const Floats b = normal({side + 7, terms}, generator);
+    for (const Floats& left : {a, a.mT().contiguous().mT(), a.narrow(0, 1, side - 1)}) {
+      for (const Floats& right : {b.mT(), b.mT().contiguous()}) check_no_less_accurate(left, right);
+    }
+    check_no_less_accurate(abs(a), abs(b).mT());
+  }
+  const Floats heads = normal({3, 300, 4, inner}, generator).transpose(1, 2);
+  check_no_less_accurate(heads, heads.flip(2).contiguous().mT());
+}
+
+GPU_TEST("large float products keep the digits of rows and columns of any scale") {
+  Generator generator{111};
+  const Floats scales = logspace<float>(-12, 12, side, Cuda{});
+  const Floats a = normal({side, inner}, generator);
+  const Floats b = normal({inner, side}, generator);
+  check_no_less_accurate(a * scales.unsqueeze(1), b * scales);
+  check_no_less_accurate(exp(a), b);
+  check_no_less_accurate(maximum(a, 0) * (scales > 1).unsqueeze(1), b);
+}
+
+GPU_TEST("large float products are plain where halves would lose") {
+  Generator generator{112};
+  const Floats a = normal({side, side}, generator);
+  const Floats permutation = roll(eye<float>(side, Cuda{}), {5}, {.dims = {0}});
+  CHECK(equal(matmul(permutation, a), roll(a, {5}, {.dims = {0}})));
+  CHECK(equal(matmul(a, eye<float>(side, Cuda{})), a));
+  const Floats scales = logspace<float>(-10, 10, side, Cuda{});
+  check_is_plain(a * scales, a / scales.unsqueeze(1));
+  check_is_plain(a * 1e19, a * 1e19);
+  check_is_plain(a * 1e-21, a * 1e-21);
+  for (const double special : {inf, -inf, not_a_number}) {
+    const Floats spoilt = a.clone();
+    spoilt(side - 1, side - 1).assign(special);
+    check_is_plain(spoilt, a);
+    check_is_plain(a, spoilt);
+  }
+}
+
+GPU_TEST("large float products of small integers are exact") {
+  Generator generator{113};
+  const Floats whole = round(normal({side, side}, generator) * 20);
+  CHECK(equal(cast<double>(matmul(whole, whole)), matmul<double>(whole, whole)));
+  const Floats with_large = sign(whole) * 3 + eye<float>(side, Cuda{}) * 2050;
+  CHECK(equal(cast<double>(matmul(with_large, with_large)), matmul<double>(with_large, with_large)));
+}
+
+GPU_TEST("large float products take their terms, and decide anew in each replay of a graph") {
+  Generator generator{114};
+  const Floats a = normal({side, side}, generator);
+  const Floats b = normal({side, side}, generator);
+  const Floats result = empty_like(a);
+  const Floats sum = empty_like(a);
+  const Graph graph = Graph::capture([&] {
+    result.assign(linear(a, b, b[0]));
+    sum.assign(addmm(b, a, b, {.beta = 3, .alpha = -2}));
+  });
+  for (const Floats& given : {a.clone(), eye<float>(side, Cuda{})}) {
+    a.assign(given);
+    graph.replay();
+    CHECK(amax(abs(result - (matmul<double>(a, b.mT()) + b[0]))).item() < 5e-4);
+    CHECK(amax(abs(sum - (b * 3 - matmul<double>(a, b) * 2))).item() < 1e-3);
+  }
+}
