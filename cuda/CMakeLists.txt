@@ -47,14 +47,19 @@ foreach(header method IN ZIP_LISTS sort_headers sort_methods)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(absent.cpp|split_matmul.cu)$")
+list(FILTER sources EXCLUDE REGEX "/(absent.cpp|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu)$")
 wick_add_part(wick_cuda ${instances} ${sources})
 
-# This kernel uses instructions that only Hopper has, and runs only there.
-wick_add_part(wick_hopper product/split_matmul.cu)
-set_target_properties(wick_hopper PROPERTIES CUDA_ARCHITECTURES 90a-real)
-target_include_directories(wick_hopper PRIVATE .)
-target_compile_features(wick_hopper PRIVATE cuda_std_20)
+# These kernels need certain tensor cores, and are built for those whatever CMAKE_CUDA_ARCHITECTURES says.
+function(wick_add_kernels name architectures)
+  wick_add_part(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+  target_include_directories(${name} PRIVATE .)
+  target_compile_features(${name} PRIVATE cuda_std_20)
+endfunction()
+wick_add_kernels(wick_ampere 80 product/split_warps.cu)
+wick_add_kernels(wick_widened "80;90-real" product/widened_matmul.cu)
+wick_add_kernels(wick_hopper 90a-real product/split_warpgroups.cu linalg/tiles.cu)
 
 find_package(CUDAToolkit 13.0 REQUIRED)
 target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,14 +1,21 @@
-// The LU, Cholesky and QR factorisations: in panels for batches and middling orders, or by cuSOLVER.
+// The LU, Cholesky and QR factorisations: in tiles, in panels for batches and middling orders, or by cuSOLVER.
 #include "backend/linalg.h"
 #include "kernels.h"
 #include "panels.h"
+#include "pointwise/arguments.h"
 #include "runtime/libraries.h"
+#include "tiles.h"
 
 namespace wick::detail::cuda {
 namespace {
 
 /// Panels take about as long for a few matrices as for a GPU full, and cuSOLVER takes them in turn.
 constexpr int fewest_for_cholesky_panels = 3;
+
+/// A batch of many small matrices would have mostly empty tiles.
+bool takes_tiles(const Gpu& gpu, const Array& a) {
+  return suits_tiles(gpu, a.dtype) && (a.shape[1] > warp_threads || a.shape[0] <= gpu.multiprocessors);
+}
 
 template <class T>
 bool fits_panels(const Matrices& a) {
@@ -76,7 +83,22 @@ void run(Context& context, const backend::Lu& job) {
 
 template <>
 void run(Context& context, const backend::LuWithoutPivoting& job) {
-  lu_by_cusolver(context, job.a, nullptr);
+  suits_tiles(context.gpu(), job.a.dtype) ? lu_in_tiles(context, job.a, nullptr)
+                                          : lu_by_cusolver(context, job.a, nullptr);
+}
+
+template <>
+void run(Context& context, const backend::Heads& job) {
+  takes_tiles(context.gpu(), job.a) ? lu_in_tiles(context, job.a, &job.heads) : job.decomposition();
+}
+
+template <>
+void run(Context& context, const backend::CholeskyFactors& job) {
+  if (!takes_tiles(context.gpu(), job.a)) return job.decomposition();
+  const bool is_sound = context.launch_checked(job.has_failed != nullptr, [&](int* has_failed) {
+    cholesky_in_tiles(context, job.a, job.lower, job.inverse, has_failed);
+  });
+  if (!is_sound) *job.has_failed = true;
 }
 
 template <>

@@ -6,16 +6,8 @@
 
 namespace wick::detail::cuda {
 
-/// Rows [first, first + size) of some of the triangular systems t x = b. The size is at most `largest`.
-struct DiagonalBlock {
-  static constexpr int largest = 256;
-  int first;
-  int size;
-};
-
-/// Solves with the triangle's block on the diagonal, in b's place.
-void solve_block(const Context& context, const Matrices& t, Part part, const Matrices& b, DiagonalBlock block,
-                 DType dtype);
+/// Overwrites b with the solution for one triangle of t. It reads the triangle once for every few columns of b.
+void substitute(Context& context, const Matrices& t, Part part, const Matrices& b, DType dtype);
 
 void narrow_pivots(const Context& context, const int64_t* wide, int32_t* narrow, int64_t count);
 void trace_rows(const Context& context, const Array& pivots, const Array& order);

@@ -6,7 +6,7 @@ namespace wick::detail::cuda {
 namespace {
 
 /// From this order on, the search for pivots takes longer than the rest of a solution.
-constexpr int least_order_without_pivoting = 2048;
+constexpr int least_order_without_pivoting = 1025;
 
 /// Up to so many columns, a product is bound by memory even where doubles are slow.
 constexpr int most_columns_for_slow_doubles = 32;

@@ -7,6 +7,7 @@
 #include "backend/linalg.h"
 #include "pointwise/arguments.h"
 #include "portable/small/routines.h"
+#include "tiles.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -21,11 +22,27 @@ constexpr int kernels_own_shared_bytes = 2048;
 int64_t largest_order_for_block(const Gpu& gpu, const SmallProblem& problem) {
   if (problem.routine == Routine::Invert) return problem.count < 4 ? 80 : 128;
   if (is_lu(problem.routine)) return 128;
-  if (problem.routine == Routine::Cholesky) return 160;
-  if (problem.routine == Routine::Eigh) return problem.count < gpu.multiprocessors ? 40 : 112;
+  if (problem.routine == Routine::Cholesky) {
+    if (!suits_tiles(gpu, problem.dtype)) return 160;
+    return problem.count > 2 * gpu.multiprocessors ? 96 : 32;
+  }
+  if (problem.has_guarded_method && gpu.has_fast_doubles) return problem.count < 16 ? 64 : 96;
+  if (problem.routine == Routine::Eigh) return problem.count < gpu.multiprocessors ? 96 : 112;
   if (problem.routine == Routine::Heads) return 64;
   // cuSOLVER takes the other routines' matrices one at a time, so each further one favours blocks.
   return std::min<int64_t>(16 + 48 * problem.count, largest_order);
+}
+
+/// More threads finish a matrix sooner, and fewer finish a batch that fills the GPU sooner.
+int threads_for_column(const Gpu& gpu, const SmallProblem& problem, int order) {
+  const Routine routine = problem.routine;
+  const bool is_few = problem.count <= gpu.multiprocessors;
+  if (is_few && (routine == Routine::Svd || routine == Routine::Qr || routine == Routine::Lstsq))
+    return routine == Routine::Svd ? 16 : 8;
+  if (is_few && routine == Routine::Eigh) return 4;
+  if (is_lu(routine) || routine == Routine::Svd || routine == Routine::Heads) return std::max(order / warp_threads, 2);
+  if (routine == Routine::Lstsq) return problem.rows >= 2 * warp_threads ? 2 : 1;
+  return routine == Routine::Qr && order > 64 ? 4 : 1;
 }
 
 std::optional<LaunchConfig> choose_config(const Gpu& gpu, const SmallProblem& problem) {
@@ -43,14 +60,13 @@ std::optional<LaunchConfig> choose_config(const Gpu& gpu, const SmallProblem& pr
   }
   const int longer = std::max({order, problem.rows, problem.right_columns});
   const bool fits = small::scratch_bytes(problem, true) <= shared_bytes;
-  if (longer <= warp_threads && 2 * small::scratch_bytes(problem, true) <= shared_bytes) {
+  const bool needs_block = problem.routine == Routine::Svd && problem.count <= gpu.multiprocessors;
+  if (!needs_block && longer <= warp_threads && 2 * small::scratch_bytes(problem, true) <= shared_bytes) {
     return LaunchConfig{longer <= warp_threads / 2 ? TeamKind::HalfWarp : TeamKind::Warp, warp_threads};
   }
   // cuSOLVER has no batched SVD at these sizes, so a block is faster even with its scratch in the L2 cache.
   if (!fits && (problem.routine != Routine::Svd || problem.rows > largest_order)) return {};
-  const bool shares_columns =
-      is_lu(problem.routine) || problem.routine == Routine::Svd || problem.routine == Routine::Heads;
-  const int threads = std::bit_ceil<unsigned>(order) * (shares_columns ? std::max(order / warp_threads, 2) : 1);
+  const int threads = std::bit_ceil<unsigned>(order) * threads_for_column(gpu, problem, order);
   return LaunchConfig{TeamKind::Block,
                       std::clamp<int>(std::bit_floor<unsigned>(threads), warp_threads, most_team_threads), fits};
 }

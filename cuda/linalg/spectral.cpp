@@ -5,8 +5,11 @@
 namespace wick::detail::cuda {
 namespace {
 
-constexpr int largest_batched_eigh = 512;
-constexpr int largest_lone_batched_eigh = 128;  ///< up to it, the batched routine is faster even for one matrix
+/// Up to this order, syevBatched is faster than syevd for each matrix.
+int largest_batched_eigh(int64_t count) {
+  if (count == 1) return 128;
+  return count < 8 ? 256 : 1024;
+}
 
 /// syevBatched takes up to 65535 matrices and 2^31 elements, but wants some 300 KB of workspace for each matrix.
 int64_t eigh_group(const Matrices& a) {
@@ -32,7 +35,7 @@ void run(Context& context, const backend::Eigh& job) {
   const auto matrix = [&](int64_t index) { return part_of(&matrices, a, index); };
   const auto values_of = [&](int64_t index) { return part_of(&values, a, index); };
 
-  if (a.rows <= (a.count > 1 ? largest_batched_eigh : largest_lone_batched_eigh)) {
+  if (a.rows <= largest_batched_eigh(a.count)) {
     const int64_t group = eigh_group(a);
     for (int64_t first = 0; first < a.count; first += group) {
       const int64_t count = std::min(group, a.count - first);
@@ -122,12 +125,17 @@ void run(Context& context, const backend::PolarSvd& job) {
   });
   for (int64_t index = 0; index < a.count; ++index) {
     double perturbation = 0;
-    check(
+    const cusolverStatus_t outcome =
         cusolverDnXgesvdp(handle, nullptr, CUSOLVER_EIG_MODE_VECTOR, is_thin, a.rows, a.columns, type,
                           part_of(&matrices, a, index), a.leading, real, part_of(&values, a, index), type,
                           part_of(&u, a, index), a.rows, type, part_of(&v, a, index), a.columns, type, work.device(),
-                          work.device_bytes(), work.host(), work.host_bytes(), status.as<int>() + index, &perturbation),
-        "gesvdp");
+                          work.device_bytes(), work.host(), work.host_bytes(), status.as<int>() + index, &perturbation);
+    // It reports in this way that its iteration broke down, as it may on a nearly singular matrix.
+    if (outcome == CUSOLVER_STATUS_EXECUTION_FAILED) {
+      context.copy(context.filled<int>(1, 1), status.as<int>() + index, 1);
+      return;
+    }
+    check(outcome, "gesvdp");
   }
 }
 

@@ -23,6 +23,11 @@ struct BlockTeam {
   __device__ __forceinline__ static T max(T own) {
     return across_warps(own, own, [](T value) { return warp_max(value); });
   }
+  /// From the lane whose number differs in these bits.
+  template <class T>
+  __device__ __forceinline__ static T from_xor(int bits, T own) {
+    return warp_group().shfl_xor(own, bits);
+  }
 
  private:
   /// `filler` must not change the result.

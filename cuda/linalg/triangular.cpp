@@ -1,28 +1,14 @@
-// Triangular systems: by blocks for few right sides, and otherwise by cuBLAS's trsm.
+// Triangular systems: by warps for few right sides, and otherwise in tiles or by cuBLAS's trsm.
 #include "backend/linalg.h"
 #include "kernels.h"
 #include "runtime/libraries.h"
+#include "tiles.h"
 
 namespace wick::detail::cuda {
 namespace {
 
-/// With so few right sides trsm takes about a microsecond for each row.
-constexpr int most_columns_for_blocks = 32;
-
-/// Our kernel takes the blocks on the diagonal, and gemm what lies beside them.
-template <class T>
-void solve_in_blocks(Context& context, const Matrices& t, Part part, const Matrices& b) {
-  cublasHandle_t handle = t.rows > DiagonalBlock::largest ? blas_handle(context) : nullptr;
-  for (int done = 0, size = 0; done < t.rows; done += size) {
-    size = std::min(DiagonalBlock::largest, t.rows - done);
-    const int rest = t.rows - done - size;
-    const int first = holds_upper(part) ? rest : done;
-    const int first_of_rest = holds_upper(part) ? 0 : done + size;
-    solve_block(context, t, part, b, {first, size}, kernel_dtype<T>);
-    if (rest == 0) break;
-    subtract_product<T>(handle, {b, first_of_rest, 0}, {t, first_of_rest, first}, {b, first, 0}, rest, b.columns, size);
-  }
-}
+/// With so few right sides, the time goes to waiting for each unknown.
+constexpr int most_columns_for_warps = 32;
 
 template <class T>
 void solve_by_trsm(Context& context, const Matrices& t, Part part, const Matrices& b) {
@@ -51,11 +37,11 @@ void solve_by_trsm(Context& context, const Matrices& t, Part part, const Matrice
 template <>
 void run(Context& context, const backend::SolveTriangular& job) {
   const auto& [triangles, part, right_sides] = job;
+  const Matrices t(triangles);
   const Matrices b(right_sides);
-  visit_dtype(BlasElements{}, triangles.dtype, [&]<class T>(Tag<T>) {
-    (b.columns <= most_columns_for_blocks ? solve_in_blocks<T> : solve_by_trsm<T>)(context, Matrices(triangles), part,
-                                                                                   b);
-  });
+  if (b.columns <= most_columns_for_warps) return substitute(context, t, part, b, triangles.dtype);
+  if (suits_tiles(context.gpu(), triangles.dtype)) return solve_in_tiles(context, triangles, part, right_sides);
+  visit_dtype(BlasElements{}, triangles.dtype, [&]<class T>(Tag<T>) { solve_by_trsm<T>(context, t, part, b); });
 }
 
 }  // namespace wick::detail::cuda

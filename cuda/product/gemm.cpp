@@ -39,27 +39,18 @@ class Gemm {
       start_with_bias(context_, products_, product_);
       beta_ = number_in(product_, 1);
     }
-    run_without_bias(&alpha_, &beta_);
-  }
-
-  void run_with_numbers_on_gpu(const float* alpha, const float* beta) const {
-    check(cublasSetPointerMode(handle_, CUBLAS_POINTER_MODE_DEVICE), "set-up");
-    run_without_bias(alpha, beta);
-  }
-
- private:
-  void run_without_bias(const void* alpha, const void* beta) const {
     const auto longest =
         static_cast<int>(std::max_element(products_.sizes, products_.sizes + products_.ndim) - products_.sizes);
     const bool is_aligned =
         std::min({products_.a.alignment(size_of(factors_)), products_.b.alignment(size_of(factors_)),
                   products_.c.alignment(size_of(product_))}) >= unseen_alignment;
-    is_aligned&& products_.count > most_strided_calls* products_.sizes[longest] ? run_listed(alpha, beta)
-                                                                                : run_along(longest, alpha, beta);
+    if (is_aligned && products_.count > most_strided_calls * products_.sizes[longest]) return run_listed();
+    run_along(longest);
   }
 
+ private:
   /// One call for each run of matrices along a batch dimension.
-  void run_along(int dim, const void* alpha, const void* beta) const {
+  void run_along(int dim) const {
     const Products::Offsets step = products_.strides(dim);
     Products runs = products_;
     runs.sizes[dim] = 1;
@@ -71,27 +62,27 @@ class Gemm {
       const cudaDataType type = data_type(factors_);
       if (products_.count == 1) {
         check(cublasGemmEx(handle_, form_of(products_.b), form_of(products_.a), products_.columns, products_.rows,
-                           products_.inner, alpha, b, type, products_.b.leading, a, type, products_.a.leading, beta, c,
-                           data_type(product_), products_.c.leading, compute_, CUBLAS_GEMM_DEFAULT),
+                           products_.inner, &alpha_, b, type, products_.b.leading, a, type, products_.a.leading, &beta_,
+                           c, data_type(product_), products_.c.leading, compute_, CUBLAS_GEMM_DEFAULT),
               "gemm");
       } else {
         check(cublasGemmStridedBatchedEx_64(handle_, form_of(products_.b), form_of(products_.a), products_.columns,
-                                            products_.rows, products_.inner, alpha, b, type, products_.b.leading,
-                                            step.b, a, type, products_.a.leading, step.a, beta, c, data_type(product_),
-                                            products_.c.leading, step.c, products_.sizes[dim], compute_,
-                                            CUBLAS_GEMM_DEFAULT),
+                                            products_.rows, products_.inner, &alpha_, b, type, products_.b.leading,
+                                            step.b, a, type, products_.a.leading, step.a, &beta_, c,
+                                            data_type(product_), products_.c.leading, step.c, products_.sizes[dim],
+                                            compute_, CUBLAS_GEMM_DEFAULT),
               "batched gemm");
       }
     }
   }
 
-  void run_listed(const void* alpha, const void* beta) const {
+  void run_listed() const {
     const int64_t count = products_.count;
     void* const* const a = matrix_addresses(context_, products_, factors_, product_);
     const cudaDataType type = data_type(factors_);
     check(cublasGemmBatchedEx_64(handle_, form_of(products_.b), form_of(products_.a), products_.columns, products_.rows,
-                                 products_.inner, alpha, a + count, type, products_.b.leading, a, type,
-                                 products_.a.leading, beta, a + 2 * count, data_type(product_), products_.c.leading,
+                                 products_.inner, &alpha_, a + count, type, products_.b.leading, a, type,
+                                 products_.a.leading, &beta_, a + 2 * count, data_type(product_), products_.c.leading,
                                  count, compute_, CUBLAS_GEMM_DEFAULT),
           "batched gemm");
   }
@@ -180,10 +171,6 @@ class Gemm {
 
 void multiply_by_cublas(Context& context, const Products& products, DType factors, DType product, Precision precision) {
   Gemm(context, products, factors, product, precision).run();
-}
-
-void multiply_by_sgemm(Context& context, const Products& products, const float* alpha, const float* beta) {
-  Gemm(context, products, DType::Float32, DType::Float32, Precision::Plain).run_with_numbers_on_gpu(alpha, beta);
 }
 
 }  // namespace wick::detail::cuda

@@ -15,14 +15,20 @@ bool suits_byte_cores(const Products& products);
 /// For int8 factors and an int32 product.
 void multiply_bytes(Context& context, const Products& products);
 
-/// If one factor has no longer side, the product is bound by memory, and cuBLAS's tiles would be mostly empty.
-inline constexpr int longest_thin_side = 16;
+/// Whether the factors are dense arrays of squares of the order 3 or 5, or a is one of such rows.
+bool is_tiny(const Products& products, DType factors);
 
-inline bool is_thin(const Products& products) {
-  return products.inner <= longest_thin_side && std::min(products.rows, products.columns) <= longest_thin_side;
-}
+void multiply_tiny(const Context& context, const Products& products, DType dtype);
+
+/// Whether the product is bound by memory, and cuBLAS's tiles would be mostly empty.
+bool is_thin(const Products& products, DType factors);
 
 void multiply_thin(const Context& context, const Products& products, DType factors, DType product);
+
+/// Whether the products are many, with long sums and a few results each.
+bool has_few_results(const Products& products, DType factors);
+
+void multiply_long(const Context& context, const Products& products, DType dtype);
 
 /// On the GPU: the addresses of all matrices of a, then those of b, and then those of the product.
 void* const* matrix_addresses(Context& context, const Products& products, DType factors, DType product);

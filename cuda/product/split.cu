@@ -1,11 +1,7 @@
-// Splits the factors of a float product, and decides whether their halves give it as accurately as floats do. A block
-// takes one tile, and two threads share each of its lines.
+// Splits the factors of a float product. A block takes one tile, and two threads share each of its lines.
 #include <cuda_fp16.h>
 
-#include <cub/block/block_reduce.cuh>
-
 #include "core/error.h"
-#include "gemm.h"
 #include "pointwise/pack.cuh"
 #include "split.h"
 
@@ -14,38 +10,49 @@ namespace {
 
 constexpr int tile_threads = 2 * tile_lines;
 constexpr int packs_for_thread = tile_terms / pack_terms / 2;
-constexpr int guard_threads = 1024;
 
 /// With fewer lines, splitting the other factor takes as long as it saves.
 constexpr int fewest_lines = 256;
 
-/// The halves round some values in their last bit. Only in sums of many terms is that less than float's own errors.
-constexpr int fewest_significant_terms = 256;
-
 struct Factor {
   SplitFactor split;
-  bool is_left;
   bool has_packs;  ///< whether 16 bytes along a line can be loaded at once
+};
+
+/// The blocks take the tiles of a, and then those of b.
+struct Factors {
+  Products products;
+  Factor a;
+  Factor b;
+  uint32_t tiles_of_a;
 };
 
 /// A thread's values of one line of a tile.
 struct LinePart {
   float values[packs_for_thread][pack_terms];
   LineSummary* summary;
+  SplitTile* tile;
+  uint64_t* masks;
 
   __device__ static int line_in_tile() { return threadIdx.x / 2; }
   __device__ static int pack_in_tile(int pack) { return 2 * pack + threadIdx.x % 2; }
 
-  __device__ __forceinline__ LinePart(const Products& products, const Factor& factor) {
-    const uint32_t panel = blockIdx.x / factor.split.steps;
+  __device__ __forceinline__ explicit LinePart(const Factors& factors) {
+    const Products& products = factors.products;
+    const bool is_left = blockIdx.x < factors.tiles_of_a;
+    const Factor& factor = is_left ? factors.a : factors.b;
+    const uint32_t number = blockIdx.x - (is_left ? 0 : factors.tiles_of_a);
+    tile = factor.split.tiles + number;
+    masks = factor.split.masks + int64_t{number} * tile_lines;
+    const uint32_t panel = number / factor.split.steps;
     const int64_t line = int64_t{panel % factor.split.panels} * tile_lines + line_in_tile();
     const Products::Offsets first = products.offsets(panel / factor.split.panels);
     const float* const source =
-        factor.is_left ? reinterpret_cast<const float*>(products.a.data) + first.a + line * products.a.row_step()
-                       : reinterpret_cast<const float*>(products.b.data) + first.b + line * products.b.column_step();
-    const int64_t step = factor.is_left ? products.a.column_step() : products.b.row_step();
-    const int64_t terms = line < (factor.is_left ? products.rows : products.columns) ? products.inner : 0;
-    const int64_t start = int64_t{blockIdx.x % factor.split.steps} * tile_terms;
+        is_left ? reinterpret_cast<const float*>(products.a.data) + first.a + line * products.a.row_step()
+                : reinterpret_cast<const float*>(products.b.data) + first.b + line * products.b.column_step();
+    const int64_t step = is_left ? products.a.column_step() : products.b.row_step();
+    const int64_t terms = line < (is_left ? products.rows : products.columns) ? products.inner : 0;
+    const int64_t start = int64_t{number % factor.split.steps} * tile_terms;
     summary = factor.split.lines + int64_t{panel} * tile_lines + line_in_tile();
     if (factor.has_packs && start + tile_terms <= terms) {
 #pragma unroll
@@ -65,9 +72,8 @@ struct LinePart {
   }
 };
 
-__global__ void __launch_bounds__(tile_threads)
-    largest_kernel(const __grid_constant__ Products products, Factor factor) {
-  const LinePart part(products, factor);
+__global__ void __launch_bounds__(tile_threads) largest_kernel(const __grid_constant__ Factors factors) {
+  const LinePart part(factors);
   uint32_t largest = 0;
 #pragma unroll
   for (int index = 0; index < packs_for_thread * pack_terms; ++index)
@@ -76,12 +82,12 @@ __global__ void __launch_bounds__(tile_threads)
   if (threadIdx.x % 2 == 0) atomicMax(&part.summary->largest_bits, largest);
 }
 
-__global__ void __launch_bounds__(tile_threads) split_kernel(const __grid_constant__ Products products, Factor factor) {
-  const LinePart part(products, factor);
+__global__ void __launch_bounds__(tile_threads) split_kernel(const __grid_constant__ Factors factors) {
+  const LinePart part(factors);
   const float scale = 1 / part.summary->unit();
   const float least_significant = part.summary->largest() * 0x1p-11F;
-  SplitTile& tile = factor.split.tiles[blockIdx.x];
-  uint32_t significant = 0;
+  SplitTile& tile = *part.tile;
+  uint32_t mask = 0;
   bool has_fraction = false;
 #pragma unroll
   for (int pack = 0; pack < packs_for_thread; ++pack) {
@@ -90,7 +96,7 @@ __global__ void __launch_bounds__(tile_threads) split_kernel(const __grid_consta
 #pragma unroll
     for (int lane = 0; lane < pack_terms; ++lane) {
       const float value = part.values[pack][lane];
-      significant += fabsf(value) > least_significant;
+      if (fabsf(value) > least_significant) mask |= 1U << (pack * pack_terms + lane);
       has_fraction = has_fraction || value != truncf(value);
       high[lane] = __float2half_rn(value * scale);
       low[lane] = __float2half_rn((value * scale - __half2float(high[lane])) * low_scale);
@@ -98,37 +104,10 @@ __global__ void __launch_bounds__(tile_threads) split_kernel(const __grid_consta
     tile.high[LinePart::pack_in_tile(pack)][LinePart::line_in_tile()] = *reinterpret_cast<const uint4*>(high);
     tile.low[LinePart::pack_in_tile(pack)][LinePart::line_in_tile()] = *reinterpret_cast<const uint4*>(low);
   }
-  significant += __shfl_xor_sync(~0U, significant, 1);
+  reinterpret_cast<uint32_t*>(part.masks)[threadIdx.x] = mask;
+  const uint32_t significant = __popc(mask) + __shfl_xor_sync(~0U, __popc(mask), 1);
   if (threadIdx.x % 2 == 0) atomicAdd(&part.summary->significant, significant);
   if (has_fraction) part.summary->has_fraction = 1;
-}
-
-/// The least count of significant values in any line that is not zero, for thread 0. A line that halves cannot stand
-/// for has none.
-__device__ uint32_t fewest_significant(const LineSummary* lines, int64_t count, uint32_t terms) {
-  uint32_t fewest = terms;
-#pragma unroll 4
-  for (int64_t index = threadIdx.x; index < count; index += guard_threads) {
-    const LineSummary line = lines[index];
-    const bool is_in_range = line.largest() >= LineSummary::least && line.largest() <= LineSummary::most;
-    // Sums of whole numbers may be exact in floats, and are so in halves only if the low ones are zero.
-    const bool may_be_exact = line.has_fraction == 0 && line.largest() > 0x1p11F && line.largest() <= 0x1p24F;
-    if (line.largest_bits != 0) fewest = min(fewest, is_in_range && !may_be_exact ? line.significant : 0);
-  }
-  __syncthreads();  // an earlier reduction may still use the shared memory
-  return cub::BlockReduce<uint32_t, guard_threads>().Reduce(fewest, ::cuda::minimum{});
-}
-
-/// A value that underflows in the halves is off by 2^-50 of its line's largest. If an eighth of the terms of a sum have
-/// both factors significant, all such errors together are below one rounding of the sum of the terms' magnitudes.
-__global__ void __launch_bounds__(guard_threads)
-    guard_kernel(const __grid_constant__ Products products, SplitFactor a, SplitFactor b, Verdict* verdict) {
-  const int64_t in_a = fewest_significant(a.lines, products.count * a.panels * tile_lines, products.inner);
-  const int64_t in_b = fewest_significant(b.lines, products.count * b.panels * tile_lines, products.inner);
-  if (threadIdx.x != 0) return;
-  const bool is_plain = in_a + in_b - products.inner < max(fewest_significant_terms, products.inner / 8);
-  *verdict = is_plain ? Verdict{static_cast<float>(products.alpha), static_cast<float>(products.beta), true}
-                      : Verdict{0, 1, false};
 }
 
 bool splitting_pays(const Gpu& gpu, const Products& products) {
@@ -139,35 +118,37 @@ bool splitting_pays(const Gpu& gpu, const Products& products) {
   }
   const int64_t tiles =
       products.count * ceil_div<int64_t>(products.rows, tile_lines) * ceil_div<int64_t>(products.columns, tile_lines);
-  return gpu.architecture == 90 && std::min(products.rows, products.columns) >= fewest_lines &&
-         products.inner >= 2 * fewest_significant_terms && 2 * tiles >= gpu.multiprocessors;
-}
-
-SplitFactor allocate_split(Context& context, const Products& products, int lines) {
-  const auto panels = static_cast<int>(ceil_div<int64_t>(lines, tile_lines));
-  const auto steps = static_cast<int>(ceil_div<int64_t>(products.inner, tile_terms));
-  return {context.scratch<SplitTile>(products.count * panels * steps),
-          context.zeros<LineSummary>(products.count * panels * tile_lines), panels, steps};
+  // Where doubles are slow, three products of halves are hardly faster than one of floats.
+  return gpu.architecture >= 80 && gpu.has_fast_doubles && std::min(products.rows, products.columns) >= fewest_lines &&
+         products.inner >= 2 * fewest_significant_terms && 3 * tiles >= gpu.multiprocessors;
 }
 
 /// All its allocations come before its first write to the product.
 void split_and_multiply(Context& context, const Products& products) {
-  const SplitFactor a = allocate_split(context, products, products.rows);
-  const SplitFactor b = allocate_split(context, products, products.columns);
+  const TileGrid tiles(products, tile_lines, tile_lines);
+  const auto steps = static_cast<int>(ceil_div<int64_t>(products.inner, tile_terms));
+  const int64_t a_panels = products.count * tiles.a_panels;
+  const int64_t panels = a_panels + products.count * tiles.b_panels;
+  const SplitFactor a{context.scratch<SplitTile>(panels * steps),
+                      context.scratch<uint64_t>(panels * steps * tile_lines),
+                      context.zeros<LineSummary>(panels * tile_lines), static_cast<int>(tiles.a_panels), steps};
+  const SplitFactor b{a.tiles + a_panels * steps, a.masks + a_panels * steps * tile_lines,
+                      a.lines + a_panels * tile_lines, static_cast<int>(tiles.b_panels), steps};
   const auto has_packs = [](const Products::Operand& operand) {
     return operand.alignment(sizeof(float)) >= sizeof(uint4);
   };
-  for (const Factor factor : {Factor{a, true, products.a.row_major && has_packs(products.a)},
-                              Factor{b, false, !products.b.row_major && has_packs(products.b)}}) {
-    for (const auto kernel : {largest_kernel, split_kernel}) {
-      context.launch(kernel, products.count * factor.split.panels * factor.split.steps, tile_threads, 0, products,
-                     factor);
-    }
-  }
-  auto* const verdict = context.scratch<Verdict>(1);
-  context.launch(guard_kernel, 1, guard_threads, 0, products, a, b, verdict);
-  multiply_by_sgemm(context, products, &verdict->alpha, &verdict->beta);
-  multiply_halves(context, products, a, b, verdict);
+  const Factors factors{products,
+                        {a, products.a.row_major && has_packs(products.a)},
+                        {b, !products.b.row_major && has_packs(products.b)},
+                        static_cast<uint32_t>(a_panels * steps)};
+  for (const auto kernel : {largest_kernel, split_kernel})
+    context.launch(kernel, panels * steps, tile_threads, 0, factors);
+  const bool* const is_refused = guard_split(context, products, a, b);
+  const int64_t blocks = std::min<int64_t>(tiles.count, context.gpu().multiprocessors);
+  auto* const earlier = steps > steps_in_part ? context.scratch<SplitProducts::EarlierParts>(blocks) : nullptr;
+  (context.gpu().architecture == 90 ? multiply_by_warpgroups : multiply_by_warps)(
+      context, {products, a, b, tiles, blocks, earlier, is_refused});
+  multiply_widened(context, products, is_refused);
 }
 
 }  // namespace

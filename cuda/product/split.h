@@ -12,6 +12,9 @@ inline constexpr int tile_terms = 64;
 inline constexpr int pack_terms = 8;
 inline constexpr float low_scale = 0x1p11F;
 
+/// The halves round some values in their last bit. Only in sums of many terms is that less than float's own errors.
+inline constexpr int fewest_significant_terms = 256;
+
 /// As the tensor cores read it from shared memory, so that one bulk copy brings it there.
 struct SplitTile {
   using Halves = uint4[tile_terms / pack_terms][tile_lines];
@@ -39,23 +42,69 @@ struct LineSummary {
 /// A batch of factors, padded with zeros to whole tiles.
 struct SplitFactor {
   SplitTile* tiles;    ///< [batch, panels, steps]
+  uint64_t* masks;     ///< [batch, panels, steps, tile_lines]: which terms are significant
   LineSummary* lines;  ///< [batch, panels * tile_lines]
   int panels;          ///< tiles across the lines
   int steps;           ///< tiles along them
 };
 
-/// What the guard decides on the GPU. cuBLAS always runs, with these two numbers: 0 and 1 leave it nothing to do.
-struct Verdict {
-  float alpha;
-  float beta;
-  bool is_plain;
+/// The tiles of a batch of products. Those that run at once cover a band of a's panels and about as many of b's, and so
+/// share them in the L2 cache.
+struct TileGrid {
+  static constexpr uint32_t panels_in_band = 12;
+
+  struct Place {
+    uint32_t matrix;
+    uint32_t a_panel;
+    uint32_t b_panel;
+  };
+
+  uint32_t a_panels;
+  uint32_t b_panels;
+  uint32_t count;
+
+  TileGrid(const Products& products, int tile_rows, int tile_columns)
+      : a_panels(ceil_div<int64_t>(products.rows, tile_rows)),
+        b_panels(ceil_div<int64_t>(products.columns, tile_columns)),
+        count(products.count * a_panels * b_panels) {}
+
+  WICK_HOST_DEVICE Place place(uint32_t number) const {
+    const uint32_t in_matrix = number % (a_panels * b_panels);
+    const uint32_t first = in_matrix / (panels_in_band * b_panels) * panels_in_band;
+    const uint32_t height = small::smaller(panels_in_band, a_panels - first);
+    const uint32_t in_band = in_matrix - first * b_panels;
+    return {number / (a_panels * b_panels), first + in_band % height, in_band / height};
+  }
+};
+
+inline constexpr int sum_threads = 256;
+
+/// A float total would collect more rounding errors than those of cuBLAS, which takes some long sums in parts.
+inline constexpr int steps_in_part = 1024 / tile_terms;
+
+struct SplitProducts {
+  /// A block's sums of the earlier parts of its tile.
+  using EarlierParts = float4[tile_lines * tile_lines / sum_threads / 4][sum_threads];
+
+  Products products;
+  SplitFactor a;
+  SplitFactor b;
+  TileGrid tiles;
+  int64_t blocks;
+  EarlierParts* earlier;
+  const bool* is_refused;
 };
 
 /// Returns false, and leaves the product as it is, where that would not pay, or if there is no memory for the halves.
 bool multiply_split(const Gpu& gpu, const Products& products);
 
-/// For architecture 90. If the verdict is plain, it only adds the bias.
-void multiply_halves(const Context& context, const Products& products, const SplitFactor& a, const SplitFactor& b,
-                     const Verdict* verdict);
+/// The result is in the GPU's memory, and says whether the product must do without the halves.
+const bool* guard_split(Context& context, const Products& products, const SplitFactor& a, const SplitFactor& b);
+
+// One of the first two is queued with the third, and the guard on the GPU leaves one with nothing to do.
+
+void multiply_by_warpgroups(const Context& context, const SplitProducts& job);
+void multiply_by_warps(const Context& context, const SplitProducts& job);
+void multiply_widened(const Context& context, const Products& products, const bool* is_refused);
 
 }  // namespace wick::detail::cuda

@@ -11,21 +11,13 @@ inline constexpr int columns = 128;
 inline constexpr int terms = 16;
 
 /// A thread's part of a product.
-struct Accumulator {
-  static constexpr int size = rows * columns / threads;
-  float values[size];
+using Sums = float[rows * columns / threads];
 
-  __device__ __forceinline__ static int row_of(int index) {
-    return threadIdx.x % threads / 32 * 16 + index / 2 % 2 * 8 + threadIdx.x % 32 / 4;
-  }
-  __device__ __forceinline__ static int column_of(int index) { return index / 4 * 8 + threadIdx.x % 4 * 2 + index % 2; }
-
-  /// Keeps the compiler from moving a use of the values across a fence or a wait.
-  __device__ __forceinline__ void pin() {
+/// Keeps the compiler from moving a use of the sums across a fence or a wait.
+__device__ __forceinline__ void pin(Sums& sums) {
 #pragma unroll
-    for (float& value : values) asm volatile("" : "+f"(value)::"memory");
-  }
-};
+  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
+}
 
 /// Describes a factor in shared memory. Each line has 8 terms in 16 bytes, the next line follows, and the next 8 terms
 /// are `pack_stride` bytes further on.
@@ -34,7 +26,7 @@ __device__ __forceinline__ uint64_t descriptor(const void* first, uint64_t pack_
   return (__cvta_generic_to_shared(first) & 0x3FFFF) >> 4 | pack_stride >> 4 << 16 | eight_lines >> 4 << 32;
 }
 
-/// Must come between other uses of an accumulator and a product.
+/// Must come between other uses of the sums and a product.
 __device__ __forceinline__ void fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 
 /// Makes a group of the products issued since the last.
@@ -46,9 +38,8 @@ __device__ __forceinline__ void wait() {
   asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory");
 }
 
-/// sum = a b, plus the old sum if `adds`.
-__device__ __forceinline__ void multiply(Accumulator& sum, uint64_t a, uint64_t b, bool adds) {
-  auto& d = sum.values;
+/// d = a b, plus the old d if `adds`.
+__device__ __forceinline__ void multiply(Sums& d, uint64_t a, uint64_t b, bool adds) {
   asm volatile(
       "{ .reg .pred adds; setp.ne.b32 adds, %66, 0; wgmma.mma_async.sync.aligned.m64n128k16.f32.f16.f16 {"
       "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, "

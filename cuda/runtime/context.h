@@ -33,10 +33,15 @@ class Context {
   }
 
   template <class T>
-  T* zeros(int64_t count) {
+  T* filled(int64_t count, uint8_t each_byte) {
     T* data = scratch<T>(count);
-    check(cudaMemsetAsync(data, 0, count * sizeof(T), stream_), "clear memory");
+    check(cudaMemsetAsync(data, each_byte, count * sizeof(T), stream_), "fill memory");
     return data;
+  }
+
+  template <class T>
+  T* zeros(int64_t count) {
+    return filled<T>(count, 0);
   }
 
   /// Returns `target`.

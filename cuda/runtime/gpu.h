@@ -59,6 +59,9 @@ struct Gpu {
   std::shared_ptr<StreamState> default_stream;
   std::shared_ptr<GpuUsage> usage;
 
+  /// Whether it has the tensor cores of an H100, for doubles too.
+  bool has_hopper_cores() const { return architecture == 90 && has_fast_doubles; }
+
   /// Waits for all its work. This thread must not be capturing a graph.
   cudaError_t synchronize() const;
 

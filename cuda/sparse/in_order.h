@@ -1,3 +1,4 @@
+// Products of sparse and dense matrices whose sums have a fixed order.
 #pragma once
 
 #include "backend/sparse.h"
@@ -5,7 +6,9 @@
 
 namespace wick::detail::cuda {
 
+void multiply_by_vector(Context& context, const CompressedRows& a, const Array& b, const Array& product);
+
 /// Leaves the product's rows alone where a has no entries.
-void multiply_in_order(Context& context, const CompressedRows& a, const Array& b, const Array& product);
+void multiply_by_matrix(Context& context, const CompressedRows& a, const Array& b, const Array& product);
 
 }  // namespace wick::detail::cuda

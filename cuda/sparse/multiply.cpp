@@ -1,4 +1,4 @@
-// Products of sparse and dense matrices, by cuSPARSE unless a matrix must be multiplied in a fixed order.
+// Products of sparse and dense matrices, by cuSPARSE unless their sums must have a fixed order.
 #include "in_order.h"
 
 #include "runtime/libraries.h"
@@ -24,10 +24,11 @@ auto describe(cusparseStatus_t (*create)(Described**, Parameters...), std::type_
 template <>
 void run(Context& context, const backend::MultiplySparse& job) {
   const auto& [a, b, product, deterministic] = job;
+  if (deterministic && b.shape[1] == 1) return multiply_by_vector(context, a, b, product);
   // cuSPARSE does not promise to ignore what it multiplies by 0.
   check(cudaMemsetAsync(product.data, 0, product.numel() * product.element_size(), context.stream()), "clear memory");
   // Even its SPMM_CSR_ALG3 gives other bits from run to run where rows are long.
-  if (deterministic && b.shape[1] > 1) return multiply_in_order(context, a, b, product);
+  if (deterministic) return multiply_by_matrix(context, a, b, product);
 
   cusparseHandle_t handle = sparse_handle(context);
   const cudaDataType type = data_type(b.dtype);
@@ -47,7 +48,7 @@ void run(Context& context, const backend::MultiplySparse& job) {
       return describe(cusparseCreateDnVec, array.numel(), array.data, type);
     };
     call(cusparseSpMV_bufferSize, cusparseSpMV, as_it_is, &one, left.get(), vector(b).get(), &zero,
-         vector(product).get(), type, deterministic ? CUSPARSE_SPMV_CSR_ALG2 : CUSPARSE_SPMV_CSR_ALG1);
+         vector(product).get(), type, CUSPARSE_SPMV_CSR_ALG1);
   } else {
     const auto matrix = [&](const Array& array) {
       return describe(cusparseCreateDnMat, array.shape[0], columns, columns, array.data, type, CUSPARSE_ORDER_ROW);

@@ -72,6 +72,24 @@ struct Cholesky {
   const Array& status;
 };
 
+/// The whole of Cholesky's factorisation in one pass, if the backend has that. The arrays have any strides, and only
+/// the lower triangle of a is read. If a matrix is not finite or not positive definite, its factor has NaN on the
+/// diagonal.
+struct CholeskyFactors {
+  const Array& a;
+  const Array& lower;
+  const Array* inverse;  ///< of the factor, unless null
+  bool* has_failed;      ///< unless null, this waits, and sets it to whether any matrix has
+  Decomposition decomposition;
+};
+
+/// The heads of `Routine::Heads`. The matrices have any strides, and may be overwritten.
+struct Heads {
+  const Array& a;
+  const Array& heads;
+  Decomposition decomposition;
+};
+
 /// Reads the lower triangle of a, and overwrites a, with the eigenvectors if wanted. The values come in any order.
 /// Failure is no convergence, here and in Eig and Svd.
 struct Eigh {

@@ -133,7 +133,9 @@ DEVICE_TEST("svdvals of a graded matrix keeps its small values") {
 DEVICE_TEST("lstsq is as accurate at any condition, tall, square and wide") {
   Generator generator{103};
   for (const DType dtype : solvable_dtypes) {
-    for (const auto& [rows, columns] : shapes) {
+    auto with_small = shapes;
+    with_small.insert(with_small.end(), {{100, 20}, {70, 33}, {40, 2}});
+    for (const auto& [rows, columns] : with_small) {
       for (int digits = 0; std::pow(10, digits) * epsilon(dtype) < 1e-4; ++digits) {
         const double condition = std::pow(10, digits);
         INFO(dtype, rows, " by ", columns, " of condition ", condition);

@@ -138,6 +138,23 @@ DEVICE_TEST("Wilkinson's matrix, whose entries double at each step, is solved") 
   }
 }
 
+DEVICE_TEST("a pivot of zero that comes from growth does not make a matrix singular") {
+  for (const int64_t order : {40, 100, 1100}) {
+    CAPTURE(order);
+    const auto a = eye<float>(order, D{}) - tril(ones<float>({order, order}, D{}), {.diagonal = -1});
+    a.select(1, -1).assign(1);
+    const auto complex = cast<std::complex<float>>(a);
+    CHECK(slogdet(complex).logabsdet.item() == doctest::Approx((order - 1) * std::log(2)));
+    if (order > 130) CHECK_FAILS(lu_factor(complex), LinalgError, "overflows");
+    // The last two columns differ only in a row where both have grown beyond that difference.
+    a.select(1, -2).assign(1);
+    a(-1, -1).assign(2);
+    const auto [sign, logarithm] = slogdet(a);
+    CHECK(sign.item() == 1);
+    CHECK(logarithm.item() == doctest::Approx((order - 2) * std::log(2)));
+  }
+}
+
 DEVICE_TEST("a solution that overflows is an error, and never NaN") {
   for (const int64_t order : each_method) {
     const auto a = eye<float>(order, D{}) * 1e-30;

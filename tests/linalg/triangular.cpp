@@ -106,3 +106,50 @@ DEVICE_TEST("solve_triangular in every way, reading only its triangle") {
     CHECK(values(solve_triangular(t, t[0], {.check = false})) == Values(order, Wide{not_a_number}));
   }
 }
+
+DEVICE_TEST("large triangular systems of small integers are solved exactly, in any layout") {
+  Generator generator{80};
+  const auto integers = [&](const Shape& shape) { return cast<double>(randint(-2, 3, shape, generator, D{})); };
+  for (const auto& [count, order, columns] : {std::array<int64_t, 3>{1, 777, 1},
+                                              {1, 577, 7},
+                                              {1, 321, 130},
+                                              {3, 257, 3},
+                                              {5, 192, 65},
+                                              {150, 161, 33},
+                                              {130, 257, 5}}) {
+    const Tensor<double, D> lower = tril(integers({count, order, order}), {-1}) + eye<double>(order, D{}) * 64;
+    const auto x = integers({count, order, columns});
+    for (const DType dtype : solvable_dtypes) {
+      for (const bool upper : {false, true}) {
+        INFO(dtype, count, " of order ", order, " with ", columns, upper ? " upper" : "");
+        const AnyTensor<D> t = cast(upper ? lower.mT() : lower, dtype);
+        const AnyTensor<D> b = cast(matmul(upper ? lower.mT() : lower, x), dtype);
+        for (const AnyTensor<D>& stored : {t.contiguous(), t.mT().contiguous().mT()})
+          REQUIRE(all(solve_triangular(stored, b, {.upper = upper}) == x).item());
+      }
+    }
+  }
+}
+
+DEVICE_TEST("cholesky finds a known large factor, and the place where one fails") {
+  Generator generator{81};
+  for (const auto& [count, order] : {std::array<int64_t, 2>{1, 63}, {1, 64}, {1, 641}, {3, 192}, {300, 129}}) {
+    const auto lower =
+        tril(cast<double>(randint(-1, 2, {count, order, order}, generator, D{})), {-1}) + eye<double>(order, D{}) * 64;
+    for (const DType dtype : {DType::Float32, DType::Float64}) {
+      INFO(dtype, count, " of order ", order);
+      const AnyTensor<D> a = cast(matmul(lower, lower.mT()), dtype);
+      const auto is_read = tril(ones<bool>({order, order}, D{}));
+      const AnyTensor<D> half = where(is_read, a, not_a_number);
+      REQUIRE(all(cholesky(half) == lower).item());
+      REQUIRE(all(cholesky(half.mT(), {.upper = true}) == lower.mT()).item());
+      for (const int64_t place : {int64_t{0}, order / 2, order - 1}) {
+        const AnyTensor<D> spoilt = a.clone();
+        spoilt(-1, place, place).assign(-1);
+        CHECK_FAILS(cholesky(spoilt), LinalgError, "is not positive definite");
+        spoilt(-1, -1, place).assign(inf);
+        CHECK_FAILS(cholesky(spoilt), LinalgError, "contains NaN or infinity");
+      }
+    }
+  }
+}

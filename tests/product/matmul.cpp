@@ -57,6 +57,9 @@ DEVICE_TEST("matmul of many tiny matrices, and of tall or wide ones by a tiny on
                                                                           {{3, 301, 4, 4}, {301, 4, 4}},
                                                                           {{70, 12, 12}, {70, 12, 12}},
                                                                           {{9001, 3}, {3, 3}},
+                                                                          {{131, 5, 5}, {131, 5, 5}},
+                                                                          {{1283, 5}, {5, 5}},
+                                                                          {{3001, 40}, {40, 5}},
                                                                           {{2, 700, 16}, {2, 16, 16}},
                                                                           {{3, 2}, {2, 2, 4100}},
                                                                           {{15, 5}, {5, 1027}},
@@ -65,6 +68,24 @@ DEVICE_TEST("matmul of many tiny matrices, and of tall or wide ones by a tiny on
       const AnyTensor<> a = dense(draw, left, dtype);
       const AnyTensor<> b = dense(draw, right, dtype);
       check_product(matmul(a.to(D{}), b.to(D{})), a, b);
+      const auto by_columns = [](const AnyTensor<>& x) { return x.mT().contiguous().to(D{}).mT(); };
+      check_product(matmul(a.to(D{}), by_columns(b)), a, b);
+      check_product(matmul(by_columns(a), b.to(D{})), a, b);
+    }
+  }
+}
+
+DEVICE_TEST("matmul with long sums and few results") {
+  Draw draw(19);
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    for (const auto& [count, rows, inner, columns] :
+         {std::array<int64_t, 4>{9, 3, 131, 3}, {40, 8, 500, 5}, {5, 1, 160, 7}, {1, 3, 300001, 2}}) {
+      INFO(dtype, count, " ", rows, " ", inner, " ", columns);
+      const AnyTensor<> a = draw_matrices(draw, {count}, rows, inner, dtype);
+      const AnyTensor<> b = draw_matrices(draw, {count}, inner, columns, dtype);
+      const AnyTensor<> input = dense(draw, {count, rows, columns}, dtype);
+      check_product(matmul(mirror<D>(a), mirror<D>(b)), a, b);
+      check_product(baddbmm(input.to(D{}), mirror<D>(a), mirror<D>(b), {0.25, -0.5}), a, b, -0.5, input, 0.25);
     }
   }
 }

@@ -1,4 +1,4 @@
-// Large float products, which Hopper GPUs take on their tensor cores. They are held to the results of plain floats.
+// Large float products, which some GPUs take on their tensor cores. They are held to the results of plain floats.
 #include "support/matrix.h"
 
 namespace {
@@ -25,8 +25,9 @@ void check_no_less_accurate(const Floats& a, const Floats& b) {
   if (Cuda{}.properties().architecture == 90) CHECK(error != plain_error);
 }
 
-void check_is_plain(const Floats& a, const Floats& b) {
-  CHECK(all(isclose(matmul(a, b), plain(a, b), {.rtol = 0, .atol = 0, .equal_nan = true})).item());
+void check_has_specials_of_plain(const Floats& a, const Floats& b) {
+  const auto specials = [](const Floats& product) { return where(isfinite(product), 0, product); };
+  CHECK(all(isclose(specials(matmul(a, b)), specials(plain(a, b)), {.equal_nan = true})).item());
 }
 
 }  // namespace
@@ -55,22 +56,48 @@ GPU_TEST("large float products keep the digits of rows and columns of any scale"
   check_no_less_accurate(maximum(a, 0) * (scales > 1).unsqueeze(1), b);
 }
 
-GPU_TEST("large float products are plain where halves would lose") {
+GPU_TEST("large float products do without halves where those would lose") {
   Generator generator{112};
   const Floats a = normal({side, side}, generator);
   const Floats permutation = roll(eye<float>(side, Cuda{}), {5}, {.dims = {0}});
   CHECK(equal(matmul(permutation, a), roll(a, {5}, {.dims = {0}})));
   CHECK(equal(matmul(a, eye<float>(side, Cuda{})), a));
   const Floats scales = logspace<float>(-10, 10, side, Cuda{});
-  check_is_plain(a * scales, a / scales.unsqueeze(1));
-  check_is_plain(a * 1e19, a * 1e19);
-  check_is_plain(a * 1e-21, a * 1e-21);
+  check_no_less_accurate(a * scales, a / scales.unsqueeze(1));
+  check_no_less_accurate(a * 1e17, a * 1e17);
+  check_no_less_accurate(a * 1e-21, a * 1e-21);
+  check_has_specials_of_plain(abs(a) * 1e19, -abs(a) * 1e19);
+  const Floats sparse = where(a > 2, a, 0).narrow(1, 3, inner);
+  for (const Floats& left : {sparse, sparse.mT().contiguous().mT(), stack({sparse, -sparse})}) {
+    const Floats right = left.flip(-2).contiguous().narrow(-2, 0, 1100).mT();
+    check_no_less_accurate(left, right);
+    check_no_less_accurate(left, right.contiguous());
+  }
   for (const double special : {inf, -inf, not_a_number}) {
     const Floats spoilt = a.clone();
     spoilt(side - 1, side - 1).assign(special);
-    check_is_plain(spoilt, a);
-    check_is_plain(a, spoilt);
+    check_has_specials_of_plain(spoilt, a);
+    check_has_specials_of_plain(a, spoilt);
   }
+}
+
+GPU_TEST("large float products count the terms of each sum where both factors have many zeros") {
+  Generator generator{115};
+  const Floats a = relu(normal({1501, 2051}, generator));
+  const Floats b = relu(normal({2051, 1411}, generator));
+  check_no_less_accurate(a.narrow(0, 0, side), b.narrow(1, 0, side));
+  a[3].assign(0);
+  check_no_less_accurate(a, b);
+  const auto has_double_sums = [&] {
+    return count_nonzero(matmul(a, b) != cast<float>(matmul<double>(a, b))).item() < side;
+  };
+  CHECK_FALSE(has_double_sums());
+  // The last sum is left with one term, which halves would round.
+  b.select(1, -1).assign(where(a[-1] > 0, 0, 1.7));
+  a(-1, 0).assign(1.1);
+  b(0, -1).assign(1.3);
+  CHECK(matmul(a, b).at({-1, -1}) == 1.1F * 1.3F);
+  if (Cuda{}.properties().architecture == 90) CHECK(has_double_sums());
 }
 
 GPU_TEST("large float products of small integers are exact") {

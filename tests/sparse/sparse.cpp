@@ -210,6 +210,30 @@ DEVICE_TEST("sparse products agree with a plain loop") {
   CHECK(values(matmul(diagonal, tensor<double>({inf, 1}, D{}))) == Values{inf, 1});
 }
 
+DEVICE_TEST("a sparse matrix with empty, short and long rows times a vector") {
+  Draw draw(76);
+  for (const std::vector<int64_t>& lengths : std::vector<std::vector<int64_t>>{
+           {0, 0, 0, 0, 1}, {0, 1, 2, 7, 8, 9}, {0, 3, 256, 2047, 2048, 2049}, {2048}, {1, 0, 0, 0, 9000}}) {
+    std::vector<int64_t> rows;
+    std::vector<int64_t> columns;
+    Values expected;
+    while (rows.size() < 30000) {
+      const int64_t length = draw.one_of(lengths);
+      const int64_t first = draw.integer(0, 1000);
+      for (int64_t column = first; column < first + length; ++column) {
+        rows.push_back(std::ssize(expected));
+        columns.push_back(column);
+      }
+      expected.emplace_back(0);
+    }
+    for (size_t entry = 0; entry < rows.size(); ++entry) expected[rows[entry]] += entry % 5 * (columns[entry] % 7);
+    expected.resize(expected.size() + 3);
+    const auto a = sparse_coo(stack({tensor<int64_t>(rows, D{}), tensor<int64_t>(columns, D{})}),
+                              cast<float>(arange<int>(std::ssize(rows), D{}) % 5), {std::ssize(expected), 10000});
+    CHECK(values(matmul(a, cast<float>(arange<int>(10000, D{}) % 7))) == expected);
+  }
+}
+
 DEVICE_TEST("sparse sums and products repeat bit for bit") {
   Generator generator{75};
   // Few long rows, which a GPU shares out among blocks.

@@ -144,6 +144,16 @@ void run(const backend::Cholesky& job) {
 }
 
 template <>
+void run(const backend::CholeskyFactors& job) {
+  job.decomposition();
+}
+
+template <>
+void run(const backend::Heads& job) {
+  job.decomposition();
+}
+
+template <>
 void run(const backend::Eigh& job) {
   const auto& [matrices, values, wants_vectors, status] = job;
   const Matrices a(matrices);

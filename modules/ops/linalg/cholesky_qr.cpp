@@ -3,11 +3,14 @@
 // again.
 module;
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <utility>
 
 #include "backend/function_id.h"
+#include "backend/linalg.h"
+#include "backend/run.h"
 #include "core/array.h"
 #include "portable/small/problem.h"
 
@@ -62,7 +65,8 @@ Results find_heads(const Array& a, bool wants_inverse) {
 
 /// The signs of the diagonal of LAPACK's R, from the top square of a Q whose R has a positive one.
 std::optional<Array> find_signs(const Array& top, bool is_square) {
-  const Array heads = find_heads(top, false).front();
+  Array heads = allocate(operation, {top.shape[0], top.shape[1]}, DType::Float64, top.device);
+  backend::run(top.device, backend::Heads{clone(top), heads, [&] { heads = find_heads(top, false).front(); }});
   const Array sizes = compute<fn::Abs>(heads);
   // The last column of a real square has nothing below its head, and so is never reflected.
   if (is_square && kind_of(top.dtype) == Kind::Real) {
@@ -93,7 +97,8 @@ std::optional<std::pair<Array, Array>> factor_tall(const Array& a, bool wants_q)
                       std::sqrt(static_cast<double>(order));
   if (!(skew <= largest_skew)) return {};
   Array r = adjoint(factor.lower);
-  if (skew > epsilon_of(a.dtype)) {
+  // Householder's errors grow with the order too.
+  if (skew > epsilon_of(a.dtype) * std::max(1.0, static_cast<double>(order) / 8)) {
     columns = columns.dtype == a.dtype ? substitute_rows(columns, factor) : matmul(columns, adjoint(factor.inverse));
     factor = GramFactor(operation, columns);
     r = matmul(adjoint(factor.lower), r);

@@ -4,6 +4,8 @@ module;
 #include <string_view>
 
 #include "backend/function_id.h"
+#include "backend/linalg.h"
+#include "backend/run.h"
 #include "core/array.h"
 #include "portable/small/problem.h"
 
@@ -17,8 +19,14 @@ namespace wick::detail {
 
 GramFactor::GramFactor(std::string_view operation, const Array& a)
     : gram(multiply_in_parts(adjoint(a), a)),
-      lower(cholesky(gram, {.check = false})),
-      inverse(substitute(operation, lower, Part::Lower, eye(a.shape[2], a.shape[2], a.dtype, a.device), false)) {}
+      lower(allocate(operation, gram.shape, a.dtype, a.device)),
+      inverse(allocate(operation, gram.shape, a.dtype, a.device)) {
+  const auto in_turn = [&] {
+    lower = cholesky(gram, {.check = false});
+    inverse = substitute(operation, lower, Part::Lower, eye(a.shape[2], a.shape[2], a.dtype, a.device), false);
+  };
+  backend::run(a.device, backend::CholeskyFactors{gram, lower, &inverse, nullptr, in_turn});
+}
 
 Array GramFactor::squared_lengths() const {
   constexpr double largest_square = 0x1p600;

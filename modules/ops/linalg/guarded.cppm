@@ -7,6 +7,7 @@ module;
 #include <utility>
 
 #include "core/array.h"
+#include "portable/small/problem.h"
 
 module wick:guarded;
 

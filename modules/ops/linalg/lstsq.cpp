@@ -254,7 +254,7 @@ class Fit {
 
   /// Waits to learn the rank, and chooses the method by it.
   Results by_rank() const {
-    const RankRule rule{problem_.cutoff, problem_.scales_columns};
+    const RankRule rule = problem_.rank_rule;
     const auto by_products = [&]() -> std::optional<Results> {
       const auto found =
           b_.numel() > 0 ? solve_normal_equations(matrices_, b_, rule, epsilon_of(dtype_)) : std::nullopt;
@@ -312,8 +312,7 @@ LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   const Shape batch = batch_shape(a);
   const SmallProblem problem{.routine = Routine::Lstsq,
                              .dtype = working,
-                             .cutoff = options.rcond.value_or(default_cutoff(a)),
-                             .scales_columns = !options.rcond};
+                             .rank_rule = {options.rcond.value_or(default_cutoff(a)), !options.rcond}};
   StatusCheck checker(operation, options.check);
   const auto decomposition = [&]() -> Results {
     const Array right_sides =

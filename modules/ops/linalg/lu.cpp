@@ -30,28 +30,44 @@ import :status_check;
 namespace wick::detail {
 namespace {
 
+constexpr ReduceOptions each_matrix{.dims = {1, 2}, .keepdim = true};
+
 /// The factors of matrices as they are, with no scaling. They are usable if all pivots turn out to be within the
 /// limits. Callers queue all their work before they wait for that, so that the GPU is not idle meanwhile.
 struct PlainLu {
   Lu lu;
+  double largest_entry;
   Array has_usable_pivots;
 
   /// Nothing if the entries are not finite or of a safe size, or if the host is not to wait.
   static std::optional<PlainLu> of(std::string_view operation, const Array& a, DType dtype, bool check) {
     if (!check) return {};
-    const PivotLimits limits({.shape = a.shape, .dtype = dtype}, to_number(largest_magnitude(a, {})));
+    const double largest = to_number(largest_magnitude(a, {}));
+    const PivotLimits limits({.shape = a.shape, .dtype = dtype}, largest);
     if (!limits.is_safe_size) return {};
     const Lu lu(operation, a, dtype);
     const Expression sizes = lu.pivot_sizes();
-    return PlainLu{lu, all(deferred<fn::LogicalAnd>(deferred<fn::GreaterEqual>(sizes, limits.least),
-                                                    deferred<fn::LessEqual>(sizes, limits.greatest)),
-                           {})};
+    return PlainLu{lu, largest,
+                   all(deferred<fn::LogicalAnd>(deferred<fn::GreaterEqual>(sizes, limits.least),
+                                                deferred<fn::LessEqual>(sizes, limits.greatest)),
+                       {})};
   }
 
   /// Whether the solution is good. Its first unknown depends on all others, and so shows an overflow or a right side
   /// that is not finite.
   Array accepts(const Array& solution) const {
     return all(deferred<fn::LogicalAnd>(deferred<fn::Isfinite>(select(solution, 1, 0)), has_usable_pivots), {});
+  }
+
+  /// Whether the inverse shows that small pivots are still well above the errors of the elimination.
+  bool outweighs_errors(const Array& inverse) const {
+    const PivotLimits limits(inverse, largest_entry);
+    const Array greatest =
+        extreme(lu.operation, End::Largest, deferred<fn::Maximum>(lu.pivot_sizes(), largest_entry), each_matrix);
+    const Expression changes = deferred<fn::Multiply>(inverse, deferred<fn::Multiply>(greatest, limits.pivot_error));
+    const Expression is_small = deferred<fn::Less>(sum(deferred<fn::SquaredMagnitude>(changes), each_matrix), 1);
+    return item_of<bool>(
+        all(deferred<fn::LogicalAnd>(is_small, deferred<fn::LessEqual>(greatest, limits.greatest)), {}));
   }
 };
 
@@ -110,7 +126,8 @@ Array invert_by_lu(const Array& a, StatusCheck& checker) {
   const auto result = [&](const Array& inverse) { return checker.finish(view(inverse, a.shape), a.dtype); };
   if (const auto plain = PlainLu::of("inv", a, a.dtype, checker.checks())) {
     const Array inverse = plain->lu.inverse();
-    if (Array finished = result(inverse); item_of<bool>(plain->accepts(inverse))) return finished;
+    if (Array finished = result(inverse); item_of<bool>(plain->accepts(inverse)) || plain->outweighs_errors(inverse))
+      return finished;
   }
   const ScaledLu lu("inv", checker.require_finite(a, MatrixStatus::NonFiniteA), a.dtype, checker);
   return result(lu.solve(identities("inv", {1, a.shape[-1], a.shape[-1]}, a)));
@@ -133,7 +150,14 @@ Results factors_and_pivots(const Array& a, StatusCheck& checker) {
       compute<fn::Binade>(deferred<fn::Minimum>(largest_magnitude(finite, {.dims = {-2}, .keepdim = true}), 1));
   const Lu lu("lu_factor", compute<fn::Divide>(finite, scales), a.dtype);
   const Expression is_zero = deferred<fn::Less>(lu.pivot_sizes(), PivotLimits(a, 1).least_normal);
-  checker.require_success(view(any(is_zero, {.dims = {1, 2}}), batch_shape(a)), MatrixStatus::Singular);
+  const Array has_zero = view(any(is_zero, {.dims = {1, 2}}), batch_shape(a));
+  if (checker.checks() && item_of<bool>(any(has_zero, {}))) {
+    // cuSOLVER may give a pivot of zero after an overflow.
+    const Expression overflows = deferred<fn::Isinf>(deferred<fn::Multiply>(lu.largest_before_underflow(), 4));
+    checker.require_success(compute<fn::LogicalAnd>(view(evaluate(overflows), has_zero.shape), has_zero),
+                            MatrixStatus::Overflow);
+  }
+  checker.require_success(has_zero, MatrixStatus::Singular);
   const Array factors = view(lu.factors, a.shape);
   checker.require_no_overflow(factors);
   compute_into<fn::Where>(factors, triangle_mask(true, 0, matrix_shape(a), a.device),
@@ -153,6 +177,7 @@ PivotLimits::PivotLimits(const Array& matrices, double largest_entry) {
     greatest = Limits::greatest_pivot(order) * largest_entry;
     least_normal = std::numeric_limits<Real>::min();
     entry_error = Limits::entry_error;
+    pivot_error = Limits::pivot_error(order);
     right_side_exponent = Limits::right_side_exponent;
   });
 }
@@ -173,6 +198,13 @@ Lu::Lu(std::string_view operation_name, const Array& a, DType dtype)
 }
 
 Expression Lu::pivot_sizes() const { return deferred<fn::Abs>(unsqueeze(diagonal(factors, 0, 1, 2), 2)); }
+
+Array Lu::largest_before_underflow() const {
+  const Array zeros = cumsum(deferred<fn::Less>(pivot_sizes(), PivotLimits(factors, 1).least_normal), {.dim = 1});
+  const Expression sizes = deferred<fn::Abs>(narrow(factors, 1, 0, pivots.shape[1]));
+  const Expression counts = deferred<fn::LogicalAnd>(deferred<fn::Equal>(zeros, 0), deferred<fn::Isfinite>(sizes));
+  return extreme(operation, End::Largest, deferred<fn::Where>(counts, sizes, 0), each_matrix);
+}
 
 Array Lu::solve(const Array& b) const {
   const Array columns = transpose(b, 1, 2);

@@ -25,6 +25,7 @@ struct PivotLimits {
   double greatest = 0;
   double least_normal = 0;
   double entry_error = 0;
+  double pivot_error = 0;
   int right_side_exponent = 0;
 
   PivotLimits(const Array& matrices, double largest_entry);
@@ -40,6 +41,10 @@ struct Lu {
 
   /// As a column for each matrix.
   Expression pivot_sizes() const;
+
+  /// The largest finite entry above the first pivot that is zero or subnormal. The rest means nothing, as the vendors
+  /// multiply by that pivot's reciprocal.
+  Array largest_before_underflow() const;
 
   /// These give column-major matrices.
   Array solve(const Array& b) const;

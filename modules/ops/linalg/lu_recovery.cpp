@@ -63,12 +63,12 @@ ScaledLu::ScaledLu(std::string_view operation, const Array& a, DType dtype, Stat
   is_singular_ = find_singular();
 }
 
-/// What follows a subnormal pivot means nothing, as the vendors multiply by its reciprocal.
+/// A pivot of zero may itself come from growth: from entries that cancel, or for cuSOLVER from ones that overflow.
 Array ScaledLu::find_growth() const {
   const PivotLimits limits(scaled_, largest_scaled);
   const Array is_underflowing = any(deferred<fn::Less>(lu_.pivot_sizes(), limits.least_normal), each_matrix);
-  const Expression is_large = deferred<fn::LogicalNot>(deferred<fn::LessEqual>(lu_.pivot_sizes(), limits.greatest));
-  return any(deferred<fn::LogicalAnd>(is_large, deferred<fn::LogicalNot>(is_underflowing)), each_matrix);
+  const Expression sizes = deferred<fn::Where>(is_underflowing, lu_.largest_before_underflow(), lu_.pivot_sizes());
+  return any(deferred<fn::LogicalNot>(deferred<fn::LessEqual>(sizes, limits.greatest)), each_matrix);
 }
 
 Array ScaledLu::find_singular() const {

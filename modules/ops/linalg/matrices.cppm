@@ -123,12 +123,6 @@ class Reflectors {
 /// The solution for one triangle of the square t, where b is matrices.
 Array substitute(std::string_view operation, const Array& t, Part part, const Array& b, bool check);
 
-/// Singular values up to `cutoff` times the largest count as zero, perhaps once the columns have length 1.
-struct RankRule {
-  double cutoff;
-  bool scales_columns;
-};
-
 /// The fraction of the largest singular value below which one counts as zero by default. It covers the rounding of a
 /// factorisation in double precision, and that of the data, which does not grow with the longer side.
 double default_cutoff(const Array& a);

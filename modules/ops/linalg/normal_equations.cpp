@@ -11,6 +11,7 @@ module;
 #include "backend/function_id.h"
 #include "core/array.h"
 #include "core/function_ref.h"
+#include "portable/small/problem.h"
 
 module wick;
 

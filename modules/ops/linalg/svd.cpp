@@ -118,10 +118,13 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
     if (!found) return {};
     return Results{found->s, found->u, found->vh};
   };
-  const Results results = checker.solve_batch(problem, {a}, outputs, [&] {
+  SmallProblem first = problem;
+  first.has_guarded_method = check && is_single;
+  const auto after_guard = [&] { return checker.solve_batch(problem, {a}, outputs, stable); };
+  const Results results = checker.solve_batch(first, {a}, outputs, [&] {
     // The guards wait, which the stable method need not do for very tall matrices.
     const bool has_products = is_very_tall ? check && (is_single || bases != Bases::Full) : is_single || has_bases;
-    return has_products ? StatusCheck::solve_large(Routine::Svd, a, by_products, stable) : stable();
+    return has_products ? StatusCheck::solve_large(Routine::Svd, a, by_products, after_guard) : stable();
   });
   return has_bases ? SvdArrays{results[1], results[0], results[2]} : SvdArrays{{}, results[0], {}};
 }

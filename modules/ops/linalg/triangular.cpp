@@ -78,7 +78,7 @@ Array substitute_in_columns(std::string_view operation, const Array& t, Part par
 }
 
 /// The lower factor, whose rows are contiguous, or with `by_columns` its columns.
-Array factor_cholesky(const Array& a, bool by_columns, StatusCheck& checker) {
+Array factor_copy(const Array& a, bool by_columns, StatusCheck& checker) {
   const Array factor = copy_triangle("cholesky", a, Part::Lower, a.dtype);
   const Array status = new_status("cholesky", a);
   if (a.numel() > 0) backend::run(a.device, backend::Cholesky{flat_batch(factor), status});
@@ -94,6 +94,29 @@ Array factor_cholesky(const Array& a, bool by_columns, StatusCheck& checker) {
   }
   checker.require_success(any(deferred<fn::LogicalNot>(is_sound), {.dims = {-1}}), MatrixStatus::NotPositive);
   return checker.finish(result, a.dtype);
+}
+
+/// As `factor_copy`, in one pass if the backend has that.
+Array factor_cholesky(const Array& a, bool by_columns, StatusCheck& checker) {
+  if (a.numel() == 0) return factor_copy(a, by_columns, checker);
+  Array lower = allocate("cholesky", a.shape, a.dtype, a.device);
+  if (by_columns) lower = transpose(lower, -2, -1);
+  bool has_failed = false;
+  bool is_declined = false;
+  backend::run(a.device,
+               backend::CholeskyFactors{flat_batch(a), flat_batch(lower), nullptr,
+                                        checker.checks() ? &has_failed : nullptr, [&] { is_declined = true; }});
+  if (is_declined) {
+    lower = {};
+    return factor_copy(a, by_columns, checker);
+  }
+  if (checker.checks()) {
+    if (!has_failed) return lower;
+    checker.require_finite(triangle(a, false, {}), MatrixStatus::NonFiniteA);
+  }
+  checker.require_success(any(deferred<fn::Isnan>(diagonal(lower, 0, -2, -1)), {.dims = {-1}}),
+                          MatrixStatus::NotPositive);
+  return checker.finish(lower, a.dtype);
 }
 
 }  // namespace

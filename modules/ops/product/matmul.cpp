@@ -176,9 +176,11 @@ Shape product_shape(std::string_view operation, const Array& a, const Array& b) 
 }
 
 bool has_long_sums(const Array& a, const Array& b) {
-  // Parts give a long dot product the accuracy of a pairwise sum, and give a small integer product enough threads.
+  // Parts give a long dot product the accuracy of a pairwise sum, and give a small product enough threads.
   const int64_t entries = a.shape[-2] * b.shape[-1];
-  return a.shape[-1] >= 2 * shortest_part && entries <= (kind_of(a.dtype) == Kind::Integer ? 1 << 16 : 1);
+  const bool is_very_long = a.shape[-1] >= 64 * shortest_part && !is_short_real(a.dtype);
+  const int64_t most_entries = kind_of(a.dtype) == Kind::Integer ? 1 << 16 : (is_very_long ? 64 : 1);
+  return a.shape[-1] >= 2 * shortest_part && entries <= most_entries;
 }
 
 Array matmul(std::string_view operation, const Array& a, const Array& b, DType dtype, const MatmulOptions& options) {

@@ -49,9 +49,33 @@ WICK_HOST_DEVICE void reflect_columns(MatrixRef<T> reflector, T tau, MatrixRef<T
   }
 }
 
+/// As `reflect`, where each group of lanes has `width` columns, which is a power of two. The lanes that share a column
+/// take `width` rows in turn, and so reach different banks.
+template <class Team, class T>
+WICK_HOST_DEVICE void reflect_together(Team team, int width, MatrixRef<T> reflector, T tau, MatrixRef<T> target) {
+  const int lane = team.rank() % Team::lanes;
+  const int column = team.rank() / Team::lanes * width + (lane & (width - 1));
+  const int rows = column < target.columns ? target.rows : 0;
+  const auto for_each_row = [&](const auto& action) {
+    for (int row = lane & -width; row < rows; row += ((row + 1) & (width - 1)) != 0 ? 1 : Team::lanes + 1 - width)
+      action(row == 0 ? convert<T>(1) : reflector(row, 0), target(row, column));
+  };
+  T weight{};
+  for_each_row([&](T factor, T entry) { weight = weight + conj(factor) * entry; });
+  for (int distance = width; distance < Team::lanes; distance *= 2) weight = weight + team.from_xor(distance, weight);
+  weight = weight * tau;
+  for_each_row([&](T factor, T& entry) { entry = entry - factor * weight; });
+  team.sync();
+}
+
 /// Multiplies the target from the left by I - tau v v^H, for the v in the first column of `reflector`.
 template <class Team, class T>
 WICK_HOST_DEVICE void reflect(Team team, MatrixRef<T> reflector, T tau, MatrixRef<T> target) {
+  if constexpr (Team::lanes > 1 && !Team::has_thread_for_each) {
+    int width = 1;
+    while (team.size() / Team::lanes * width < target.columns) width *= 2;
+    if (width < smaller(Team::lanes, target.rows)) return reflect_together(team, width, reflector, tau, target);
+  }
 #ifndef __CUDA_ARCH__
   // A CPU takes neighbouring columns in one vector, and their sums do not wait for each other.
   for (; target.columns >= 4; target = target.from(0, 4)) reflect_columns<4>(reflector, tau, target);

@@ -1,7 +1,9 @@
-// Least squares. QR solves a tall matrix that is clearly of full rank, and the SVD decides the rank of any other.
-// Columns are divided by their units first, so the shortest solution has to be sought in the true units afterwards.
+// Least squares. The normal equations or QR solve a tall matrix that is clearly of full rank, and the SVD decides the
+// rank of any other. Columns are divided by their units first, so the shortest solution has to be sought in the true
+// units afterwards.
 #pragma once
 
+#include "normal_equations.h"
 #include "svd.h"
 #include "triangular.h"
 
@@ -15,14 +17,15 @@ class LstsqRoutine {
         right_side_(layout.input<T>(problem.rows, problem.right_columns)),
         solution_(layout.slot<T>(problem.columns, problem.right_columns)),
         weights_(layout.slot<T>(problem.columns, problem.right_columns)),
+        halfway_(layout.slot<T>(layout.is_for_several_threads() ? problem.columns : 0, problem.right_columns)),
         square_(layout.slot<T>(problem.columns, problem.columns)),
         taus_(layout.slot<T>(1, problem.columns)),
         units_(layout.slot<double>(1, problem.columns)),
         residuals_(layout.slot<double>(1, problem.right_columns)),
         rank_(layout.slot<int64_t>(1, 1)),
         jacobi_(problem.columns, layout),
-        cutoff_(problem.cutoff),
-        scales_columns_(problem.scales_columns) {
+        cutoff_(problem.rank_rule.cutoff),
+        scales_columns_(problem.rank_rule.scales_columns) {
     layout.output(solution_);
     layout.output(residuals_);
     layout.output(rank_);
@@ -43,6 +46,37 @@ class LstsqRoutine {
     }
     divide_by_powers_of_two(team, scratch, largest * factor);
 
+    const Fit fit = solve_normal_equations(team, scratch) ? Fit{a.columns, 0} : solve_stably(team, scratch);
+    if (fit.rank < 0) return MatrixStatus::NotConverged;
+    for_each(team, 0, b.columns, [&](int column) {
+      residuals_.in(scratch)[column] = squared_length(b.from(fit.explained_rows, 0), column) / factor / factor;
+    });
+    if (team.rank() == 0) rank_.in(scratch)[0] = fit.rank;
+    return is_finite(largest_entry(team, solution_.in(scratch))) ? MatrixStatus::Ok : MatrixStatus::Overflow;
+  }
+
+ private:
+  struct Fit {
+    int rank;            ///< -1 if it was not found
+    int explained_rows;  ///< what the solution explains lies in these top rows of b, or else has been taken out of it
+  };
+
+  /// Returns false, and leaves a and b as they are, unless a is tall and well conditioned.
+  template <class Team>
+  WICK_HOST_DEVICE bool solve_normal_equations(Team team, std::byte* scratch) const {
+    if (Team::lanes == 1 || matrix_.rows < 2 * matrix_.columns) return false;
+    const NormalEquations<T> equations{matrix_.in(scratch), square_.in(scratch)};
+    const double bound = equations.factor(team, scales_columns_, taus_.in(scratch));
+    if (!(bound <= equations.largest_condition && bound * cutoff_ < 1)) return false;
+    const MatrixRef<T> x = solution_.in(scratch);
+    equations.solve(team, right_side_.in(scratch), x, weights_.in(scratch), halfway_.in(scratch));
+    for_each_entry(team, x, [&](int row, int column) { x(row, column) = x(row, column) / units_.in(scratch)[row]; });
+    return true;
+  }
+
+  template <class Team>
+  WICK_HOST_DEVICE Fit solve_stably(Team team, std::byte* scratch) const {
+    const MatrixRef<T> a = matrix_.in(scratch);
     const bool is_tall = a.rows >= a.columns;
     if (is_tall) solve_by_qr(team, scratch);
     const MatrixRef<T> g = a.corner(smaller(a.rows, a.columns), a.columns);
@@ -50,22 +84,15 @@ class LstsqRoutine {
     int rank = a.columns;
     const double bound = is_tall ? condition_bound(team, g, square_.in(scratch)) : INFINITY;
     if (!(bound * cutoff_ < 1)) {
-      if (!jacobi_.run(team, scratch, g, square_.in(scratch))) return MatrixStatus::NotConverged;
+      if (!jacobi_.run(team, scratch, g, square_.in(scratch))) return {-1, 0};
       const MatrixRef<double> values = jacobi_.values().in(scratch);
       for (rank = 0; rank < g.rows && values[rank] > cutoff_ * values[0];) ++rank;
     }
     const bool qr_stands = rank == a.columns && is_finite(bound);
     if (!qr_stands) solve_by_svd(team, scratch, g, rank);
-
-    // What the solution explains has been taken out of b, or else lies in its top rows.
-    for_each(team, 0, b.columns, [&](int column) {
-      residuals_.in(scratch)[column] = squared_length(b.from(qr_stands ? rank : 0, 0), column) / factor / factor;
-    });
-    if (team.rank() == 0) rank_.in(scratch)[0] = rank;
-    return is_finite(largest_entry(team, solution_.in(scratch))) ? MatrixStatus::Ok : MatrixStatus::Overflow;
+    return {rank, qr_stands ? rank : 0};
   }
 
- private:
   template <class Team>
   WICK_HOST_DEVICE void divide_by_powers_of_two(Team team, std::byte* scratch, double largest) const {
     const MatrixRef<T> a = matrix_.in(scratch);
@@ -213,6 +240,7 @@ class LstsqRoutine {
   Slot<T> right_side_;
   Slot<T> solution_;
   Slot<T> weights_;
+  Slot<T> halfway_;
   Slot<T> square_;  ///< the inverse of R, and then V
   Slot<T> taus_;
   Slot<double> units_;

@@ -60,8 +60,7 @@ template <class Team, class T, class Real>
 WICK_HOST_DEVICE bool outweighs_errors(Team team, MatrixRef<T> factors, int step, Real largest_entry,
                                        Real greatest_pivot, MatrixRef<T> vectors) {
   find_null_vectors(team, factors, step, vectors);
-  const Real error =
-      rounding<Real> * (2 + ::sqrt(static_cast<Real>(factors.rows))) * larger(largest_entry, greatest_pivot);
+  const Real error = LuLimits<Real>::pivot_error(factors.rows) * larger(largest_entry, greatest_pivot);
   Real right = 0;
   Real left = 0;
   for_each(team, 0, step + 1, [&](int index) {

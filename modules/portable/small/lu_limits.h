@@ -16,6 +16,11 @@ struct LuLimits {
   /// Rounding the entries, and then adding them up in double, moves a sum by at most this many times its terms' 2-norm.
   static constexpr double entry_error = 2 * (rounding<Real> + rounding<double>);
 
+  /// What elimination may add to each entry, as a fraction of the largest entry or pivot.
+  WICK_HOST_DEVICE static Real pivot_error(int order) {
+    return rounding<Real> * (2 + ::sqrt(static_cast<Real>(order)));
+  }
+
   /// As a fraction of the largest entry. A smaller pivot may be rounding error, or belong to a row in a small unit.
   WICK_HOST_DEVICE static Real least_pivot(int order) {
     return is_same<Real, float> ? static_cast<Real>(smaller(order, 512)) * Real{0x1p-17} : Real{0x1p-26};

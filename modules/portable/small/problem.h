@@ -43,6 +43,12 @@ enum class Part : uint8_t { Whole, Lower, Upper, StrictlyLower, StrictlyUpper };
 WICK_HOST_DEVICE bool holds_upper(Part part) { return part == Part::Upper || part == Part::StrictlyUpper; }
 WICK_HOST_DEVICE bool is_strict(Part part) { return part >= Part::StrictlyLower; }
 
+/// Singular values up to `cutoff` times the largest count as zero, perhaps once the columns have length 1.
+struct RankRule {
+  double cutoff;
+  bool scales_columns;
+};
+
 struct SmallProblem {
   /// No small matrix has more entries, so that sizes fit an int.
   static constexpr int64_t most_entries = 1 << 16;
@@ -55,8 +61,8 @@ struct SmallProblem {
   int right_columns = 0;    ///< of b
   int basis_columns = 0;    ///< of q, u or the eigenvectors; 0 for none
   Part part = Part::Whole;  ///< a strict triangle has ones on its diagonal
-  double cutoff = 0;        ///< for the rank
-  bool scales_columns = false;
+  RankRule rank_rule{};
+  bool has_guarded_method = false;  ///< whether the decomposition tries one, and offers the problem again if that fails
 };
 
 }  // namespace wick::detail
