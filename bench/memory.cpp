@@ -1,4 +1,4 @@
-// The most GPU memory that a sort holds beside its input and its result, as a share of the result.
+// The most GPU memory that a sort, a product or a solver holds beside its input and its result, as a share of the result.
 #include <format>
 #include <functional>
 #include <iostream>
@@ -33,6 +33,12 @@ int main() try {
   for (const Shape& shape : {Shape{1024, 65536}, Shape{65536, 1024}}) {
     report("sort_first", shape, 12, [](const Floats& x) { (void)sort(x, {.dim = 0}); });
   }
+  const Shape square{4096, 4096};
+  report("matmul", square, 4, [](const Floats& x) { (void)matmul(x, x); });
+  report("inv", square, 4, [](const Floats& x) { (void)inv(x); });
+  report("qr", square, 8, [](const Floats& x) { (void)qr(x); });
+  report("svd", square, 8, [](const Floats& x) { (void)svd(x); });
+  report("qr", {200000, 200}, 4, [](const Floats& x) { (void)qr(x); });
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -69,13 +69,13 @@ __device__ __forceinline__ void end_step(const SplitProducts& job, int step, Acc
     float4* const sum = &job.earlier[blockIdx.x][index / 4][threadIdx.x];
     const float4 part{total.values[index], total.values[index + 1], total.values[index + 2], total.values[index + 3]};
     if (step < steps_in_part) {
-      __stcg(sum, part);
+      *sum = part;
     } else {
 #if __CUDA_ARCH__ >= 900
       atomicAdd(sum, part);  // which lets the thread go on without the old values
 #else
-      const float4 old = __ldcg(sum);
-      __stcg(sum, {old.x + part.x, old.y + part.y, old.z + part.z, old.w + part.w});
+      const float4 old = *sum;
+      *sum = {old.x + part.x, old.y + part.y, old.z + part.z, old.w + part.w};
 #endif
     }
   }

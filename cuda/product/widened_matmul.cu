@@ -30,9 +30,9 @@ __global__ void __launch_bounds__(Tile::threads, 2)
     Tile::for_each([&](int own_row, int own_column) {
       const int row = Tile::row_of(own_row);
       const int column = Tile::column_of(own_column);
-      if (c.holds(row, column))
-        c(row, column) = products.with_terms(static_cast<float>(tile.sums[own_row][own_column]), &c(row, column),
-                                             first_column + column);
+      if (!c.holds(row, column)) return;
+      c(row, column) = products.with_terms(static_cast<float>(tile.sums[own_row][own_column]), &c(row, column),
+                                           first_column + column);
     });
   }
 }

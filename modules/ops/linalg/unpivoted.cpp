@@ -199,13 +199,13 @@ bool has_small_sketch(std::string_view operation, const ScaledSystem& system, co
   const Array squares = sum(deferred<fn::SquaredMagnitude>(narrow(residual, 1, 0, sums)), {.dims = {1}});
   const Array least = extreme(operation, End::Smallest, deferred<fn::Divide>(bounds, units), {.dims = {1}});
   return Errors::of(operation, x, residual, deferred<fn::Sqrt>(deferred<fn::Divide>(squares, sums)), least)
-      .are_within(epsilon_of(dtype) / 4, dtype);
+      .are_within(epsilon_of(dtype), dtype);
 }
 
 /// Returns whether the solution is accepted.
 bool refine(std::string_view operation, const ScaledSystem& system, const UnpivotedLu& lu, const Array& x,
             DType dtype) {
-  const double tolerance = std::max(epsilon_of(dtype) / 16, 8 * epsilon_of(x.dtype));
+  const double tolerance = std::max(epsilon_of(dtype) / 2, 8 * epsilon_of(x.dtype));
   for (int refinements = 0;; ++refinements) {
     const Array residual = residual_of(system.a, x, system.b);
     const Errors errors =
