@@ -307,6 +307,32 @@ def cliff_cases() -> list[Case]:
     ]
 
 
+def group_cases(count: int) -> list[Case]:
+    def indices(bound: int) -> Input:
+        return Input((count,), "int64", f"below{bound}")
+
+    line = Input((count,))
+    return [
+        *(Case("index_add", (Input((size,)), indices(size), line), 4 * size) for size in (256, 100000)),
+        Case("reduce_by_key", (indices(100000), line), 12 * 100000),
+        Case("unique_consecutive", (indices(2),), 16 * count),
+        *(Case("histogram", (given,), 0, 256) for given in (line, Input((count,), "uint8", "uniform"))),
+    ]
+
+
+def neighbour_cases() -> list[Case]:
+    def knn(queries: int, points: int, dimension: int, k: int) -> Case:
+        return Case("knn", (Input((queries, dimension)), Input((points, dimension))), 12 * queries * k, k)
+
+    return [
+        *(Case("cdist", (Input((2000, dimension)),) * 2, 4 * 2000**2) for dimension in (3, 128)),
+        knn(50000, 50000, 3, 16),
+        knn(5000, 100000, 7, 5),
+        knn(2000, 100000, 24, 100),
+        knn(2000, 100000, 128, 10),
+    ]
+
+
 def product_cases() -> list[Case]:
     square, heads = (4096, 4096), (8, 512, 16, 64)
     scores = 8 * 16 * 512 * 512
@@ -414,6 +440,8 @@ def gpu_cases() -> list[Case]:
         *fusion_cases(8192),
         *moving_cases(8192),
         *ordering_cases(),
+        *group_cases(50000000),
+        *neighbour_cases(),
         *product_cases(),
         *linear_algebra_cases(),
         *large_solver_cases(),
@@ -432,6 +460,8 @@ def cpu_cases() -> list[Case]:
         *(sort(rows(length, total), operation) for operation in ("sorted", "argsort") for length in (32, 1024, total)),
         *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),
         select("median", rows(8192, total)),
+        *group_cases(50000000),
+        *neighbour_cases(),
         # The short case comes first, as BLAS's threads go on spinning after a large one.
         *(system("solve", shape, 1, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
         *(matmul(shape, shape) for shape in ((1000000, 3, 3), (50000, 12, 12), (1024, 1024))),

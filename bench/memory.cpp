@@ -1,4 +1,5 @@
-// The most GPU memory that a sort, a product or a solver holds beside its input and its result, as a share of the result.
+// The most GPU memory that a sort, a product or a solver holds beside its input and its result, as a share of the
+// result.
 #include <format>
 #include <functional>
 #include <iostream>

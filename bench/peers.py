@@ -41,6 +41,7 @@ class Peer:
     """A library with NumPy's interface. Subclasses say where theirs differs."""
 
     module = "numpy"
+    package = ""  # that must be installed, if it is not the module's
     devices: tuple[str, ...] = ("cpu",)
 
     def __init__(self, device: str) -> None:
@@ -197,6 +198,7 @@ class Peer:
             "median_first": lambda a: xp.median(a, 0),
             "quantile": lambda a: xp.quantile(a, 0.3, -1),
             "unique": lambda a: xp.unique(a, return_inverse=True, return_counts=True),
+            "histogram": lambda a: xp.histogram(a, k),
             "searchsorted": lambda a, b: xp.searchsorted(a, b),
             "sorted": self.sorted,
             "argsort": lambda a: self.argsort(a, -1),
@@ -393,6 +395,14 @@ class Torch(Peer):
         def index_add(a: Any, index: Any, source: Any) -> None:
             a.index_add_(0, index, source)
 
+        def reduce_by_key(keys: Any, values: Any) -> Any:
+            distinct, inverse = keys.unique(return_inverse=True)
+            return distinct, values.new_zeros(len(distinct)).index_add_(0, inverse, values)
+
+        def knn(queries: Any, points: Any) -> Any:
+            blocks = queries.split(max((1 << 26) // len(points), 1))
+            return [self.xp.cdist(block, points).topk(k, largest=False) for block in blocks]
+
         functional = self.xp.nn.functional
         return super().operations(k) | {
             "copy": lambda a: a.clone(),
@@ -413,6 +423,11 @@ class Torch(Peer):
             "vecdot": lambda a, b: self.xp.linalg.vecdot(a, b),
             "cholesky_solve": lambda lower, b: b.cholesky_solve(lower),
             "matrix_exp": lambda a: a.matrix_exp(),
+            "unique_consecutive": lambda a: a.unique_consecutive(return_inverse=True, return_counts=True),
+            "reduce_by_key": reduce_by_key,
+            "histogram": lambda a: a.float().histc(k),
+            "cdist": lambda a, b: self.xp.cdist(a, b),
+            "knn": knn,
             "index_add": index_add,
             "index_add_any_order": index_add,
         }
@@ -449,4 +464,39 @@ class CompiledTorch(Torch):
         return compiled
 
 
-PEERS: dict[str, type[Peer]] = {"numpy": Peer, "torch": Torch, "compile": CompiledTorch, "cupy": CuPy, "jax": Jax}
+class SciPy(Peer):
+    """Only its tree of points and its distances."""
+
+    package = "scipy"
+
+    def operations(self, k: int) -> Operations:
+        spatial = importlib.import_module("scipy.spatial")
+        return {
+            "cdist": spatial.distance.cdist,
+            "knn": lambda queries, points: spatial.cKDTree(points).query(queries, k, workers=-1),
+        }
+
+    def time(self, case: Case) -> float:
+        # In many dimensions a tree takes minutes.
+        return math.inf if case.operation == "knn" and case.inputs[0].shape[1] > 16 else super().time(case)
+
+
+class ScikitLearn(Peer):
+    """Only its search of all points."""
+
+    package = "sklearn"
+
+    def operations(self, k: int) -> Operations:
+        search = importlib.import_module("sklearn.neighbors").NearestNeighbors(n_neighbors=k, algorithm="brute")
+        return {"knn": lambda queries, points: search.fit(points).kneighbors(queries)}
+
+
+PEERS: dict[str, type[Peer]] = {
+    "numpy": Peer,
+    "torch": Torch,
+    "compile": CompiledTorch,
+    "cupy": CuPy,
+    "jax": Jax,
+    "scipy": SciPy,
+    "sklearn": ScikitLearn,
+}

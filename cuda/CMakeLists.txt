@@ -69,5 +69,5 @@ target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::c
   CUDA::nvrtc CUDA::nvtx3 ${CMAKE_DL_LIBS})
 # runtime/process.cpp says why.
 target_link_options(wick PRIVATE LINKER:--wrap=__cxa_atexit)
-# Sequences round as they do on the CPU.
-set_source_files_properties(random/draw.cu shape/ramp.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+# Distances and sequences round as they do on the CPU.
+set_source_files_properties(neighbours/distances.cu random/draw.cu shape/ramp.cu PROPERTIES COMPILE_OPTIONS --fmad=false)

@@ -3,7 +3,8 @@ find_package(doctest REQUIRED)
 find_package(TBB REQUIRED)
 
 # Each file of these folders is a suite.
-set(folders core engine examples index io jit kernel linalg pointwise product random reduce runtime shape sort sparse)
+set(folders core engine examples index io jit kernel linalg neighbours pointwise product random reduce runtime shape
+            sort sparse)
 list(TRANSFORM folders APPEND /*.cpp)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folders})
 set(only_on_gpu "runtime/(application|each_kernel|graphs|memory|streams)|sort/small_gpu")

@@ -173,12 +173,17 @@ void run(Context& context, const backend::AddSorted& job) {
   const bool runs_along_memory = contiguous_strides(job.ascending.shape)[job.dim] == 1;
   const int chunk_length = runs_along_memory ? chunk_length_along_memory : usual_chunk_length;
   Array partial_sums;
-  job.visit([&]<class T, class Element>(Tag<T>, Tag<Element>) {
+  visit_summed(job.rows.dtype, job.elements.dtype, [&]<class T, class Element>(Tag<T>, Tag<Element>) {
     const ChunkAdder<T, Element> adder(context, job, chunk_length, partial_sums);
     context.launch(add_sorted_kernel<ChunkAdder<T, Element>>, ceil_div(adder.count(), threads), threads, 0, adder,
                    adder.count());
   });
   job.store_split_runs(partial_sums, chunk_length);
+}
+
+template <>
+void run(Context& /*context*/, const backend::AddByIndex& job) {
+  job.by_sorting();
 }
 
 }  // namespace wick::detail::cuda

@@ -48,4 +48,9 @@ void run(Context& context, const backend::Bincount& job) {
                  indices.as<uint64_t>(), indices.numel(), counts.as<unsigned long long>(), counts.numel(), shared_bins);
 }
 
+template <>
+void run(Context& /*context*/, const backend::Histogram& job) {
+  job.by_searching();
+}
+
 }  // namespace wick::detail::cuda

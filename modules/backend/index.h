@@ -24,6 +24,17 @@ struct IndexedLoop {
   }
 };
 
+/// Calls `visitor(Tag<T>, Tag<Element>)` with the types of the rows and of the elements of a sum by index.
+template <class Visitor>
+void visit_summed(DType rows, DType elements, const Visitor& visitor) {
+  visit_added(rows, [&]<class T>(Tag<T> tag) {
+    if constexpr (!fn::Whole<T>) {
+      if (elements == kernel_dtype<Widened<T>>) return visitor(tag, Tag<Widened<T>>{});
+    }
+    visitor(tag, Tag<Computed<T>>{});
+  });
+}
+
 namespace backend {
 
 /// elements = rows[indices]. The backend may change the loop, here and in the next two.
@@ -46,6 +57,15 @@ struct ScatterAdd {
   bool has_repeats;  ///< if so, the elements have 4 bytes or more
 };
 
+/// As `AddSorted`, for int64 indices in any order.
+struct AddByIndex {
+  const Array& rows;
+  int dim;
+  const Array& indices;
+  const Array& elements;
+  Decomposition by_sorting;
+};
+
 /// Adds elements to rows as `sum` would: a row's old value and all its elements form one total, which is rounded once.
 /// A *run* is the positions along `dim` that have one index.
 struct AddSorted {
@@ -58,17 +78,6 @@ struct AddSorted {
   /// For a backend that cuts the positions into chunks, and so splits runs. For the run at the start of each chunk it
   /// gives partial sums along `dim`, as many for each chunk. This adds up those of each run, and stores the totals.
   FunctionRef<void(const Array& partial_sums, int64_t chunk_length)> store_split_runs;
-
-  /// Calls `visitor(Tag<T>, Tag<Element>)` with the types of the rows and of the elements.
-  template <class Visitor>
-  void visit(const Visitor& visitor) const {
-    visit_added(rows.dtype, [&]<class T>(Tag<T> tag) {
-      if constexpr (!fn::Whole<T>) {
-        if (elements.dtype == kernel_dtype<Widened<T>>) return visitor(tag, Tag<Widened<T>>{});
-      }
-      visitor(tag, Tag<Computed<T>>{});
-    });
-  }
 };
 
 /// Stream compaction: numbers the true elements of a mask, from 0. All arrays are contiguous, and the outputs int64.

@@ -142,5 +142,14 @@ struct Bincount {
   const Array& counts;
 };
 
+/// Adds to the int64 counts how many values lie in each bin, as `histogram` has them. All arrays are contiguous. The
+/// edges are doubles, and a double holds each value.
+struct Histogram {
+  const Array& values;
+  const Array& edges;
+  const Array& counts;
+  Decomposition by_searching;
+};
+
 }  // namespace backend
 }  // namespace wick::detail

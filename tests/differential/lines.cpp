@@ -55,6 +55,14 @@ Operations<D> line_operations() {
          const auto [values, inverse, counts] = unique(c[0], {.dim = c.maybe(1)});
          c.give(values, inverse, counts);
        }},
+      {"unique_consecutive",
+       [](C c) {
+         const auto [values, inverse, counts] = unique_consecutive(c[0], {.dim = c.maybe(1)});
+         c.give(values, inverse, counts);
+       }},
+      {"reduce_by_key", [](C c) { c.give_both(reduce_by_key(c[0], c[1], {c.template choice<Reduce>(2)})); }},
+      {"cdist", [](C c) { c.give(cdist(c[0], c[1], {static_cast<double>(c.integer(2)) / 2})); }},
+      {"knn", [](C c) { c.give_both(knn(c[0], c[1], c.integer(2))); }},
       {"searchsorted", [](C c) { c.give(searchsorted(c[0], c[1], {.right = c.flag(2)})); }},
   };
 }

@@ -5,7 +5,7 @@ import math
 
 import numpy
 import torch
-from draws import ALL, COMPLEX, EXTREME, FLOATS, INEXACT, ORDERED, PLAIN, SPECIAL, WHOLE, WIDE_UNSIGNED
+from draws import ALL, COMPLEX, EXACT, EXTREME, FLOATS, INEXACT, ORDERED, PLAIN, SPECIAL, WHOLE, WIDE_UNSIGNED
 
 from peers import Operation, Refused, promoted, whole_as
 
@@ -149,6 +149,33 @@ def searchsorted(ascending, values, right):
 def draw_unique(d):
     x = d.tensor(ORDERED, oddness=PLAIN)
     return x, d.dim(x) if x.dim() and x.numel() and d.flag(0.3) else None
+
+
+def draw_reduce_by_key(d):
+    keys = d.tensor([torch.int8, torch.int64, torch.float32], [d.randint(1, 60)], PLAIN)
+    return keys, d.tensor(FLOATS, [len(keys), *d.shape(0, 1)], SPECIAL), d.choice([0, 1, 3, 4])
+
+
+def reduce_by_key(keys, values, kind):
+    ascending, order = keys.sort(stable=True)
+    distinct, counts = ascending.unique_consecutive(return_counts=True)
+    return distinct, segment_reduce(values[order], torch.cat([counts.new_zeros(1), counts.cumsum(0)]), kind, 0)
+
+
+def draw_points(d, dtypes, oddness):
+    dtype, dimension = d.choice(dtypes), d.randint(1, 20)
+    return [d.tensor([dtype], [d.randint(1, 90), dimension], oddness) for _ in range(2)]
+
+
+def draw_knn(d):
+    """Sums of these squares are exact in any order, so ties are the same."""
+    queries, points = draw_points(d, [torch.float32, torch.float64], EXACT)
+    return queries, points, d.randint(0, min(len(points), d.choice([3, 90])))
+
+
+def knn(queries, points, k):
+    squares, indices = (queries[:, None] - points).square().sum(-1).sort(stable=True)
+    return squares[:, :k].sqrt(), indices[:, :k]
 
 
 def draw_quantile(d):
@@ -360,5 +387,24 @@ OPERATIONS = [
     Operation("mode", along(lambda d: d.tensor(ORDERED, oddness=PLAIN), 2), choosing(mode)),
     Operation("quantile", draw_quantile, quantile, None, precise, 4, largest),
     Operation("unique", draw_unique, lambda x, dim: x.unique(return_inverse=True, return_counts=True, dim=dim)),
+    Operation(
+        "unique_consecutive",
+        draw_unique,
+        lambda x, dim: x.unique_consecutive(return_inverse=True, return_counts=True, dim=dim),
+    ),
+    Operation(
+        "reduce_by_key",
+        draw_reduce_by_key,
+        reduce_by_key,
+        ulps=16,
+        scale=lambda _, values, kind: values.nan_to_num(0, 0, 0).abs().sum(),
+    ),
+    Operation(
+        "cdist",
+        lambda d: (*draw_points(d, FLOATS, PLAIN), d.choice([0, 1, 2, 3, 4, 4, 4, 6])),
+        lambda a, b, twice_p: torch.cdist(a, b, twice_p / 2, "donot_use_mm_for_euclid_dist"),
+        ulps=16,
+    ),
+    Operation("knn", draw_knn, knn, ulps=1),
     Operation("searchsorted", draw_search, searchsorted),
 ]

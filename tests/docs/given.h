@@ -13,7 +13,7 @@ using namespace wick;
 #pragma GCC diagnostic ignored "-Wunused-but-set-variable"
 #pragma GCC diagnostic ignored "-Wunused-variable"
 
-extern Tensor<float, Cuda> x, y, z, w, bias, xyz, ascending;
+extern Tensor<float, Cuda> x, y, z, w, bias, xyz, ascending, queries, points;
 extern Tensor<int64_t, Cuda> cell_ids, offsets;
 extern Tensor<float> a, b;
 extern float rate;

@@ -24,7 +24,19 @@ BELOW = {
     "cpu": {"core", "portable", "backend"},
     "cuda": {"core", "portable", "backend"},
 }
-FAMILIES = {"index", "kernel", "linalg", "pointwise", "product", "random", "reduce", "shape", "sort", "sparse"}
+FAMILIES = {
+    "index",
+    "kernel",
+    "linalg",
+    "neighbours",
+    "pointwise",
+    "product",
+    "random",
+    "reduce",
+    "shape",
+    "sort",
+    "sparse",
+}
 INTERFACE = ROOT / "modules/interface.cppm"
 SOURCES = [path for top in ("modules", "cuda") for path in (ROOT / top).glob("*/**/*.*")]
 SOURCES = [path for path in SOURCES if path.is_file()]

@@ -131,7 +131,8 @@ class RunAdder {
 
 template <>
 void run(const backend::AddSorted& job) {
-  job.visit([&]<class T, class Element>(Tag<T>, Tag<Element>) { RunAdder<T, Element>(job).run(); });
+  visit_summed(job.rows.dtype, job.elements.dtype,
+               [&]<class T, class Element>(Tag<T>, Tag<Element>) { RunAdder<T, Element>(job).run(); });
 }
 
 }  // namespace wick::detail::cpu

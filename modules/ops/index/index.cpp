@@ -118,7 +118,8 @@ class Indexing {
       IndexedLoop operands = loop_over(addends);
       backend::run(rows_.device, backend::ScatterAdd{operands, may_repeat()});
     } else {
-      add_sorted(cast(elements, summed));
+      const Array terms = cast(elements, summed);
+      backend::run(rows_.device, backend::AddByIndex{rows_, dim_, indices_, terms, [&] { add_sorted(terms); }});
     }
   }
 

@@ -88,13 +88,17 @@ void check_widths(Interval range, int64_t bins, DType dtype) {
 
 }  // namespace
 
+void check_reducible(std::string_view operation, Reduce reduce, DType dtype) {
+  if (reduce >= Reduce::Min) check_ordered(operation, dtype);
+  if (reduce == Reduce::Mean) check_dtype(operation, dtype, kind_of(dtype) >= Kind::Real, "Inexact for a mean");
+}
+
 Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOptions& options) {
   const TraceScope traced("segment_reduce");
   const Array& model = x.description();
   if (model.ndim() == 0) throw ShapeError("segment_reduce: a 0-d tensor has no dimension to cut into segments");
-  if (options.reduce >= Reduce::Min) check_ordered(segmenting, model.dtype);
+  check_reducible(segmenting, options.reduce, model.dtype);
   const bool averages = options.reduce == Reduce::Mean;
-  if (averages) check_dtype(segmenting, model.dtype, kind_of(model.dtype) >= Kind::Real, "Inexact for a mean");
   check_same_device(segmenting, model, offsets);
   const int dim = wrap_dim(segmenting, options.dim, model.ndim());
   const int64_t length = model.shape[dim];
@@ -191,10 +195,21 @@ Array histogram(const Expression& x, const Array& edges, const Array* weights, c
   const int64_t bins = edges.numel() - 1;
   const Array lower = narrow(edges, 0, 0, bins);
   const Array values = materialise(x);
-  const Array indices = searchsorted(lower, values, {.right = true});
-  compute_into<fn::Where>(indices, deferred<fn::LessEqual>(values, select(edges, 0, bins)),
-                          deferred<fn::Subtract>(indices, 1), -1);
-  Array hist = tally("histogram", indices, bins, weights, histogram_dtype(x.dtype()));
+  const DType dtype = histogram_dtype(x.dtype());
+  const auto by_searching = [&](DType into) {
+    const Array indices = searchsorted(lower, values, {.right = true});
+    compute_into<fn::Where>(indices, deferred<fn::LessEqual>(values, select(edges, 0, bins)),
+                            deferred<fn::Subtract>(indices, 1), -1);
+    return tally("histogram", indices, bins, weights, into);
+  };
+  const auto counted = [&] {
+    Array counts = full("histogram", {bins}, 0, DType::Int64, values.device);
+    backend::run(values.device, backend::Histogram{contiguous(values), contiguous(cast(edges, DType::Float64)), counts,
+                                                   [&] { counts = by_searching(DType::Int64); }});
+    return cast(counts, dtype);
+  };
+  const bool fits_doubles = !is_long_integer(values.dtype) && !is_long_integer(edges.dtype);
+  Array hist = weights == nullptr && fits_doubles && values.numel() > 0 ? counted() : by_searching(dtype);
   if (options.density) {
     const Expression widths = deferred<fn::Difference>(
         narrow(edges, 0, 1, bins), kind_of(edges.dtype) == Kind::Real ? cast(lower, DType::Float64) : lower);

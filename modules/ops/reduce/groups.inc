@@ -35,6 +35,7 @@ namespace wick::detail {
 
 constexpr DType histogram_dtype(DType dtype) { return computed_dtype(mean_dtype(dtype)); }
 
+void check_reducible(std::string_view operation, Reduce reduce, DType dtype);
 Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOptions& options);
 
 /// The weights may be null.

@@ -1,4 +1,4 @@
-// Finding values in the order that `sort` gives.
+// Finding values, and groups of equal ones, in the order that `sort` gives.
 
 export namespace wick {
 
@@ -14,9 +14,13 @@ struct UniqueOptions {
   std::optional<int64_t> dim{};  ///< compares whole slices along it; none means single elements
 };
 
+struct ReduceByKeyOptions {
+  Reduce reduce = Reduce::Sum;
+};
+
 template <class X>
 struct Unique {
-  X values;                    ///< ascending, each as it first occurs
+  X values;                    ///< each as it first occurs
   detail::Indices<X> inverse;  ///< for each element or slice, its position among the values
   detail::Indices<X> counts;
 };
@@ -34,6 +38,13 @@ struct UniqueArrays {
 Array searchsorted(const Array& ascending, const Array& values, const SearchOptions& options);
 Array searchsorted(const Array& ascending, const Scalar& value, const SearchOptions& options);
 UniqueArrays unique(const Array& array, const UniqueOptions& options);
+UniqueArrays unique_consecutive(const Array& array, const UniqueOptions& options);
+std::pair<Array, Array> reduce_by_key(const Array& keys, const Array& values, const ReduceByKeyOptions& options);
+
+template <class X>
+Unique<X> as_unique(UniqueArrays found) {
+  return {X(std::move(found.values)), Indices<X>(std::move(found.inverse)), Indices<X>(std::move(found.counts))};
+}
 
 }  // namespace wick::detail
 
@@ -53,12 +64,26 @@ template <OrderedValues X, Number V>
   return detail::Indices<X>(detail::searchsorted(detail::stored(ascending), Scalar(value), options));
 }
 
-/// The values that differ by `!=`: the two zeros are one, and no NaN equals another. On a GPU this waits for the count.
+/// The values that differ by `!=`, ascending: the two zeros are one, and no NaN equals another. On a GPU this waits for
+/// the count, as do the next two.
 template <OrderedValues X>
 [[nodiscard]] Unique<detail::Evaluated<X>> unique(const X& x, const UniqueOptions& options = {}) {
-  detail::UniqueArrays found = detail::unique(detail::stored(x), options);
-  return {detail::Evaluated<X>(std::move(found.values)), detail::Indices<X>(std::move(found.inverse)),
-          detail::Indices<X>(std::move(found.counts))};
+  return detail::as_unique<detail::Evaluated<X>>(detail::unique(detail::stored(x), options));
+}
+
+/// As `unique`, with no sort: one value for each run of equal neighbours.
+template <OrderedValues X>
+[[nodiscard]] Unique<detail::Evaluated<X>> unique_consecutive(const X& x, const UniqueOptions& options = {}) {
+  return detail::as_unique<detail::Evaluated<X>>(detail::unique_consecutive(detail::stored(x), options));
+}
+
+/// The `unique` keys [n], and for each the reduction of its values [n, ...], as by `segment_reduce`.
+template <OrderedValues K, TensorOrExpr V>
+  requires SameDevice<K, V>
+[[nodiscard]] KeysAndValues<detail::Evaluated<K>, detail::Sums<V>> reduce_by_key(
+    const K& keys, const V& values, const ReduceByKeyOptions& options = {}) {
+  auto both = detail::reduce_by_key(detail::stored(keys), detail::stored(values), options);
+  return {detail::Evaluated<K>(std::move(both.first)), detail::Sums<V>(std::move(both.second))};
 }
 
 }  // namespace wick

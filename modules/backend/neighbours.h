@@ -1,0 +1,58 @@
+// The primitives of distances between points. A point is the last dimension of an array, which is contiguous.
+#pragma once
+
+#include <memory>
+
+#include "core/dispatch.h"
+#include "portable/distance.h"
+#include "primitive.h"
+
+namespace wick::detail {
+
+/// What a backend keeps about some points, to find their nearest sooner. Several threads may use it at once.
+class PointIndex {
+ public:
+  virtual ~PointIndex() = default;
+};
+
+namespace backend {
+
+/// The distances [batch, n, m], as floats or doubles, from the doubles a [batch, n, d] to b [batch, m, d].
+struct Distances {
+  const Array& a;
+  const Array& b;
+  const Array& distances;
+  double p = 2;
+  bool is_squared = false;       ///< for a p of 2, with no care for the range
+  bool keeps_estimates = false;  ///< whether distances that are already 0 or more stay
+
+  /// Calls `visitor(write)`, where `write(point)` is to run for each point of the distances.
+  template <class Visitor>
+  void visit(const Visitor& visitor) const {
+    visit_dtype(Types<float, double>{}, distances.dtype, [&]<class T>(Tag<T>) {
+      visitor(WriteDistance<T>{StridedBox<double>(a), StridedBox<double>(b), StridedBox<T>(distances), a.shape[2], p,
+                               is_squared, keeps_estimates});
+    });
+  }
+};
+
+/// For contiguous, finite floats or doubles [m, d]. It leaves the index null if it would not repay so many queries.
+struct IndexPoints {
+  const Array& points;
+  int64_t queries;
+  std::shared_ptr<const PointIndex>& index;
+};
+
+/// For each of the queries, which are doubles [n, d], the k least squared distances in ascending order, as doubles, and
+/// their points' indices. Ties go to the lowest index. All arrays are contiguous, and no square overflows.
+struct FindNearest {
+  const Array& points;
+  const PointIndex* index;  ///< of those points, or null
+  const Array& queries;
+  const Array& squares;
+  const Array& indices;
+  Decomposition by_all_distances;
+};
+
+}  // namespace backend
+}  // namespace wick::detail

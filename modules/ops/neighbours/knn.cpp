@@ -1,0 +1,142 @@
+module;
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "backend/function_id.h"
+#include "backend/neighbours.h"
+#include "backend/run.h"
+#include "core/error.h"
+#include "core/format_text.h"
+#include "core/trace.h"
+
+module wick;
+
+import :indices;
+import :points;
+import :reduction;
+
+namespace wick::detail {
+
+struct IndexedPoints {
+  Array points;  ///< contiguous floats or doubles
+  DType given;
+  double largest;
+  std::shared_ptr<const PointIndex> index;
+};
+
+namespace {
+
+constexpr std::string_view searching = "knn";
+constexpr int64_t most_distances_at_once = int64_t{1} << 23;
+
+/// Beyond 2 to this power and its inverse, coordinates are scaled, so that their squares stay in range.
+constexpr int largest_exponent = 400;
+
+void check_points(std::string_view operation, std::string_view name, const Array& points) {
+  check_ordered(operation, points.dtype);
+  if (points.ndim() != 2) {
+    throw ShapeError(
+        format_text("{}: {} must have the shape [count, dimension], got {}", operation, name, points.shape));
+  }
+}
+
+void check_search(const Array& queries, const Array& points, int64_t k) {
+  check_points(searching, "the queries", queries);
+  check_same_device(searching, queries, points);
+  check_dimensions(searching, queries, points);
+  if (k < 0 || k > points.shape[0])
+    throw ValueError(format_text("knn: k must be from 0 to the number of points, {}, got {}", points.shape[0], k));
+}
+
+/// A power of two, which is 1 unless the coordinates are extreme.
+double scale_for(double largest) {
+  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
+  return std::abs(exponent) > largest_exponent ? std::ldexp(1, -std::clamp(exponent, -1000, 1000)) : 1;
+}
+
+/// It may share the memory of the given points.
+IndexedPoints prepare(std::string_view operation, const Array& given, int64_t queries) {
+  const DType dtype = holds_all_of(DType::Float32, given.dtype) ? DType::Float32 : DType::Float64;
+  const Array points = contiguous(cast(given, dtype));
+  IndexedPoints prepared{points, given.dtype, largest_coordinate(operation, "the points", points), {}};
+  if (points.numel() > 0 && scale_for(prepared.largest) == 1)
+    backend::run(points.device, backend::IndexPoints{points, queries, prepared.index});
+  return prepared;
+}
+
+/// Selects from blocks of distances. The best so far come first, and so win ties.
+void find_by_all_distances(const Array& queries, const Array& points, const Array& squares, const Array& indices) {
+  const int64_t k = squares.shape[1];
+  const int64_t wanted =
+      std::min(most_distances_at_once / std::max(queries.shape[0], points.shape[1]), points.shape[0]);
+  const int64_t width = std::min(std::max({4 * k, wanted, int64_t{1024}}), points.shape[0]);
+  const int64_t height = std::max<int64_t>(most_distances_at_once / width, 1);
+  for (int64_t start = 0; start < points.shape[0]; start += width) {
+    const Array block = unsqueeze(cast(slice(points, 0, {start, start + width}), DType::Float64), 0);
+    const int64_t earlier = start > 0 ? k : 0;
+    for (int64_t first = 0; first < queries.shape[0]; first += height) {
+      const auto part_of = [&](const Array& whole) { return slice(whole, 0, {first, first + height}); };
+      const Array rows = part_of(queries);
+      const Array all = allocate(searching, {rows.shape[0], earlier + block.shape[1]}, DType::Float64, rows.device);
+      assign(narrow(all, 1, 0, earlier), narrow(part_of(squares), 1, 0, earlier));
+      backend::run(rows.device, backend::Distances{.a = unsqueeze(rows, 0),
+                                                   .b = block,
+                                                   .distances = unsqueeze(slice(all, 1, {.start = earlier}), 0),
+                                                   .is_squared = true});
+      const auto [least, places] = topk(all, k, {.largest = false});
+      assign(part_of(squares), least);
+      Expression found = deferred<fn::Add>(places, start - earlier);
+      if (earlier > 0) {
+        found = deferred<fn::Where>(deferred<fn::Less>(places, k), gather_along(searching, part_of(indices), 1, places),
+                                    found);
+      }
+      assign(part_of(indices), found);
+    }
+  }
+}
+
+std::pair<Array, Array> search(const Array& given, IndexedPoints indexed, int64_t k) {
+  const DType dtype = mean_dtype(promote(given.dtype, indexed.given));
+  Array queries = contiguous(cast(given, DType::Float64));
+  const double scale = scale_for(std::max(indexed.largest, largest_coordinate(searching, "the queries", queries)));
+  if (scale != 1) {
+    queries = compute<fn::Multiply>(queries, scale);
+    indexed = prepare(searching, compute<fn::Multiply>(cast(indexed.points, DType::Float64), scale), queries.shape[0]);
+  }
+  const Array squares = allocate(searching, {queries.shape[0], k}, DType::Float64, queries.device);
+  const Array indices = allocate(searching, squares.shape, DType::Int64, queries.device);
+  if (squares.numel() > 0) {
+    backend::run(queries.device,
+                 backend::FindNearest{indexed.points, indexed.index.get(), queries, squares, indices,
+                                      [&] { find_by_all_distances(queries, indexed.points, squares, indices); }});
+  }
+  return {evaluate_as(searching, deferred<fn::Divide>(deferred<fn::Sqrt>(squares), scale), dtype), indices};
+}
+
+}  // namespace
+
+std::shared_ptr<const IndexedPoints> index_points(const Array& points) {
+  constexpr std::string_view operation = "NeighbourIndex";
+  const TraceScope traced(operation);
+  check_points(operation, "the points", points);
+  return std::make_shared<IndexedPoints>(prepare(operation, clone(points), highest<int64_t>));
+}
+
+std::pair<Array, Array> knn(const Array& queries, const Array& points, int64_t k) {
+  const TraceScope traced("knn");
+  check_points(searching, "the points", points);
+  check_search(queries, points, k);
+  return search(queries, prepare(searching, points, queries.shape[0]), k);
+}
+
+std::pair<Array, Array> knn(const Array& queries, const IndexedPoints& points, int64_t k) {
+  const TraceScope traced("knn");
+  check_search(queries, points.points, k);
+  return search(queries, points, k);
+}
+
+}  // namespace wick::detail
