@@ -36,7 +36,8 @@ struct Distances {
   }
 };
 
-/// For contiguous, finite floats or doubles [m, d]. It leaves the index null if it would not repay so many queries.
+/// For contiguous floats or doubles [m, d], of sizes up to 2^400. It leaves the index null if it would not repay so
+/// many queries.
 struct IndexPoints {
   const Array& points;
   int64_t queries;
@@ -44,7 +45,7 @@ struct IndexPoints {
 };
 
 /// For each of the queries, which are doubles [n, d], the k least squared distances in ascending order, as doubles, and
-/// their points' indices. Ties go to the lowest index. All arrays are contiguous, and no square overflows.
+/// their points' indices. Ties go to the lowest index. All arrays are contiguous. Squares may overflow.
 struct FindNearest {
   const Array& points;
   const PointIndex* index;  ///< of those points, or null

@@ -35,7 +35,8 @@ WICK_HOST_DEVICE double distance_between(const double* a, const double* b, int64
     const double share = ::fabs(a[axis] - b[axis]) / largest;
     total += p == 2 ? share * share : ::pow(share, p);
   }
-  return largest * ::pow(total, 1 / p);
+  const double factor = ::pow(total, 1 / p);
+  return factor < INFINITY ? largest * factor : ::exp2(::log2(largest) + ::log2(total) / p);
 }
 
 /// Writes one entry of `backend::Distances`.

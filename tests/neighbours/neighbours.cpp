@@ -90,6 +90,17 @@ DEVICE_TEST("knn of queries far beyond the points, and of coordinates whose squa
   }
 }
 
+DEVICE_TEST("a huge coordinate spoils no other distance in knn") {
+  constexpr double huge = std::numeric_limits<double>::max();
+  const auto points = tensor<double>({3e-13, huge, 1e-13, -1e200, 2, 1e150}, D{}).unsqueeze(1);
+  const auto [distances, indices] = knn(tensor<double>({{0}, {huge}}, D{}), points, 6);
+  CHECK(values(indices[0]) == Values{2, 0, 4, 5, 3, 1});
+  CHECK(values(distances[0]) == Values{1e-13, 3e-13, 2, 1e150, 1e200, huge});
+  CHECK(values(indices[1].narrow(0, 0, 2)) == Values{1, 0});
+  const NeighbourIndex line{arange<double>(100, D{}).unsqueeze(1)};
+  CHECK(values(knn(tensor<double>({{7.75}, {-huge}}, D{}), line, 2).indices) == Values{8, 7, 0, 1});
+}
+
 DATA_TEST("knn of the handwritten digits, which have many ties") {
   const AnyTensor<> digits = cast(load_npy(data_file("dense/digits_x.npy")), DType::Float32);
   check_nearest(knn(digits.to(D{}), digits.to(D{}), 20), digits, digits, 20, 3);
@@ -143,8 +154,24 @@ DEVICE_TEST("cdist for each p, with batches that broadcast") {
   for (const double unit : {0x1p-1000, 0x1p1000})
     CHECK(cdist(cast<double>(a) * unit, cast<double>(b) * unit).at({0, 1, 0}) / unit ==
           doctest::Approx(5).epsilon(1e-14));
+  const auto tiny = full<double>({1, 3}, 1e-300, D{});
+  CHECK(std::log10(cdist(tiny, tiny * 0, {.p = 0.001}).item()) == doctest::Approx(1000 * std::log10(3) - 300));
   CHECK(values(cdist(a.narrow(1, 0, 0), a.narrow(1, 0, 0))) == Values(4, 0));
   CHECK(cdist(a.narrow(0, 0, 0), b).shape() == Shape{2, 0, 1});
+}
+
+DEVICE_TEST("cdist of batches that share either operand") {
+  Generator generator{196};
+  for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{{{17, 9}, {3, 20, 9}},
+                                                                        {{3, 17, 9}, {3, 20, 9}},
+                                                                        {{2, 1, 17, 9}, {3, 20, 9}},
+                                                                        {{4, 1, 1, 9}, {1, 5, 1, 9}}}) {
+    const auto a = randn<float>(left, generator);
+    const auto b = randn<float>(right, generator);
+    const auto gaps = cast<double>(a).unsqueeze(-2) - b.unsqueeze(-3);
+    CHECK(allclose(cdist(a.to(D{}), b.to(D{})).to(Cpu{}), sqrt(sum(gaps * gaps, {.dims = {-1}})),
+                   {.rtol = 0x1p-23, .atol = 0}));
+  }
 }
 
 DEVICE_TEST("cdist keeps the digits of near points") {

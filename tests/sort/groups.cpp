@@ -79,6 +79,9 @@ DEVICE_TEST("many elements go into few sums and bins as in a plain loop") {
   const auto line = zeros<double>({100}, D{});
   scatter_add(line, 0, indices.to(D{}), cast<double>(terms).to(D{}).select(1, 1));
   CHECK(values(line) == values(rows.select(1, 1)));
+  const auto large = full<float>({1}, 1e30, D{});
+  index_add(large, 0, zeros<int>({2}, D{}), tensor<float>({-1e30F, 1}, D{}));
+  if (std::same_as<D, Cpu>) CHECK(large.item() == 1);  // which adds in order
   const auto edges = tensor<double>({-100, -0.5, 2, 90}, D{});
   for (const DType dtype : {DType::Int8, DType::Int32, DType::Int64, DType::Float16, DType::Float32})
     CHECK(values(histogram(cast(terms, dtype).to(D{}), edges).hist) == bins);

@@ -29,6 +29,13 @@ void add_with_totals(const backend::AddByIndex& job) {
   constexpr int64_t gap = 64;
   const auto totals = std::make_unique<typename Sum::Total[]>(parts * (size * width + gap));
   std::vector<uint8_t> is_named(parts * (size + gap));
+  const auto target = [&](int64_t index, int64_t column) -> T& {
+    return job.rows.as<T>()[index * job.rows.strides[0] + (has_columns ? column * job.rows.strides[1] : 0)];
+  };
+  for (int64_t index = 0; index < size; ++index) {
+    for (int64_t column = 0; column < width; ++column)
+      totals[index * width + column] = Sum::add(Sum::identity(), convert<Element>(target(index, column)), 0);
+  }
   parallel_for(parts, length * width / parts, [&](int64_t begin, int64_t end) {
     const int64_t index_step = job.indices.strides[0];
     const int64_t row_step = job.elements.strides[0];
@@ -59,11 +66,10 @@ void add_with_totals(const backend::AddByIndex& job) {
       bool has_terms = false;
       for (int64_t part = 0; part < parts; ++part) has_terms |= is_named[part * (size + gap) + index] != 0;
       for (int64_t column = 0; has_terms && column < width; ++column) {
-        T& target = job.rows.as<T>()[index * job.rows.strides[0] + (has_columns ? column * job.rows.strides[1] : 0)];
-        auto total = Sum::add(Sum::identity(), convert<Element>(target), 0);
-        for (int64_t part = 0; part < parts; ++part)
+        auto total = totals[index * width + column];
+        for (int64_t part = 1; part < parts; ++part)
           total = Sum::combine(total, totals[part * (size * width + gap) + index * width + column]);
-        target = convert<T>(Sum::finish(total, {}));
+        target(index, column) = convert<T>(Sum::finish(total, {}));
       }
     }
   });
@@ -75,10 +81,11 @@ template <>
 void run(const backend::AddByIndex& job) {
   const Array& indices = job.indices;
   const bool has_slices = indices.ndim() == 2 && (indices.strides[1] == 0 || indices.shape[1] == 1);
-  // Totals for many slices would take more memory than a sort of their indices.
-  const bool suits_totals = job.dim == 0 && job.rows.shape[0] > 0 &&
-                            (indices.ndim() == 1 ? job.rows.shape[0] <= indices.shape[0]
-                                                 : has_slices && 8 * job.rows.shape[0] <= indices.shape[0]);
+  // Sorting the indices of slices costs little, and gives all threads work where there would be few parts.
+  const bool suits_totals =
+      job.dim == 0 && job.rows.shape[0] > 0 &&
+      (indices.ndim() == 1 ? job.rows.shape[0] <= indices.shape[0]
+                           : has_slices && 8 * elements_for_total * job.rows.shape[0] <= indices.shape[0]);
   if (!suits_totals) return job.by_sorting();
   visit_summed(job.rows.dtype, job.elements.dtype,
                [&]<class T, class Element>(Tag<T>, Tag<Element>) { add_with_totals<T, Element>(job); });

@@ -1,6 +1,7 @@
 module;
 
 #include <algorithm>
+#include <optional>
 #include <string_view>
 
 #include "backend/function_id.h"
@@ -25,9 +26,13 @@ constexpr int64_t most_products_at_once = int64_t{1} << 22;
 
 /// Float distances from |a|^2 + |b|^2 - 2 a b, and -1 where that has lost digits that a float would keep.
 void estimate_by_products(const Array& distances, const Array& a, const Array& b) {
-  const Array centre = compute<fn::Divide>(sum(b, {.dims = {1}, .keepdim = true}), b.shape[1]);
-  const Array rows = compute<fn::Subtract>(a, centre);
-  const Array columns = transpose(compute<fn::Subtract>(b, centre), 1, 2);
+  // An operand that the batch shares is centred once.
+  const bool is_shared = a.strides[0] == 0 || b.strides[0] == 0;
+  const Array others = unexpanded(b);
+  const Array totals = sum(others, {.dims = is_shared ? Dims{0, 1} : Dims{1}, .keepdim = true});
+  const Array centre = compute<fn::Divide>(totals, others.numel() / totals.numel());
+  const Array rows = compute<fn::Subtract>(unexpanded(a), centre);
+  const Array columns = transpose(compute<fn::Subtract>(others, centre), 1, 2);
   const Array row_squares = sum(deferred<fn::SquaredMagnitude>(rows), {.dims = {2}, .keepdim = true});
   const Array column_squares = sum(deferred<fn::SquaredMagnitude>(columns), {.dims = {1}, .keepdim = true});
   const double least_share = static_cast<double>(a.shape[2] + 8) * 0x1p-24;
@@ -39,6 +44,26 @@ void estimate_by_products(const Array& distances, const Array& a, const Array& b
     const Expression is_accurate = deferred<fn::Greater>(squares, deferred<fn::Multiply>(sizes, least_share));
     assign(part_of(distances), deferred<fn::Where>(is_accurate, deferred<fn::Sqrt>(squares), -1));
   }
+}
+
+/// For operands with the batch of the distances. Where that cannot be seen as one dimension, it is taken apart.
+// NOLINTNEXTLINE(misc-no-recursion): each level has a dimension less
+void write_distances(const Array& distances, const Array& a, const Array& b, double p) {
+  const int64_t count = batch_shape(distances).numel();
+  const auto flat = [&](const Array& x) { return try_view(operation, x, {count, x.shape[-2], x.shape[-1]}); };
+  const std::optional<Array> first = flat(a);
+  const std::optional<Array> second = flat(b);
+  if (!first || !second) {
+    for (int64_t index = 0; index < distances.shape[0]; ++index)
+      write_distances(select(distances, 0, index), select(a, 0, index), select(b, 0, index), p);
+    return;
+  }
+  const Array matrices = view(distances, {count, a.shape[-2], b.shape[-2]});
+  const bool estimates = p == 2 && distances.dtype == DType::Float32 &&
+                         a.shape[-1] >= fewest_coordinates_for_products &&
+                         std::min(a.shape[-2], b.shape[-2]) >= fewest_points_for_products;
+  if (estimates) estimate_by_products(matrices, *first, *second);
+  backend::run(a.device, backend::Distances{*first, *second, matrices, p, false, estimates});
 }
 
 }  // namespace
@@ -58,20 +83,15 @@ Array cdist(const Array& a, const Array& b, const CdistOptions& options) {
   const DType dtype = mean_dtype(promote(a.dtype, b.dtype));
   if (shape.numel() == 0 || a.shape[-1] == 0) return full(operation, shape, 0, dtype, a.device);
 
-  const auto flat = [&](std::string_view name, const Array& given) {
+  const auto widened = [&](std::string_view name, const Array& given) {
     const Array points = contiguous(cast(given, DType::Float64));
     if (options.check) largest_coordinate(operation, name, points);
-    return reshape(expand(points, with_matrix(batch, points.shape[-2], points.shape[-1])),
-                   {-1, points.shape[-2], points.shape[-1]});
+    return expand(points, with_matrix(batch, points.shape[-2], points.shape[-1]));
   };
-  const Array first = flat("a", a);
-  const Array second = flat("b", b);
-  const Array distances = allocate(operation, {batch.numel(), shape[-2], shape[-1]}, computed_dtype(dtype), a.device);
-  const bool estimates = options.p == 2 && dtype != DType::Float64 && a.shape[-1] >= fewest_coordinates_for_products &&
-                         std::min(shape[-2], shape[-1]) >= fewest_points_for_products;
-  if (estimates) estimate_by_products(distances, first, second);
-  backend::run(a.device, backend::Distances{first, second, distances, options.p, false, estimates});
-  return cast(view(distances, shape), dtype);
+  const Array first = widened("a", a);
+  const Array distances = allocate(operation, shape, computed_dtype(dtype), a.device);
+  write_distances(distances, first, widened("b", b), options.p);
+  return cast(distances, dtype);
 }
 
 }  // namespace wick::detail

@@ -1,7 +1,6 @@
 module;
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -17,7 +16,6 @@ module wick;
 
 import :indices;
 import :points;
-import :reduction;
 
 namespace wick::detail {
 
@@ -33,8 +31,10 @@ namespace {
 constexpr std::string_view searching = "knn";
 constexpr int64_t most_distances_at_once = int64_t{1} << 23;
 
-/// Beyond 2 to this power and its inverse, coordinates are scaled, so that their squares stay in range.
-constexpr int largest_exponent = 400;
+/// Below the first and above the second, the squares of coordinates may leave the range of a double.
+constexpr double least_ordinary = 0x1p-400;
+constexpr double greatest_ordinary = 0x1p400;
+constexpr double rescaling = 0x1p600;
 
 void check_points(std::string_view operation, std::string_view name, const Array& points) {
   check_ordered(operation, points.dtype);
@@ -52,18 +52,12 @@ void check_search(const Array& queries, const Array& points, int64_t k) {
     throw ValueError(format_text("knn: k must be from 0 to the number of points, {}, got {}", points.shape[0], k));
 }
 
-/// A power of two, which is 1 unless the coordinates are extreme.
-double scale_for(double largest) {
-  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
-  return std::abs(exponent) > largest_exponent ? std::ldexp(1, -std::clamp(exponent, -1000, 1000)) : 1;
-}
-
 /// It may share the memory of the given points.
 IndexedPoints prepare(std::string_view operation, const Array& given, int64_t queries) {
   const DType dtype = holds_all_of(DType::Float32, given.dtype) ? DType::Float32 : DType::Float64;
   const Array points = contiguous(cast(given, dtype));
   IndexedPoints prepared{points, given.dtype, largest_coordinate(operation, "the points", points), {}};
-  if (points.numel() > 0 && scale_for(prepared.largest) == 1)
+  if (points.numel() > 0 && prepared.largest <= greatest_ordinary)
     backend::run(points.device, backend::IndexPoints{points, queries, prepared.index});
   return prepared;
 }
@@ -99,22 +93,42 @@ void find_by_all_distances(const Array& queries, const Array& points, const Arra
   }
 }
 
-std::pair<Array, Array> search(const Array& given, IndexedPoints indexed, int64_t k) {
-  const DType dtype = mean_dtype(promote(given.dtype, indexed.given));
-  Array queries = contiguous(cast(given, DType::Float64));
-  const double scale = scale_for(std::max(indexed.largest, largest_coordinate(searching, "the queries", queries)));
-  if (scale != 1) {
-    queries = compute<fn::Multiply>(queries, scale);
-    indexed = prepare(searching, compute<fn::Multiply>(cast(indexed.points, DType::Float64), scale), queries.shape[0]);
-  }
+/// The distances as doubles, and the indices.
+std::pair<Array, Array> find_nearest(const Array& queries, const IndexedPoints& indexed, int64_t k) {
   const Array squares = allocate(searching, {queries.shape[0], k}, DType::Float64, queries.device);
   const Array indices = allocate(searching, squares.shape, DType::Int64, queries.device);
-  if (squares.numel() > 0) {
+  if (queries.shape[1] == 0) {
+    assign(squares, 0);
+    assign(indices, arange(0, k, 1, DType::Int64, queries.device));
+  } else if (squares.numel() > 0) {
     backend::run(queries.device,
                  backend::FindNearest{indexed.points, indexed.index.get(), queries, squares, indices,
                                       [&] { find_by_all_distances(queries, indexed.points, squares, indices); }});
   }
-  return {evaluate_as(searching, deferred<fn::Divide>(deferred<fn::Sqrt>(squares), scale), dtype), indices};
+  compute_into<fn::Sqrt>(squares, squares);
+  return {squares, indices};
+}
+
+std::pair<Array, Array> find_scaled(const Array& queries, const Array& points, int64_t k, double scale) {
+  const Array scaled = compute<fn::Multiply>(cast(points, DType::Float64), scale);
+  auto found = find_nearest(compute<fn::Multiply>(queries, scale), prepare(searching, scaled, queries.shape[0]), k);
+  compute_into<fn::Divide>(found.first, found.first, scale);
+  return found;
+}
+
+std::pair<Array, Array> search(const Array& given, const IndexedPoints& indexed, int64_t k) {
+  const Array queries = contiguous(cast(given, DType::Float64));
+  const double largest = std::max(indexed.largest, largest_coordinate(searching, "the queries", queries));
+  const auto [distances, indices] = largest > 0 && largest < least_ordinary
+                                        ? find_scaled(queries, indexed.points, k, rescaling)
+                                        : find_nearest(queries, indexed, k);
+  // Scaling down would lose the near neighbours, so it decides only the places whose squares overflow.
+  if (largest > greatest_ordinary && item_of<bool>(any(deferred<fn::Isinf>(distances), {}))) {
+    const auto [far_distances, far_indices] = find_scaled(queries, indexed.points, k, 1 / rescaling);
+    compute_into<fn::Where>(indices, deferred<fn::Isinf>(distances), far_indices, indices);
+    compute_into<fn::Where>(distances, deferred<fn::Isinf>(distances), far_distances, distances);
+  }
+  return {cast(distances, mean_dtype(promote(given.dtype, indexed.given))), indices};
 }
 
 }  // namespace

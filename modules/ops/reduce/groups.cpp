@@ -204,12 +204,13 @@ Array histogram(const Expression& x, const Array& edges, const Array* weights, c
   };
   const auto counted = [&] {
     Array counts = full("histogram", {bins}, 0, DType::Int64, values.device);
-    backend::run(values.device, backend::Histogram{contiguous(values), contiguous(cast(edges, DType::Float64)), counts,
+    backend::run(values.device, backend::Histogram{values, contiguous(cast(edges, DType::Float64)), counts,
                                                    [&] { counts = by_searching(DType::Int64); }});
     return cast(counts, dtype);
   };
   const bool fits_doubles = !is_long_integer(values.dtype) && !is_long_integer(edges.dtype);
-  Array hist = weights == nullptr && fits_doubles && values.numel() > 0 ? counted() : by_searching(dtype);
+  Array hist = weights == nullptr && fits_doubles && values.numel() > 0 && is_contiguous(values) ? counted()
+                                                                                                 : by_searching(dtype);
   if (options.density) {
     const Expression widths = deferred<fn::Difference>(
         narrow(edges, 0, 1, bins), kind_of(edges.dtype) == Kind::Real ? cast(lower, DType::Float64) : lower);
