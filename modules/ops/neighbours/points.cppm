@@ -4,7 +4,6 @@ module;
 #include <cmath>
 #include <string_view>
 
-#include "backend/function_id.h"
 #include "core/array.h"
 #include "core/error.h"
 #include "core/format_text.h"
@@ -25,8 +24,7 @@ inline void check_dimensions(std::string_view operation, const Array& a, const A
 /// The largest magnitude of floats or doubles. Throws ValueError if that is not finite.
 inline double largest_coordinate(std::string_view operation, std::string_view name, const Array& points) {
   if (points.numel() == 0) return 0;
-  const auto largest =
-      item_of<double>(cast(extreme(operation, End::Largest, deferred<fn::Abs>(points), {}), DType::Float64));
+  const auto largest = item_of<double>(cast(largest_magnitude(points, {}), DType::Float64));
   if (!std::isfinite(largest))
     throw ValueError(format_text("{}: a coordinate of {} is NaN or infinite", operation, name));
   return largest;
