@@ -1,5 +1,6 @@
 // wick's side of bench/run. The first argument is the device. With a folder as the second, each case is not timed, but
 // leaves its inputs and results there.
+#include <cstdlib>
 #include <limits>
 #include <map>
 
@@ -9,6 +10,8 @@ import wick;
 using namespace wick;
 
 #include "clustering.h"
+#include "group_by.h"
+#include "k_means.h"
 #include "matrices.h"
 #include "normals.h"
 #include "sampling.h"
@@ -109,13 +112,17 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"index_add", [](X x) { index_add(x[0], 0, x[1], x[2]); }},
       {"index_add_any_order", [](X x) { index_add(x[0], 0, x[1], x[2], {.deterministic = false}); }},
       {"masked_select", [](X x) { return masked_select(x[0], x[0] > 0); }},
+      {"scatter_add", [](X x) { scatter_add(x[0], 0, x[1], x[2]); }},
+      {"nonzero", [](X x) { return nonzero(x[0]); }},
       {"bincount", [](X x) { return bincount(x[0]); }},
+      {"weighted_bincount", [](X x) { return bincount(x[0], x[1]); }},
       {"cat_first", [](X x) { return cat(x); }},
       {"cat_last", [](X x) { return cat(x, {.dim = -1}); }},
       {"tril", [](X x) { return tril(x[0]); }},
       {"rand", [](X x) { return rand_like(x[0]); }},
       {"randn", [](X x) { return randn_like(x[0]); }},
       {"sort", [](X x) { return sort(x[0]); }},
+      {"sort_cub", [](X x) { return sort(x[0], {.method = SortMethod::Cub}); }},
       {"sort_first", [](X x) { return sort(x[0], {.dim = 0}); }},
       {"sort_middle", [](X x) { return sort(x[0], {.dim = 1}); }},
       {"sort_descending", [](X x) { return sort(x[0], {.descending = true}); }},
@@ -130,9 +137,11 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"unique", [](X x) { return unique(x[0]); }},
       {"unique_consecutive", [](X x) { return unique_consecutive(x[0]); }},
       {"reduce_by_key", [](X x) { return reduce_by_key(x[0], x[1]); }},
+      {"max_by_key", [](X x) { return reduce_by_key(x[0], x[1], {Reduce::Max}); }},
       {"histogram", [k](X x) { return histogram(x[0], k); }},
       {"cdist", [](X x) { return cdist(x[0], x[1]); }},
       {"knn", [k](X x) { return knn(x[0], x[1], k); }},
+      {"knn_self", [k](X x) { return knn(x[0], x[0], k); }},
       {"searchsorted", [](X x) { return searchsorted(x[0], x[1]); }},
       {"sorted", [](X x) { return sorted(x[0]); }},
       {"argsort", [](X x) { return argsort(x[0]); }},
@@ -153,6 +162,17 @@ template <Device D>
 std::function<void()> job(const Case& given, const Inputs<D>& x) {
   const int64_t size = given.parameter;
   if (given.operation == "job_normals") return [=] { (void)examples::normals(get<float>(x[0]), size).to(Cpu{}); };
+  if (given.operation == "job_k_means")
+    return [=, points = get<float>(x[0])] {
+      (void)examples::k_means(points, points.narrow(0, 0, size)).centres.to(Cpu{});
+    };
+  if (given.operation == "job_group_by") {
+    return [=] {
+      const auto [products, totals] =
+          examples::best_sellers<D>({get<int64_t>(x[0]), get<float>(x[1]), get<float>(x[2])}, size);
+      (void)std::pair(products.to(Cpu{}), totals.to(Cpu{}));
+    };
+  }
   if (given.operation == "job_clustering") {
     return [=] {
       const auto edges = sparse_coo(x[0], get<double>(x[1]), {size, size});
@@ -201,6 +221,11 @@ AnyTensor<D> make_input(const std::string& description) {
   for (const std::string& size : split(fields.at(1), 'x')) shape.push_back(std::stoll(size));
   const std::string& kind = fields.at(2);
   if (kind.starts_with("below")) return randint(0, std::stoll(kind.substr(5)), shape, D{});
+  if (kind.starts_with("codes")) return randint(0, std::stoll(kind.substr(5)), shape, D{}) * 0x9e3779b97f;
+  if (kind.starts_with("hot"))
+    return where(rand<float>(shape, D{}) < 0.99, 0, randint(0, std::stoll(kind.substr(3)), shape, D{}));
+  if (kind == "bits") return randint(-(int64_t{1} << 62), int64_t{1} << 62, shape, D{});
+  if (kind == "file") return cast(load_npy(std::getenv("WICK_BENCH_FILE")), dtype_named(fields.at(0))).to(D{});
   const auto values = kind == "uniform" ? rand<float>(shape, D{}) * 100 : shape_values(randn<float>(shape, D{}), kind);
   return cast(values.contiguous(), dtype_named(fields.at(0)));
 }

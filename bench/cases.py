@@ -3,14 +3,24 @@
 import math
 from dataclasses import dataclass
 
-ITEM_BYTES = {"int8": 1, "uint8": 1, "float16": 2, "bfloat16": 2, "int32": 4, "float32": 4, "int64": 8, "float64": 8}
+ITEM_BYTES = {
+    "bool": 1,
+    "int8": 1,
+    "uint8": 1,
+    "float16": 2,
+    "bfloat16": 2,
+    "int32": 4,
+    "float32": 4,
+    "int64": 8,
+    "float64": 8,
+}
 
 
 @dataclass(frozen=True)
 class Input:
     shape: tuple[int, ...]
     dtype: str = "float32"
-    values: str = "normal"  # "uniform", whole numbers such as "below8", or a kind in `shape_values`
+    values: str = "normal"  # or a kind in `make_input` or `shape_values` of peers.py
 
     @property
     def count(self) -> int:
@@ -40,9 +50,9 @@ class Case:
             factor = "".join(f" by {given.sizes}" for given in self.inputs[2:])
             return f"{self.operation} {self.parameter}x{self.parameter} with {first.shape[1]}{factor}"
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
-        values = (
-            [] if first.values in ("normal", "uniform", "symmetric", "positive", "lower", "small") else [first.values]
-        )
+        plain = ("normal", "uniform", "symmetric", "positive", "lower", "small")
+        values = [given.values for given in self.inputs[:1] if given.values not in plain]
+        values += [given.values for given in self.inputs[1:] if given.values.startswith("hot")]
         if len(self.inputs) > 3:
             values.append(f"in {len(self.inputs)} parts")
         return " ".join([operation, first.dtype, *shapes, *values])
@@ -221,11 +231,13 @@ def moving_cases(side: int) -> list[Case]:
 
 def ordering_cases() -> list[Case]:
     total = 1 << 26
-    lengths = (2, 8, 32, 128, 512, 1000, 1024, 4096, 8192, 16384, 65536, 1 << 20, total)
+    lengths = (2, 8, 32, 128, 512, 1000, 1024, 4096, 8192, 16384, 65536, 131072, 1 << 20, total)
     past_powers = (1025, 4097, 16385)
     line = Input((total,))
     return [
         *(sort(rows(length)) for length in sorted(lengths + past_powers)),
+        *(sort(rows(total, total, *kind)) for kind in (("float64", "normal"), ("int64", "bits"))),
+        *(sort(rows(length), "sort_cub") for length in (1024, 65536)),
         sort(Input((1024, 65536)), "sort_first"),
         *(sort(rows(length, count * length)) for count, length in ((1, 1000), (32, 150000))),
         *(sort(line, "ragged", shortest) for shortest in (2, 16, 256)),
@@ -233,7 +245,7 @@ def ordering_cases() -> list[Case]:
         *(select("median", rows(length)) for length in (8192, total)),
         select("quantile", rows(8192)),
         select("mode", rows(1024, dtype="int32", values="uniform")),
-        Case("sort_by_key", (line, line), 2 * line.bytes),
+        Case("sort_by_key", (Input((50000000,)),) * 2, 8 * 50000000),
         Case("unique", (Input((total,), "int64", "uniform"),), 8 * total),
         Case("searchsorted", (Input((1 << 20,), values="rising"), line), 8 * total),
     ]
@@ -308,28 +320,51 @@ def cliff_cases() -> list[Case]:
 
 
 def group_cases(count: int) -> list[Case]:
-    def indices(bound: int) -> Input:
-        return Input((count,), "int64", f"below{bound}")
+    def indices(bound: int, kind: str = "below") -> Input:
+        return Input((count,), "int64", f"{kind}{bound}")
 
     line = Input((count,))
+    targets = ((2, "below"), (100000, "below"), (100000, "hot"), (count, "below"))
     return [
         *(Case("index_add", (Input((size,)), indices(size), line), 4 * size) for size in (256, 100000)),
-        Case("reduce_by_key", (indices(100000), line), 12 * 100000),
+        *(Case("scatter_add", (Input((size,)), indices(size, kind), line), 4 * size) for size, kind in targets),
+        *(Case("weighted_bincount", (indices(size), line), 4 * size) for size in (256, 100000)),
+        *(Case("reduce_by_key", (indices(size, "codes"), line), 12 * size) for size in (100000, count // 8)),
+        Case("max_by_key", (indices(100000, "codes"), line), 12 * 100000),
         Case("unique_consecutive", (indices(2),), 16 * count),
         *(Case("histogram", (given,), 0, 256) for given in (line, Input((count,), "uint8", "uniform"))),
+        *(Case("nonzero", (Input((count,), dtype, "relu"),), 4 * count) for dtype in ("bool", "float32")),
     ]
 
 
-def neighbour_cases() -> list[Case]:
-    def knn(queries: int, points: int, dimension: int, k: int) -> Case:
-        return Case("knn", (Input((queries, dimension)), Input((points, dimension))), 12 * queries * k, k)
+def knn(queries: int, points: int, dimension: int, k: int) -> Case:
+    return Case("knn", (Input((queries, dimension)), Input((points, dimension))), 12 * queries * k, k)
 
+
+def knn_self(points: Input, k: int) -> Case:
+    return Case("knn_self", (points,), 12 * points.shape[0] * k, k)
+
+
+def neighbour_cases() -> list[Case]:
     return [
         *(Case("cdist", (Input((2000, dimension)),) * 2, 4 * 2000**2) for dimension in (3, 128)),
         knn(50000, 50000, 3, 16),
         knn(5000, 100000, 7, 5),
         knn(2000, 100000, 24, 100),
         knn(2000, 100000, 128, 10),
+    ]
+
+
+def file_cases(shape: tuple[int, ...]) -> list[Case]:
+    """For a table of points in a file."""
+    points = Input(shape, values="file")
+    return [
+        knn_self(points, 10),
+        Case("cdist", (points, points), 4 * shape[0] ** 2),
+        Case("job_k_means", (points,), 0, 10),
+        sort(points, "sort_first"),
+        Case("unique", (points,), 8 * points.count),
+        Case("histogram", (points,), 0, 256),
     ]
 
 
@@ -424,10 +459,14 @@ def sparse_cases(count: int) -> list[Case]:
     ]
 
 
-def job_cases(points: int, nodes: int) -> list[Case]:
+def job_cases(points: int, nodes: int, sales: int) -> list[Case]:
     edges = Input((2, 8 * nodes), "int64", f"below{nodes}"), Input((8 * nodes,), "float64", "uniform")
     return [
         Case("job_normals", (Input((points, 3)),), 12 * points, 16),
+        *(Case("job_k_means", (Input((4 * nodes, size)),), 0, count) for size, count in ((3, 256), (64, 1000))),
+        Case(
+            "job_group_by", (Input((sales,), "int64", "codes100000"), *[Input((sales,), values="uniform")] * 2), 0, 10
+        ),
         Case("job_sampling", (Input((64, 150000), "bfloat16"),), 8 * 64, 50),
         Case("job_clustering", edges, 8 * nodes, nodes),
     ]
@@ -442,11 +481,13 @@ def gpu_cases() -> list[Case]:
         *ordering_cases(),
         *group_cases(50000000),
         *neighbour_cases(),
+        knn(10000, 1000000, 128, 10),
+        knn_self(Input((1000000, 3)), 8),
         *product_cases(),
         *linear_algebra_cases(),
         *large_solver_cases(),
         *sparse_cases(1 << 24),
-        *job_cases(32768, 1 << 18),
+        *job_cases(32768, 1 << 18, 50000000),
     ]
 
 
@@ -480,5 +521,5 @@ def cpu_cases() -> list[Case]:
         *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
         factor("qr", (262144, 8), "float64"),
         *sparse_cases(1 << 21),
-        *job_cases(8192, 1 << 14),
+        *job_cases(8192, 1 << 14, 5000000),
     ]

@@ -3,11 +3,14 @@
 import importlib
 import math
 import os
+import re
 import statistics
 import time
 import warnings
 from collections.abc import Callable
 from typing import Any
+
+import numpy
 
 from cases import Case, Input
 from torch_jobs import JOBS, compressed
@@ -181,13 +184,16 @@ class Peer:
             "gather_last": lambda a, index: self.gather(a, index, -1),
             "index_select": lambda a, index: a[index],
             "masked_select": lambda a: a[a > 0],
+            "nonzero": lambda a: xp.nonzero(a),
             "bincount": lambda a: xp.bincount(a),
+            "weighted_bincount": lambda a, weights: xp.bincount(a, weights),
             "cat_first": lambda *parts: xp.concatenate(parts, 0),
             "cat_last": lambda *parts: xp.concatenate(parts, -1),
             "tril": lambda a: xp.tril(a),
             "rand": lambda a: self.random(a.shape, uniform=True),
             "randn": lambda a: self.random(a.shape, uniform=False),
             "sort": lambda a: self.sort(a, -1),
+            "sort_cub": lambda a: self.sort(a, -1),
             "sort_first": lambda a: self.sort(a, 0),
             "sort_middle": lambda a: self.sort(a, 1),
             "sort_descending": self.sort_descending,
@@ -244,9 +250,20 @@ class Peer:
         return kinds[kind]()
 
     def make_input(self, given: Input) -> Any:
-        if given.values.startswith("below"):
-            bound = int(given.values.removeprefix("below"))
-            return self.cast(self.random(given.shape, uniform=True) * bound, given.dtype) % bound
+        def below(bound: int) -> Any:
+            # A float has 24 random bits.
+            high, low = (self.cast(self.random(given.shape, uniform=True) * (1 << 24), "int64") for _ in range(2))
+            return (high << 24 | low) % bound
+
+        if numbered := re.fullmatch(r"(below|codes|hot)(\d+)", given.values):
+            numbers = below(int(numbered[2]))
+            if numbered[1] == "hot":
+                return numbers * (self.random(given.shape, uniform=True) >= 0.99)
+            return numbers * 0x9E3779B97F if numbered[1] == "codes" else numbers
+        if given.values == "bits":
+            return (below(1 << 32) - (1 << 31)) << 31 | below(1 << 31)
+        if given.values == "file":
+            return self.cast(self.from_numpy(numpy.load(os.environ["WICK_BENCH_FILE"])), given.dtype)
         uniform = given.values == "uniform"
         values = self.random(given.shape, uniform)
         return self.cast(values * 100 if uniform else self.shape_values(values, given.values), given.dtype)
@@ -399,8 +416,13 @@ class Torch(Peer):
             distinct, inverse = keys.unique(return_inverse=True)
             return distinct, values.new_zeros(len(distinct)).index_add_(0, inverse, values)
 
+        def max_by_key(keys: Any, values: Any) -> Any:
+            distinct, inverse = keys.unique(return_inverse=True)
+            largest = values.new_empty(len(distinct))
+            return distinct, largest.scatter_reduce_(0, inverse, values, "amax", include_self=False)
+
         def knn(queries: Any, points: Any) -> Any:
-            blocks = queries.split(max((1 << 26) // len(points), 1))
+            blocks = queries.split(max((1 << (30 if self.device == "cuda" else 26)) // len(points), 1))
             return [self.xp.cdist(block, points).topk(k, largest=False) for block in blocks]
 
         functional = self.xp.nn.functional
@@ -425,9 +447,13 @@ class Torch(Peer):
             "matrix_exp": lambda a: a.matrix_exp(),
             "unique_consecutive": lambda a: a.unique_consecutive(return_inverse=True, return_counts=True),
             "reduce_by_key": reduce_by_key,
+            "max_by_key": max_by_key,
+            "scatter_add": lambda a, index, source: a.scatter_add_(0, index, source),
+            "nonzero": lambda a: a.nonzero(),
             "histogram": lambda a: a.float().histc(k),
             "cdist": lambda a, b: self.xp.cdist(a, b),
             "knn": knn,
+            "knn_self": lambda points: knn(points, points),
             "index_add": index_add,
             "index_add_any_order": index_add,
         }
@@ -451,7 +477,7 @@ class CompiledTorch(Torch):
     devices = ("cuda",)
 
     def time(self, case: Case) -> float:
-        if case.operation.startswith(("sparse", "job")):
+        if case.operation.startswith(("sparse", "job", "knn")):
             return math.inf
         # It unrolls a network for rows up to 512, and compiling one above 128 takes many minutes.
         if case.operation.startswith("sort") and any(128 < size <= 512 for size in case.inputs[0].shape):
@@ -474,11 +500,12 @@ class SciPy(Peer):
         return {
             "cdist": spatial.distance.cdist,
             "knn": lambda queries, points: spatial.cKDTree(points).query(queries, k, workers=-1),
+            "knn_self": lambda points: spatial.cKDTree(points).query(points, k, workers=-1),
         }
 
     def time(self, case: Case) -> float:
         # In many dimensions a tree takes minutes.
-        return math.inf if case.operation == "knn" and case.inputs[0].shape[1] > 16 else super().time(case)
+        return math.inf if case.operation.startswith("knn") and case.inputs[0].shape[1] > 16 else super().time(case)
 
 
 class ScikitLearn(Peer):
@@ -488,7 +515,23 @@ class ScikitLearn(Peer):
 
     def operations(self, k: int) -> Operations:
         search = importlib.import_module("sklearn.neighbors").NearestNeighbors(n_neighbors=k, algorithm="brute")
-        return {"knn": lambda queries, points: search.fit(points).kneighbors(queries)}
+        return {
+            "knn": lambda queries, points: search.fit(points).kneighbors(queries),
+            "knn_self": lambda points: search.fit(points).kneighbors(points),
+        }
+
+
+class Faiss(Peer):
+    """Only its search of all points, which ranks them in floats."""
+
+    package = "faiss"
+
+    def operations(self, k: int) -> Operations:
+        knn = importlib.import_module("faiss").knn
+        return {
+            "knn": lambda queries, points: knn(queries, points, k),
+            "knn_self": lambda points: knn(points, points, k),
+        }
 
 
 PEERS: dict[str, type[Peer]] = {
@@ -499,4 +542,5 @@ PEERS: dict[str, type[Peer]] = {
     "jax": Jax,
     "scipy": SciPy,
     "sklearn": ScikitLearn,
+    "faiss": Faiss,
 }

@@ -21,6 +21,36 @@ def normals(torch: Any, k: int, points: Any) -> Callable[[], Any]:
     return run
 
 
+def k_means(torch: Any, count: int, points: Any) -> Callable[[], Any]:
+    blocks = points.split(max(1, (1 << 28) // count))
+
+    def nearest(centres: Any) -> Any:
+        lengths = centres.square().sum(1)
+        return torch.cat([torch.addmm(lengths, block, centres.T, alpha=-2).argmin(1) for block in blocks])
+
+    def run() -> Any:
+        centres = points[:count]
+        for _ in range(10):
+            labels = nearest(centres)
+            sizes = labels.bincount(minlength=count)[:, None]
+            centres = torch.where(sizes > 0, torch.zeros_like(centres).index_add_(0, labels, points) / sizes, centres)
+        return centres.cpu(), nearest(centres)
+
+    return run
+
+
+def group_by(torch: Any, count: int, products: Any, prices: Any, quantities: Any) -> Callable[[], Any]:
+    def run() -> Any:
+        distinct, groups = products.unique(return_inverse=True)
+        totals = prices.new_zeros(2, len(distinct))
+        totals[0].scatter_add_(0, groups, prices * quantities)
+        totals[1].scatter_add_(0, groups, quantities)
+        best = totals[0].topk(count).indices
+        return distinct[best].cpu(), totals.T[best].cpu()
+
+    return run
+
+
 def sampling(torch: Any, k: int, logits: Any) -> Callable[[], Any]:
     def sample() -> Any:
         best, tokens = logits.topk(k)
@@ -81,6 +111,8 @@ def compressed(torch: Any, entries: Any) -> Any:
 
 JOBS: dict[str, Callable[..., Callable[[], Any]]] = {
     "job_normals": normals,
+    "job_k_means": k_means,
+    "job_group_by": group_by,
     "job_sampling": sampling,
     "job_clustering": clustering,
 }

@@ -39,15 +39,15 @@ foreach(name type IN ZIP_LISTS small_names small_types)
   list(APPEND instances ${CMAKE_CURRENT_BINARY_DIR}/small_${name}.cu)
 endforeach()
 
-set(sort_headers general tiles sweeps radix_select warp_select few_winners)
-set(sort_methods GeneralSort TileSort SweepSort RadixSelect WarpSelect FewWinners)
+set(sort_headers general tiles samples interpolated_rows sweeps radix_select warp_select few_winners)
+set(sort_methods GeneralSort TileSort SampleSort InterpolationSort SweepSort RadixSelect WarpSelect FewWinners)
 foreach(header method IN ZIP_LISTS sort_headers sort_methods)
   configure_file(sort/instance.cu.in sort_${header}.cu @ONLY)
   list(APPEND instances ${CMAKE_CURRENT_BINARY_DIR}/sort_${header}.cu)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(absent.cpp|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu)$")
+list(FILTER sources EXCLUDE REGEX "/(absent.cpp|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu|scores.cu)$")
 wick_add_part(wick_cuda ${instances} ${sources})
 
 # These kernels need certain tensor cores, and are built for those whatever CMAKE_CUDA_ARCHITECTURES says.
@@ -58,7 +58,7 @@ function(wick_add_kernels name architectures)
   target_compile_features(${name} PRIVATE cuda_std_20)
 endfunction()
 wick_add_kernels(wick_ampere 80 product/split_warps.cu)
-wick_add_kernels(wick_widened "80;90-real" product/widened_matmul.cu)
+wick_add_kernels(wick_warp_products "80;90-real" product/widened_matmul.cu neighbours/scores.cu)
 wick_add_kernels(wick_hopper 90a-real product/split_warpgroups.cu linalg/tiles.cu)
 
 find_package(CUDAToolkit 13.0 REQUIRED)
@@ -70,4 +70,5 @@ target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::c
 # runtime/process.cpp says why.
 target_link_options(wick PRIVATE LINKER:--wrap=__cxa_atexit)
 # Distances and sequences round as they do on the CPU.
-set_source_files_properties(neighbours/distances.cu random/draw.cu shape/ramp.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+set_source_files_properties(neighbours/filter.cu neighbours/distances.cu neighbours/tree.cu random/draw.cu
+  shape/ramp.cu PROPERTIES COMPILE_OPTIONS --fmad=false)

@@ -2,6 +2,8 @@
 // Include it after <algorithm> and `import wick;`.
 #pragma once
 
+#include "k_means.h"
+
 namespace examples {
 
 using namespace wick;
@@ -30,25 +32,10 @@ auto lowest_modes(const SparseTensor<double, D>& weights, int64_t count, int rou
   return modes;
 }
 
-/// A label for each row of `points`, by k-means from centres that lie far apart.
-template <Device D>
-Tensor<int64_t, D> group(const Tensor<double, D>& points, int64_t count) {
-  const auto centres = points[0].expand({count, -1}).clone();
-  const auto nearest = [&] {
-    const auto gaps = lazy(points.unsqueeze(1)) - centres;
-    return min(sum(gaps * gaps, {.dims = {2}}), {.dim = 1});
-  };
-  for (int64_t next = 1; next < count; ++next) centres[next].assign(points[argmax(nearest().values).item()]);
-  for (int round = 0; round < 10; ++round) {
-    const auto members = cast<double>(nearest().indices == arange<int64_t>(count, points.device()).unsqueeze(1));
-    centres.assign(matmul(members, points) / maximum(sum(members, {.dims = {1}, .keepdim = true}), 1));
-  }
-  return nearest().indices;
-}
-
 template <Device D>
 Tensor<int64_t, D> clusters(const SparseTensor<double, D>& weights, int64_t count) {
-  return group(lowest_modes(weights, count).vectors, count);
+  const auto points = lowest_modes(weights, count).vectors;
+  return k_means(points, far_apart(points, count)).labels;
 }
 
 }  // namespace examples

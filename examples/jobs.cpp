@@ -1,4 +1,4 @@
-// Runs the jobs of normals.h, sampling.h and clustering.h on files, on the GPU if there is one.
+// Runs the jobs of the headers beside it on files, on the GPU if there is one.
 #include <algorithm>
 #include <cstdlib>
 #include <exception>
@@ -9,6 +9,8 @@
 import wick;
 
 #include "clustering.h"
+#include "group_by.h"
+#include "k_means.h"
 #include "normals.h"
 #include "sampling.h"
 
@@ -18,12 +20,30 @@ using namespace examples;
 
 constexpr const char* usage =
     "usage: wick_jobs normals POINTS.npy NEIGHBOURS [RESULT.npy]\n"
+    "       wick_jobs kmeans POINTS.npy CLUSTERS [RESULT.npy]\n"
+    "       wick_jobs rank SALES.npy PRODUCTS [RESULT.npy]\n"
     "       wick_jobs sample LOGITS.npy TOP_K [RESULT.npy]\n"
     "       wick_jobs cluster GRAPH.mtx CLUSTERS [RESULT.npy]";
+
+/// Each row of the table has a product, a price and a quantity. Those of the result have the totals.
+template <Device D>
+Tensor<double, D> rank(const AnyTensor<D>& table, int64_t count) {
+  if (table.ndim() != 2 || table.size(1) != 3) throw ShapeError("rank: the sales must be n x 3");
+  const auto [products, totals] = best_sellers<D>(
+      {cast<int64_t>(table.select(1, 0)), cast<float>(table.select(1, 1)), cast<float>(table.select(1, 2))}, count);
+  return cat({cast<double>(products).unsqueeze(1), cast<double>(totals)}, {.dim = 1});
+}
 
 template <Device D>
 AnyTensor<> run(const std::string& job, const std::string& file, int64_t count) {
   if (job == "normals") return normals(cast<float>(load_npy(file)).to(D{}), count).to(Cpu{});
+  if (job == "kmeans") {
+    const auto points = cast<float>(load_npy(file)).to(D{});
+    if (points.ndim() != 2 || points.size(0) < count)
+      throw ShapeError("kmeans: the points must be n x d, with n >= CLUSTERS");
+    return k_means(points, far_apart(points, count)).labels.to(Cpu{});
+  }
+  if (job == "rank") return rank(load_npy(file).to(D{}), count).to(Cpu{});
   if (job == "sample")
     return sample_tokens(cast<BFloat16>(load_npy(file)).to(D{}), {.top_k = count}, default_generator()).to(Cpu{});
   if (job != "cluster") throw ValueError(usage);

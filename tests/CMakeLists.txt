@@ -7,7 +7,7 @@ set(folders core engine examples index io jit kernel linalg neighbours pointwise
             sort sparse)
 list(TRANSFORM folders APPEND /*.cpp)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folders})
-set(only_on_gpu "runtime/(application|each_kernel|graphs|memory|streams)|sort/small_gpu")
+set(only_on_gpu "runtime/(application|each_kernel|graphs|memory|streams)|sort/(samples|small_gpu)")
 set(only_on_host "jit/jit|runtime/(tasks|tracking)")
 if(NOT WICK_CUDA)
   list(FILTER sources EXCLUDE REGEX "${only_on_gpu}|jit/jit|kernel/kernel")

@@ -181,9 +181,4 @@ void run(Context& context, const backend::AddSorted& job) {
   job.store_split_runs(partial_sums, chunk_length);
 }
 
-template <>
-void run(Context& /*context*/, const backend::AddByIndex& job) {
-  job.by_sorting();
-}
-
 }  // namespace wick::detail::cuda

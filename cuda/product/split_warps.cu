@@ -2,6 +2,7 @@
 // result in turn, and copies the factors' next tiles into shared memory while it multiplies the present ones.
 #include <cuda_pipeline_primitives.h>
 
+#include "mma.cuh"
 #include "split_sums.cuh"
 
 namespace wick::detail::cuda {
@@ -22,16 +23,6 @@ __device__ __forceinline__ void fetch(SplitTile& target, const SplitTile& source
   }
 }
 
-/// Four matrices of 8 x 8 halves. Each eight lanes name the rows of one.
-__device__ __forceinline__ uint4 load_matrices(const uint4& row) {
-  uint4 own;
-  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-               : "=r"(own.x), "=r"(own.y), "=r"(own.z), "=r"(own.w)
-               : "r"(static_cast<uint32_t>(__cvta_generic_to_shared(&row)))
-               : "memory");
-  return own;
-}
-
 /// A group of terms of the warp's 16 rows.
 struct Rows {
   uint4 fragments[2];
@@ -39,20 +30,13 @@ struct Rows {
   __device__ __forceinline__ Rows(const SplitTile::Halves& halves, int pack) {
     const int line = this_warp() * 16 + this_lane() % 16;
     for (int half = 0; half < 2; ++half)
-      fragments[half] = load_matrices(halves[pack + 2 * half + this_lane() / 16][line]);
+      fragments[half] = mma::load_matrices(halves[pack + 2 * half + this_lane() / 16][line]);
   }
 
   /// Adds their product with 8 columns to four sums.
   __device__ __forceinline__ void add_product(float* sums, uint4 columns) const {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
-      const uint4 a = fragments[half];
-      asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
-          "{%0, %1, %2, %3};"
-          : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-          : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(half == 0 ? columns.x : columns.z),
-            "r"(half == 0 ? columns.y : columns.w));
-    }
+    mma::add_product(sums, fragments[0], {columns.x, columns.y});
+    mma::add_product(sums, fragments[1], {columns.z, columns.w});
   }
 };
 
@@ -64,8 +48,8 @@ __device__ __forceinline__ void multiply(const Stage& stage, Accumulator& total,
 #pragma unroll
     for (int first = 0; first < Accumulator::size; first += 4) {
       const int line = first * 2 + this_lane() % 8;
-      const uint4 high_columns = load_matrices(stage.b.high[pack + this_lane() / 8][line]);
-      const uint4 low_columns = load_matrices(stage.b.low[pack + this_lane() / 8][line]);
+      const uint4 high_columns = mma::load_matrices(stage.b.high[pack + this_lane() / 8][line]);
+      const uint4 low_columns = mma::load_matrices(stage.b.low[pack + this_lane() / 8][line]);
       float high[4] = {};
       high_rows.add_product(high, high_columns);
       high_rows.add_product(low.values + first, low_columns);

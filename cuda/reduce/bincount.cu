@@ -1,56 +1,148 @@
-// A histogram by atomics, with a private copy of the first bins in each block's shared memory. The counts are integers,
-// so their order changes nothing.
+// Counts indices, or values in their bins, by atomics. A block has counts of its own in shared memory, or if the bins
+// are too many a cache of them. The counts are integers, so their order changes nothing.
 #include "backend/reduce.h"
-#include "runtime/context.h"
+#include "index/cached_adder.cuh"
+#include "pointwise/pack.cuh"
+#include "portable/bins.h"
 
 namespace wick::detail::cuda {
 namespace {
 
 constexpr int threads = 512;
-constexpr int items = 4;
-constexpr int64_t most_shared_bins = 8192;
-constexpr int64_t indices_in_block = 32768;
+constexpr int64_t most_shared_bins = 4095;
 
-/// A block counts the first bins in shared memory, so that crowded ones cost few of the slower atomics.
-__global__ void __launch_bounds__(threads)
-    count_kernel(const uint64_t* indices, int64_t size, unsigned long long* counts, uint64_t bins, int shared_bins) {
-  extern __shared__ uint32_t own_counts[];
-  for (int bin = threadIdx.x; bin < shared_bins; bin += threads) own_counts[bin] = 0;
-  __syncthreads();
-  const int64_t end = min(size, (blockIdx.x + 1) * indices_in_block);
-  for (int64_t first = blockIdx.x * indices_in_block + threadIdx.x; first < end; first += items * threads) {
-    uint64_t loaded[items];
+/// Contiguous values, which blocks take in stretches of whole packs.
+template <class T>
+class Values {
+ public:
+  Values(const Array& array, int64_t in_block)
+      : data_(array.as<T>()),
+        size_(array.numel()),
+        head_(std::min<int64_t>(-reinterpret_cast<uint64_t>(data_) % sizeof(Loaded) / sizeof(T), size_)),
+        packs_((size_ - head_) / width),
+        packs_in_block_(ceil_div(in_block, width)) {}
+
+  int64_t blocks() const { return std::max<int64_t>(ceil_div(packs_, packs_in_block_), 1); }
+
+  template <class Action>
+  __device__ __forceinline__ void for_each(const Action& action) const {
+    const auto* const packs = reinterpret_cast<const Loaded*>(data_ + head_);
+    const int64_t end = min(packs_, (blockIdx.x + 1) * packs_in_block_);
+    int64_t number = blockIdx.x * packs_in_block_ + threadIdx.x;
+    for (Loaded next = number < end ? packs[number] : Loaded{}; number < end;) {
+      const Loaded pack = next;
+      if ((number += threads) < end) next = packs[number];
 #pragma unroll
-    for (int item = 0; item < items; ++item)
-      loaded[item] = first + item * threads < end ? indices[first + item * threads] : bins;
-#pragma unroll
-    for (const uint64_t bin : loaded) {
-      if (bin < shared_bins) {
-        atomicAdd(&own_counts[bin], 1);
-      } else if (bin < bins) {
-        atomicAdd(&counts[bin], 1);
+      for (int lane = 0; lane < width; ++lane) action(pack[lane]);
+    }
+    const int64_t loose = threadIdx.x < head_ ? threadIdx.x : threadIdx.x + packs_ * width;
+    if (blockIdx.x == 0 && loose < size_) action(data_[loose]);
+  }
+
+ private:
+  static constexpr int width = sizeof(T) == 1 ? 8 : 16 / sizeof(T);
+  using Loaded = Pack<T, width>;
+
+  const T* data_;
+  int64_t size_;
+  int64_t head_;
+  int64_t packs_;
+  int64_t packs_in_block_;
+};
+
+/// Each index is its own bin.
+struct IndexBins {
+  uint64_t count;
+
+  __device__ __forceinline__ IndexBins in_global() const { return *this; }
+  __device__ __forceinline__ IndexBins in_shared(void* /*memory*/) const { return *this; }
+  size_t shared_bytes() const { return 0; }
+
+  template <class Action>
+  __device__ __forceinline__ void visit(uint64_t index, const Action& action) const {
+    if (index < count) action(index);
+  }
+};
+
+template <class T>
+struct EdgeBins {
+  using Real = If<(sizeof(T) <= 2 || is_same<T, float>), float, double>;
+  uint64_t count;
+  const double* edges;
+
+  __device__ __forceinline__ Bins<double> in_global() const { return {edges, static_cast<int64_t>(count)}; }
+  size_t shared_bytes() const { return (count + 1) * sizeof(Real); }
+
+  /// The whole block must call this. Edges are rounded towards the bins that hold them, so each value keeps its bin.
+  __device__ __forceinline__ Bins<Real, int> in_shared(void* memory) const {
+    auto* const own = static_cast<Real*>(memory);
+    for (uint32_t edge = threadIdx.x; edge <= count; edge += threads) {
+      if constexpr (is_same<Real, float>) {
+        own[edge] = edge < count ? __double2float_ru(edges[edge]) : __double2float_rd(edges[edge]);
+      } else {
+        own[edge] = edges[edge];
       }
     }
+    __syncthreads();
+    return {own, static_cast<int>(count)};
   }
+};
+
+template <class T>
+__device__ __forceinline__ auto comparable(T value) {
+  if constexpr (sizeof(T) <= 2) {
+    return convert<float>(value);
+  } else {
+    return value;
+  }
+}
+
+template <class T, class Binning>
+__global__ void __launch_bounds__(threads) count_few_kernel(Values<T> values, Binning binning, uint64_t* counts) {
+  extern __shared__ uint64_t counting_memory[];
+  auto* const own = reinterpret_cast<uint32_t*>(counting_memory);
+  for (uint32_t bin = threadIdx.x; bin < binning.count; bin += threads) own[bin] = 0;
+  const auto bins = binning.in_shared(counting_memory + (binning.count + 1) / 2);
   __syncthreads();
-  for (int bin = threadIdx.x; bin < shared_bins; bin += threads) {
-    if (own_counts[bin] > 0) atomicAdd(&counts[bin], own_counts[bin]);
+  values.for_each([&](T value) { bins.visit(comparable(value), [&](uint32_t bin) { atomicAdd(&own[bin], 1); }); });
+  __syncthreads();
+  for (uint32_t bin = threadIdx.x; bin < binning.count; bin += threads) {
+    if (own[bin] > 0) atomicAdd(reinterpret_cast<unsigned long long*>(&counts[bin]), own[bin]);
   }
+}
+
+template <class T, class Binning>
+__global__ void __launch_bounds__(threads) count_many_kernel(Values<T> values, Binning binning, uint64_t* counts) {
+  extern __shared__ uint64_t counting_memory[];
+  const CachedAdder adder(counting_memory, counts);
+  const auto bins = binning.in_global();
+  values.for_each([&](T value) { bins.visit(comparable(value), [&](uint64_t bin) { adder.add(bin, 1); }); });
+  adder.flush();
+}
+
+template <class T, class Binning>
+void count(const Context& context, const Array& array, Binning binning, const Array& counts) {
+  const Values<T> values(array, CachedAdder::terms_in_block(context.gpu(), array.numel()));
+  const bool are_few = binning.count <= most_shared_bins;
+  context.launch(
+      are_few ? count_few_kernel<T, Binning> : count_many_kernel<T, Binning>, values.blocks(), threads,
+      are_few ? (binning.count + 1) * sizeof(uint32_t) + binning.shared_bytes() : sizeof(CachedAdder::Memory), values,
+      binning, counts.as<uint64_t>());
 }
 
 }  // namespace
 
 template <>
 void run(Context& context, const backend::Bincount& job) {
-  const auto& [indices, counts] = job;
-  const auto shared_bins = static_cast<int>(std::min(counts.numel(), most_shared_bins));
-  context.launch(count_kernel, ceil_div(indices.numel(), indices_in_block), threads, shared_bins * sizeof(uint32_t),
-                 indices.as<uint64_t>(), indices.numel(), counts.as<unsigned long long>(), counts.numel(), shared_bins);
+  count<uint64_t>(context, job.indices, IndexBins{static_cast<uint64_t>(job.counts.numel())}, job.counts);
 }
 
 template <>
-void run(Context& /*context*/, const backend::Histogram& job) {
-  job.by_searching();
+void run(Context& context, const backend::Histogram& job) {
+  visit_dtype(BinnedValues{}, job.values.dtype, [&]<class T>(Tag<T>) {
+    count<T>(context, job.values, EdgeBins<T>{static_cast<uint64_t>(job.counts.numel()), job.edges.as<double>()},
+             job.counts);
+  });
 }
 
 }  // namespace wick::detail::cuda

@@ -8,6 +8,7 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 
+#include "core/error.h"
 #include "runtime/for_each.cuh"
 #include "sort.h"
 
@@ -88,7 +89,7 @@ void GeneralSort<Key>::sort_rows(const Context& context, const SortRows<Key>& jo
   const int64_t fewest_segments = tuning::fewest_segments_in_multiprocessor * context.gpu().multiprocessors;
   for (int64_t row = 0; row < job.rows;) {
     int64_t rows = std::min(job.rows - row, highest<int> / job.length);
-    if (rows < fewest_segments) rows = 1;
+    if (rows < fewest_segments && job.length > tuning::longest_row_for_lone_block) rows = 1;
     const SortRows<Key> group = job.part(row * job.length, rows, job.length);
     if (rows > 1) {
       sort_many_rows(context, group);
@@ -99,6 +100,33 @@ void GeneralSort<Key>::sort_rows(const Context& context, const SortRows<Key>& jo
     }
     row += rows;
   }
+}
+
+/// Makes each index count from the start of its segment.
+struct CountFromSegment {
+  const int64_t* offsets;
+  int64_t segments;
+  int64_t* indices;
+
+  __device__ __forceinline__ void operator()(Point point) const {
+    const int64_t later = count_leading(segments, [&](int64_t number) { return offsets[number] <= point.position; });
+    if (later > 0) indices[point.position] -= offsets[later - 1];
+  }
+};
+
+template <class Key>
+void GeneralSort<Key>::sort_segments(const Context& context, const SortRows<Key>& job, const Array& offsets) {
+  const int64_t* const starts = offsets.as<int64_t>();
+  const int64_t segments = offsets.numel() - 1;
+  if (std::max(job.length, segments) > highest<int>)
+    throw ShapeError("segmented_sort: SortMethod::Cub takes at most 2^31 - 1 elements, and as many segments");
+  sort_encoded<uint32_t>(context.gpu(), job, [&](void* scratch, size_t& bytes, auto& keys, auto& columns) {
+    // CUB writes nothing outside the segments, so both buffers must have valid columns there.
+    if (scratch != nullptr) context.copy(columns.Current(), columns.Alternate(), job.length);
+    return cub::DeviceSegmentedRadixSort::SortPairs(scratch, bytes, keys, columns, job.length, segments, starts,
+                                                    starts + 1, 0, 8 * sizeof(Key), context.stream());
+  });
+  for_each_point(context, {1, job.length, 1}, CountFromSegment{starts, segments, job.indices});
 }
 
 }  // namespace wick::detail::cuda

@@ -18,15 +18,10 @@ int64_t rows_at_once(const SortRows<Key>& job) {
   return std::max(share, ceil_div(tuning::scratch_not_worth_saving, job.length * most_scratch));
 }
 
+/// The network of the tiles is slow where much of it would be padding.
 template <class Key>
-void sort_whole_rows(const Context& context, const SortRows<Key>& job) {
-  if (job.length <= TileSort<Key>::longest_row(context.gpu())) return TileSort<Key>::sort_rows(context, job);
-  const auto method = job.length <= SweepSort<Key>::longest_row(context.gpu()) ? SweepSort<Key>::sort_rows
-                                                                               : GeneralSort<Key>::sort_rows;
-  const int64_t rows = ceil_div(job.rows, ceil_div(job.rows, rows_at_once(job)));
-  for (int64_t first = 0; first < job.rows; first += rows) {
-    method(context, job.part(first * job.length, std::min(rows, job.rows - first), job.length));
-  }
+bool suits_interpolation(const Gpu& gpu, const SortRows<Key>& job) {
+  return job.length > knob("INTERP", 1024) && InterpolationSort<Key>::takes(gpu, job);
 }
 
 template <class Key>
@@ -87,7 +82,9 @@ Array contiguous_input(Context& context, const SortProblem& problem) {
 
 void sort_contiguous(Context& context, const SortProblem& problem) {
   visit_keys(problem, [&]<class Key>(const SortRows<Key>& rows) {
-    if (rows.is_whole()) {
+    if (problem.uses_cub) {
+      GeneralSort<Key>::sort_rows(context, rows);
+    } else if (rows.is_whole()) {
       sort_whole_rows(context, rows);
     } else if (suits_warps(context.gpu(), rows)) {
       WarpSelect<Key>::select(context, rows);
@@ -101,20 +98,49 @@ void sort_contiguous(Context& context, const SortProblem& problem) {
 
 }  // namespace
 
+template <class Key>
+void sort_whole_rows(const Context& context, const SortRows<Key>& job) {
+  const Gpu& gpu = context.gpu();
+  if (suits_interpolation(gpu, job)) return InterpolationSort<Key>::sort_rows(context, job);
+  if (job.length <= std::min<int64_t>(knob("TILED", 16384), TileSort<Key>::longest_row(gpu)) || job.inner > 1)
+    return TileSort<Key>::sort_rows(context, job);
+  const bool can_sweep = job.length <= SweepSort<Key>::longest_row(gpu);
+  if (can_sweep && SampleSort<Key>::suits(gpu, job)) return SampleSort<Key>::sort_rows(context, job);
+  const int64_t rows = ceil_div(job.rows, ceil_div(job.rows, rows_at_once(job)));
+  for (int64_t first = 0; first < job.rows; first += rows) {
+    const SortRows<Key> part = job.part(first * job.length, std::min(rows, job.rows - first), job.length);
+    can_sweep ? SweepSort<Key>::sort_rows(context, part) : GeneralSort<Key>::sort_rows(context, part);
+  }
+}
+
+template void sort_whole_rows(const Context& context, const SortRows<uint32_t>& job);
+template void sort_whole_rows(const Context& context, const SortRows<uint64_t>& job);
+
 template <>
 void run(Context& context, const backend::Sort& job) {
-  const auto& [input, values, indices, descending, window] = job.problem;
+  const auto& [input, values, indices, descending, window, uses_cub] = job.problem;
   if (input.shape[2] == 1) return sort_contiguous(context, job.problem);
   // Only tiles take rows that are interleaved.
   const int64_t length = input.shape[1];
-  if (window.count < length || length > longest_tiled_row(context.gpu(), input.dtype)) return job.transposed();
+  if (uses_cub || window.count < length || length > longest_tiled_row(context.gpu(), input.dtype))
+    return job.transposed();
   sort_contiguous(context, {contiguous_input(context, job.problem), values, indices, descending, window});
+}
+
+template <>
+void run(Context& context, const backend::SortByKey& job) {
+  const auto bytes = static_cast<int>(job.payloads.element_size());
+  visit_keys(job.problem, [&]<class Key>(const SortRows<Key>& rows) {
+    if ((bytes != 4 && bytes != 8) || !SampleSort<Key>::suits(context.gpu(), rows, bytes)) return job.by_gathering();
+    SampleSort<Key>::sort_by_key(context, rows, job.payloads, job.sorted_payloads);
+  });
 }
 
 template <>
 void run(Context& context, const backend::SegmentedSort& job) {
   const Array& offsets = job.offsets;
   visit_keys(job.problem, [&]<class Key>(const SortRows<Key>& row) {
+    if (job.problem.uses_cub) return GeneralSort<Key>::sort_segments(context, row, offsets);
     const SegmentClasses classified =
         classify_segments(context, offsets, row.length, TileSort<Key>::longest_row(context.gpu()));
     std::vector<Segment> swept;

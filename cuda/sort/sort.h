@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backend/sort.h"
+#include "portable/hash.h"
 #include "runtime/context.h"
 #include "tuning.h"
 
@@ -46,12 +47,46 @@ struct TileSort {
                             int64_t count, int longest);
 };
 
-/// Longer rows, in one sweep over memory for each byte of the key.
+/// Whole rows of wide keys, with a block for each and no extra memory.
+template <class Key>
+struct InterpolationSort {
+  static bool takes(const Gpu& gpu, const SortRows<Key>& job);
+  static void sort_rows(const Context& context, const SortRows<Key>& job);
+};
+
+/// The columns that a sample sort draws from each row: one from each of as many stretches, by a hash of its number.
+struct SampleColumns {
+  int64_t length;
+  int64_t count;
+
+  WICK_HOST_DEVICE int64_t operator[](int64_t number) const {
+    const int64_t first = number * length / count;
+    return first + static_cast<int64_t>((mix_bits(number) >> 32) * ((number + 1) * length / count - first) >> 32);
+  }
+};
+
+/// A word on the GPU that says whether sweeps are to do the work of a sample sort. With none, they are.
+struct SampleGuard {
+  uint32_t* word = nullptr;
+  int most_swept_bytes = 0;  ///< of the keys, that vary
+};
+
+/// Many elements in long rows of wide keys, in two or three passes over memory.
+template <class Key>
+struct SampleSort {
+  static bool suits(const Gpu& gpu, const SortRows<Key>& job, int payload_bytes = 0);
+  static void sort_rows(const Context& context, const SortRows<Key>& job);
+  /// The payloads have 4 or 8 bytes.
+  static void sort_by_key(const Context& context, const SortRows<Key>& job, const Array& payloads,
+                          const Array& sorted_payloads);
+};
+
+/// Long rows, in one sweep over memory for each byte of the key.
 template <class Key>
 struct SweepSort {
   /// 0 if the GPU has too little shared memory.
   static int64_t longest_row(const Gpu& gpu);
-  static void sort_rows(const Context& context, const SortRows<Key>& job);
+  static void sort_rows(const Context& context, const SortRows<Key>& job, SampleGuard guard = {});
   static void sort_segments(const Context& outer, const SortRows<Key>& job, std::span<const Segment> segments);
 };
 
@@ -59,6 +94,7 @@ struct SweepSort {
 template <class Key>
 struct GeneralSort {
   static void sort_rows(const Context& context, const SortRows<Key>& job);
+  static void sort_segments(const Context& context, const SortRows<Key>& job, const Array& offsets);
 };
 
 /// The few first of each row, with a warp for the row.
@@ -79,6 +115,10 @@ template <class Key>
 struct FewWinners {
   static void sort(const Context& context, const SortRows<Key>& job);
 };
+
+/// By the method that suits them.
+template <class Key>
+void sort_whole_rows(const Context& context, const SortRows<Key>& job);
 
 /// As `TileSort::longest_row`, for keys of this dtype.
 int64_t longest_tiled_row(const Gpu& gpu, DType dtype);

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "runtime/warp.cuh"
-#include "sort.h"
+#include "sample_guard.cuh"
 
 namespace wick::detail::cuda {
 
@@ -72,6 +72,8 @@ class TileStatus {
 template <class Key>
 struct Sweeps {
   SortRows<Key> job;
+  SampleGuard guard;
+  uint32_t tiles;
   const RowTile* row_tiles;  ///< null if all rows have the job's length
   // Steps go back and forth between the spare arrays and the outputs, and the last ends in the outputs.
   Key* spare_bits;
@@ -106,7 +108,7 @@ __global__ void __launch_bounds__(sweep_threads) count_digits_kernel(Sweeps<Key>
   constexpr int bins = sizeof(Key) * radix;
   __shared__ uint32_t counts[bins];
   const RowTile row_tile = sweeps.row_tile(blockIdx.x);
-  if (row_tile.first_column % columns_together != 0) return;
+  if (row_tile.first_column % columns_together != 0 || !wants_sweeps(sweeps.guard)) return;
   for (int bin = threadIdx.x; bin < bins; bin += sweep_threads) counts[bin] = 0;
   __syncthreads();
 
@@ -326,14 +328,17 @@ __global__ void __launch_bounds__(sweep_threads, tuning::sweep_blocks_in_multipr
   auto& shared = *reinterpret_cast<SweepMemory<Key, Index>*>(sweep_memory);
   // Even constant rows need one step, to be copied.
   const uint32_t swept_bytes = max(*sweeps.varying_bytes, 1U);
-  if ((swept_bytes >> byte & 1) == 0) return;
-  // Tiles are numbered in the order in which blocks start.
-  if (threadIdx.x == 0) shared.tile = atomicAdd(&sweeps.next_tiles[byte], 1);
-#pragma unroll
-  for (int digit = 0; digit < radix; digit += warp_threads) shared.warp_slots[this_warp()][digit + this_lane()] = 0;
-  __syncthreads();
+  if ((swept_bytes >> byte & 1) == 0 || !wants_sweeps(sweeps.guard)) return;
   const int steps_left = __popc(swept_bytes >> byte);
-  TileSweep<Key, Index>(sweeps, shared, byte, __popc(swept_bytes) - steps_left, steps_left).run();
+  // Blocks take tiles in order. They are few, so that a step which is not needed costs little.
+  for (;;) {
+    if (threadIdx.x == 0) shared.tile = atomicAdd(&sweeps.next_tiles[byte], 1);
+#pragma unroll
+    for (int digit = 0; digit < radix; digit += warp_threads) shared.warp_slots[this_warp()][digit + this_lane()] = 0;
+    __syncthreads();
+    if (shared.tile >= sweeps.tiles) return;
+    TileSweep<Key, Index>(sweeps, shared, byte, __popc(swept_bytes) - steps_left, steps_left).run();
+  }
 }
 
 /// Calls `visitor(Tag<Index>)` with the narrowest index that will do.
@@ -344,7 +349,8 @@ auto visit_index(const SortRows<Key>& job, int64_t longest, const Visitor& visit
 }
 
 template <class Key, class Index>
-void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const RowTile* row_tiles, int64_t rows, int64_t tiles) {
+void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const RowTile* row_tiles, int64_t rows, int64_t tiles,
+                SampleGuard guard) {
   Context context(gpu);
   const int64_t spare = sizeof(Key) > 1 || job.is_in_place() ? job.rows * job.length : 0;
   const int64_t row_counts = rows * sizeof(Key) * radix;
@@ -352,6 +358,8 @@ void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const RowTile* row_til
   uint32_t* zeros = context.zeros<uint32_t>(counters);
   const Sweeps<Key> sweeps{
       .job = job,
+      .guard = guard,
+      .tiles = static_cast<uint32_t>(tiles),
       .row_tiles = row_tiles,
       .spare_bits = context.scratch<Key>(spare),
       .output_bits = job.values != nullptr || sizeof(Key) <= 4 ? job.values : context.scratch<Key>(spare),
@@ -360,11 +368,13 @@ void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const RowTile* row_til
       .next_tiles = zeros + 1,
       .row_counts = zeros + radix,
       .tile_statuses = zeros + radix + row_counts};
-  const int64_t waves = tiles / (4 * tuning::sweep_blocks_in_multiprocessor * gpu.multiprocessors);
+  const int64_t resident = tuning::sweep_blocks_in_multiprocessor * gpu.multiprocessors;
+  const int64_t waves = tiles / (4 * resident);
   context.launch(count_digits_kernel<Key>, tiles, sweep_threads, 0, sweeps,
                  std::clamp<int64_t>(waves, 1, tuning::most_tiles_counted_together) * sweep_tile<Key>);
   for (int byte = 0; byte < sizeof(Key); ++byte) {
-    context.launch(sweep_kernel<Key, Index>, tiles, sweep_threads, sizeof(SweepMemory<Key, Index>), sweeps, byte);
+    context.launch(sweep_kernel<Key, Index>, std::min(tiles, resident), sweep_threads, sizeof(SweepMemory<Key, Index>),
+                   sweeps, byte);
   }
 }
 
@@ -375,9 +385,10 @@ int64_t SweepSort<Key>::longest_row(const Gpu& gpu) {
 }
 
 template <class Key>
-void SweepSort<Key>::sort_rows(const Context& context, const SortRows<Key>& job) {
+void SweepSort<Key>::sort_rows(const Context& context, const SortRows<Key>& job, SampleGuard guard) {
   visit_index(job, job.length, [&]<class Index>(Tag<Index>) {
-    run_sweeps<Key, Index>(context.gpu(), job, nullptr, job.rows, job.rows * ceil_div(job.length, sweep_tile<Key>));
+    run_sweeps<Key, Index>(context.gpu(), job, nullptr, job.rows, job.rows * ceil_div(job.length, sweep_tile<Key>),
+                           guard);
   });
 }
 
@@ -393,7 +404,7 @@ void SweepSort<Key>::sort_segments(const Context& outer, const SortRows<Key>& jo
   Context context(outer.gpu());
   const RowTile* on_gpu = context.upload<RowTile>(row_tiles);
   visit_index(job, std::ranges::max(segments, {}, &Segment::length).length, [&]<class Index>(Tag<Index>) {
-    run_sweeps<Key, Index>(context.gpu(), job, on_gpu, segments.size(), row_tiles.size());
+    run_sweeps<Key, Index>(context.gpu(), job, on_gpu, segments.size(), row_tiles.size(), {});
   });
 }
 

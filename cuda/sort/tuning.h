@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "runtime/knob.h"
+
 namespace wick::detail::cuda::tuning {
 
 // Rows that fit a block. Its shared memory may allow less.
@@ -15,7 +17,20 @@ inline constexpr int most_misled_threads = 2;   ///< that sample two keys which 
 inline constexpr int most_doubtful_items = 26;  ///< of a thread's 32, that share their sketch with the one before
 inline constexpr int shortest_segment_class = 4;
 
-// Longer rows, in radix sweeps.
+// The interpolation sort.
+inline constexpr int interpolation_items = 8;
+inline constexpr int most_pairs_for_record = 4;  ///< that share a bucket
+
+// The sample sort. One leaf in 40 million overflows by chance.
+inline constexpr int64_t fewest_to_sample = int64_t{1} << 23;  ///< elements, of all rows
+inline constexpr int partition_threads = 512;
+inline constexpr int partition_items = 8;
+inline constexpr int leaf_threads = 512;
+inline constexpr int mean_leaf = 2048;
+inline constexpr int samples_for_leaf = 48;
+inline constexpr int deviations_of_room = 7;  ///< in a bucket of the first level, above its mean size
+
+// Other long rows, in radix sweeps.
 inline constexpr int sweep_threads = 512;
 inline constexpr int sweep_items = 16;
 inline constexpr int wide_sweep_items = 8;  ///< for 8-byte keys
@@ -23,7 +38,8 @@ inline constexpr int sweep_blocks_in_multiprocessor = 2;
 inline constexpr int most_tiles_counted_together = 8;
 inline constexpr int64_t scratch_not_worth_saving = int64_t{32} << 20;  ///< bytes
 
-// CUB's segmented sort gives each row one block, so it needs many rows.
+// CUB's segmented sort gives each row one block, so long rows must be many.
+inline constexpr int longest_row_for_lone_block = 16384;
 inline constexpr int fewest_segments_in_multiprocessor = 1;
 
 // Selection.

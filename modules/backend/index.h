@@ -63,7 +63,7 @@ struct AddByIndex {
   int dim;
   const Array& indices;
   const Array& elements;
-  Decomposition by_sorting;
+  Decomposition otherwise;  ///< by sorting, or for integers by `ScatterAdd`
 };
 
 /// Adds elements to rows as `sum` would: a row's old value and all its elements form one total, which is rounded once.

@@ -1,6 +1,7 @@
 // The primitives of distances between points. A point is the last dimension of an array, which is contiguous.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "core/dispatch.h"
@@ -26,26 +27,35 @@ struct Distances {
   bool is_squared = false;       ///< for a p of 2, with no care for the range
   bool keeps_estimates = false;  ///< whether distances that are already 0 or more stay
 
-  /// Calls `visitor(write)`, where `write(point)` is to run for each point of the distances.
-  template <class Visitor>
-  void visit(const Visitor& visitor) const {
+  /// Calls `by_pairs(write)`, where `write(point)` is to run for each point of the distances, or if tiles of pairs pay
+  /// `by_tiles(write, NormTag)`.
+  template <class ByPairs, class ByTiles>
+  void visit(const ByPairs& by_pairs, const ByTiles& by_tiles) const {
+    constexpr int64_t narrowest_tile = 8;
     visit_dtype(Types<float, double>{}, distances.dtype, [&]<class T>(Tag<T>) {
-      visitor(WriteDistance<T>{StridedBox<double>(a), StridedBox<double>(b), StridedBox<T>(distances), a.shape[2], p,
-                               is_squared, keeps_estimates});
+      const WriteDistance<T> write{
+          StridedBox<double>(a), StridedBox<double>(b), StridedBox<T>(distances), a.shape[2], p, is_squared,
+          keeps_estimates};
+      if (keeps_estimates || std::min(a.shape[1], b.shape[1]) < narrowest_tile) return by_pairs(write);
+      if (p == 2) return by_tiles(write, NormTag<Norm::Squares>{});
+      if (p == 1) return by_tiles(write, NormTag<Norm::Magnitudes>{});
+      return p == INFINITY ? by_tiles(write, NormTag<Norm::Largest>{}) : by_pairs(write);
     });
   }
 };
 
 /// For contiguous floats or doubles [m, d], of sizes up to 2^400. It leaves the index null if it would not repay so
-/// many queries.
+/// many queries for k neighbours.
 struct IndexPoints {
   const Array& points;
   int64_t queries;
+  int64_t k;
+  bool is_kept;  ///< if so, this waits, so that any stream may use the index
   std::shared_ptr<const PointIndex>& index;
 };
 
-/// For each of the queries, which are doubles [n, d], the k least squared distances in ascending order, as doubles, and
-/// their points' indices. Ties go to the lowest index. All arrays are contiguous. Squares may overflow.
+/// For each of the queries, which are floats or doubles [n, d], the k least squared distances in ascending order, as
+/// doubles, and their points' indices. Ties go to the lowest index. All arrays are contiguous. Squares may overflow.
 struct FindNearest {
   const Array& points;
   const PointIndex* index;  ///< of those points, or null
@@ -53,6 +63,15 @@ struct FindNearest {
   const Array& squares;
   const Array& indices;
   Decomposition by_all_distances;
+
+  /// Calls `visitor(queries, points)` with pointers to their coordinates.
+  template <class Visitor>
+  void visit(const Visitor& visitor) const {
+    visit_dtype(Types<float, double>{}, queries.dtype, [&]<class Query>(Tag<Query>) {
+      visit_dtype(Types<float, double>{}, points.dtype,
+                  [&]<class T>(Tag<T>) { visitor(queries.as<const Query>(), points.as<const T>()); });
+    });
+  }
 };
 
 }  // namespace backend

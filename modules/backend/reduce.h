@@ -148,7 +148,6 @@ struct Histogram {
   const Array& values;
   const Array& edges;
   const Array& counts;
-  Decomposition by_searching;
 };
 
 }  // namespace backend

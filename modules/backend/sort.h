@@ -2,6 +2,7 @@
 #pragma once
 
 #include "portable/key_order.h"
+#include "portable/key_table.h"
 #include "portable/search.h"
 #include "primitive.h"
 
@@ -23,6 +24,7 @@ struct SortProblem {
   const Array* indices;
   bool descending;
   Window window;
+  bool uses_cub = false;  ///< on a GPU, for whole rows
 };
 
 /// A SortProblem with the elements seen as their bits.
@@ -84,8 +86,17 @@ struct Sort {
   Decomposition transposed{};  ///< for an inner size above 1: moves the rows to the last dimension, and sorts there
 };
 
-/// Sorts the segments of a single whole row between contiguous, ascending offsets, and leaves the outputs alone
-/// elsewhere. Indices count from each segment's start. On a GPU this waits for the offsets.
+/// Sorts whole rows with an inner size of 1 to their values alone, and moves contiguous payloads of that shape with
+/// them.
+struct SortByKey {
+  SortProblem problem;
+  const Array& payloads;
+  const Array& sorted_payloads;
+  Decomposition by_gathering;
+};
+
+/// Sorts the segments of a single whole row between contiguous, ascending offsets, and may write anything to the
+/// outputs elsewhere. Indices count from each segment's start. On a GPU this waits for the offsets.
 struct SegmentedSort {
   SortProblem problem;
   const Array& offsets;
@@ -105,6 +116,26 @@ struct Search {
     visit_order(rows.dtype, false, [&]<class Key>(const KeyOrder<Key>& order) {
       visitor(BinarySearch<Key>{StridedBox<Key>(rows), StridedBox<Key>(elements), StridedBox<int64_t>(indices),
                                 rows.shape[1], order, counts_ties});
+    });
+  }
+};
+
+/// Gives equal keys the same slot of a table, and different keys different ones, which may change from run to run. All
+/// arrays are contiguous, with one dimension, and all but the keys are int64. It gives up, and leaves a count above the
+/// size of `examples`, if there are more distinct keys than that or one is a NaN or a negative zero.
+struct HashKeys {
+  const Array& keys;
+  const Array& table;     ///< zeros, one more than twice the size of `examples`
+  const Array& count;     ///< a zero, which becomes the number of distinct keys
+  const Array& examples;  ///< a position of each distinct key; its size is a power of two
+  const Array& slots;     ///< of each key
+
+  /// Calls `visitor(KeyTable<Key>)`.
+  template <class Visitor>
+  void visit(const Visitor& visitor) const {
+    visit_order(keys.dtype, false, [&]<class Key>(const KeyOrder<Key>& order) {
+      visitor(KeyTable<Key>{keys.as<Key>(), order, std::countr_zero(static_cast<uint64_t>(table.numel() - 1)),
+                            table.as<uint64_t>(), count.as<uint64_t>(), examples.as<int64_t>(), slots.as<int64_t>()});
     });
   }
 };

@@ -8,18 +8,23 @@
 
 namespace wick::detail {
 
-template <class T>
-WICK_HOST_DEVICE double squared_distance(const double* a, const T* b, int64_t dimension) {
+WICK_HOST_DEVICE double squared_gap(double a, double b) { return (a - b) * (a - b); }
+
+template <class A, class B>
+WICK_HOST_DEVICE double squared_distance(const A* a, const B* b, int64_t dimension) {
   double total = 0;
-  for (int64_t axis = 0; axis < dimension; ++axis) total += (a[axis] - b[axis]) * (a[axis] - b[axis]);
+  for (int64_t axis = 0; axis < dimension; ++axis) total += squared_gap(a[axis], b[axis]);
   return total;
 }
+
+/// Whether a sum of squares has lost nothing to the range of a double.
+WICK_HOST_DEVICE bool is_ordinary(double square) { return square > 0x1p-900 && square < INFINITY; }
 
 /// The p-norm of the difference, for p from 0 to infinity. It overflows or underflows only if the result does.
 WICK_HOST_DEVICE double distance_between(const double* a, const double* b, int64_t dimension, double p) {
   if (p == 2) {
     const double square = squared_distance(a, b, dimension);
-    if (square > 0x1p-900 && square < INFINITY) return ::sqrt(square);
+    if (is_ordinary(square)) return ::sqrt(square);
   }
   double total = 0;
   double largest = 0;
@@ -39,6 +44,18 @@ WICK_HOST_DEVICE double distance_between(const double* a, const double* b, int64
   return factor < INFINITY ? largest * factor : ::exp2(::log2(largest) + ::log2(total) / p);
 }
 
+/// For a p of 2, 1 and infinity, whose distances come from a running total of the gaps.
+enum class Norm : uint8_t { Squares, Magnitudes, Largest };
+
+template <Norm norm>
+struct NormTag {};
+
+template <Norm norm>
+WICK_HOST_DEVICE double add_gap(double total, double gap) {
+  if (norm == Norm::Largest) return ::fabs(gap) > total || gap != gap ? ::fabs(gap) : total;
+  return total + (norm == Norm::Squares ? gap * gap : ::fabs(gap));
+}
+
 /// Writes one entry of `backend::Distances`.
 template <class Result>
 struct WriteDistance {
@@ -49,6 +66,18 @@ struct WriteDistance {
   double p;
   bool is_squared;
   bool keeps_estimates;
+
+  /// The entry, if the total settles it.
+  template <Norm norm>
+  WICK_HOST_DEVICE Result of_total(double total) const {
+    return static_cast<Result>(norm == Norm::Squares && !is_squared ? ::sqrt(total) : total);
+  }
+
+  /// The root of a square that is not ordinary is beyond the range of a float in any case.
+  template <Norm norm>
+  WICK_HOST_DEVICE bool settles(double total) const {
+    return norm != Norm::Squares || is_same<Result, float> || is_squared || is_ordinary(total);
+  }
 
   WICK_HOST_DEVICE void operator()(Point point) const {
     if (keeps_estimates && distances[point] >= 0) return;

@@ -32,6 +32,7 @@ class KeyOrder {
     return bits > magnitude_mask_ ? static_cast<Key>(sign | -bits) : bits;
   }
 
+  WICK_HOST_DEVICE bool is_real() const { return magnitude_mask_ == below_sign; }
   WICK_HOST_DEVICE Key zero_key() const { return flip_; }
   WICK_HOST_DEVICE Key nan_key() const { return below_sign ^ flip_; }
 
@@ -63,8 +64,6 @@ class KeyOrder {
     if (dtype == DType::Float32) return 0x7f800000;
     return dtype == DType::Float64 ? 0x7ff0000000000000 : all_ones;
   }
-
-  WICK_HOST_DEVICE bool is_real() const { return magnitude_mask_ == below_sign; }
 
   Key magnitude_mask_;
   Key infinity_;

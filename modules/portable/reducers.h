@@ -215,6 +215,25 @@ struct LastLargest : ArgExtreme<T, true, false> {};
 template <class T>
 struct LastSmallest : ArgExtreme<T, false, false> {};
 
+/// The smallest value, and as the second result the largest.
+template <class T>
+struct Range {
+  struct Total {
+    T smallest;
+    T largest;
+  };
+
+  WICK_HOST_DEVICE static Total identity() { return {Smallest<T>::identity(), Largest<T>::identity()}; }
+  WICK_HOST_DEVICE static Total add(Total total, T value, int64_t /*position*/) {
+    return combine(total, {value, value});
+  }
+  WICK_HOST_DEVICE static Total combine(Total a, Total b) {
+    return {Smallest<T>::combine(a.smallest, b.smallest), Largest<T>::combine(a.largest, b.largest)};
+  }
+  WICK_HOST_DEVICE static T finish(Total total, const Epilogue& /*epilogue*/) { return total.smallest; }
+  WICK_HOST_DEVICE static T second(Total total) { return total.largest; }
+};
+
 /// A sum of squares of numbers that were first divided by `unit`.
 struct Squares {
   double sum;
@@ -363,6 +382,7 @@ using Reducers = Types<
     Listed<reducers::Smallest, ComparedValues>,
     Listed<reducers::FirstLargest, ComparedValues>,
     Listed<reducers::FirstSmallest, ComparedValues>,
+    Listed<reducers::Range, RealValues>,
     Listed<reducers::Norm, RealValues>,
     Listed<reducers::Variance, RealValues>,
     Listed<reducers::SumExp, RealValues>>;

@@ -41,6 +41,7 @@ Operations<D> line_operations() {
       {"histogram", [](C c) { c.give_both(histogram(c[0], c.integer(1), {.range = Interval{-4, 4}})); }},
       {"histogram_by_edges", [](C c) { c.give(histogram(c[0], c[1]).hist); }},
       {"sort", [](C c) { c.give_both(sort(c[0], {c.integer(1), c.flag(2)})); }},
+      {"sort_cub", [](C c) { c.give_both(sort(c[0], {c.integer(1), c.flag(2), SortMethod::Cub})); }},
       {"sorted", [](C c) { c.give(sorted(c[0], {c.integer(1), c.flag(2)})); }},
       {"argsort", [](C c) { c.give(argsort(c[0], {c.integer(1), c.flag(2)})); }},
       {"sort_by_key", [](C c) { c.give_both(sort_by_key(c[0], c[3], {c.integer(1), c.flag(2)})); }},

@@ -367,7 +367,10 @@ OPERATIONS = [
         lambda d: (d.tensor(FLOATS[2:], oddness=SPECIAL), d.choice([1, 2, 8, 64])),
         lambda x, bins: torch.histogram(x.flatten(), bins, range=(-4, 4)),
     ),
-    Operation("sort", along(ordered, 2), lambda x, dim, down: x.sort(dim=dim, descending=down, stable=True)),
+    *(
+        Operation(name, along(ordered, 2), lambda x, dim, down: x.sort(dim=dim, descending=down, stable=True))
+        for name in ("sort", "sort_cub")
+    ),
     Operation("sorted", along(ordered, 2), lambda x, dim, down: x.sort(dim, down).values),
     Operation("argsort", along(ordered, 2), lambda x, dim, down: x.argsort(dim=dim, descending=down, stable=True)),
     Operation(

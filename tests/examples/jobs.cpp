@@ -3,6 +3,8 @@
 #include "support/files.h"
 //
 #include "clustering.h"
+#include "group_by.h"
+#include "k_means.h"
 #include "normals.h"
 #include "sampling.h"
 
@@ -26,7 +28,6 @@ Tensor<BFloat16, D> five_logits(int64_t rows) {
 }  // namespace
 
 DEVICE_TEST("the normals of a plane") {
-  // More points than one block of distances takes.
   const auto steps = arange<float>(110, D{});
   const auto [x, y] = broadcast_tensors(steps.unsqueeze(1), steps);
   const auto found = normals(stack({x, y, x + 2 * y}, {.dim = -1}).view({-1, 3}));
@@ -74,4 +75,29 @@ DEVICE_TEST("clustering finds cliques that single edges join") {
   const auto labels = clusters(graph_of<D>(60, edges), 3).view({20, 3});
   CHECK(all(labels == labels[0]).item());
   CHECK(values(sorted(labels[0])) == Values{0, 1, 2});
+}
+
+DEVICE_TEST("k-means finds the means of separate groups, and keeps a centre that has no points") {
+  const auto points = tensor<float>({{0, 0}, {100, 0}, {2, 0}, {0, 50}, {104, 2}, {1, 3}}, D{});
+  const auto starts = far_apart(points, 3);
+  CHECK(values(starts) == Values{0, 0, 104, 2, 0, 50});
+  const auto [centres, labels] = k_means(points, cat({starts, full<float>({1, 2}, -500, D{})}));
+  CHECK(values(centres) == Values{1, 1, 102, 1, 0, 50, -500, -500});
+  CHECK(values(labels) == Values{0, 1, 0, 2, 1, 0});
+}
+
+DATA_TEST("k-means of the handwritten digits ends with each centre at the mean of its points") {
+  const auto digits = cast<double>(load_npy(data_file("dense/digits_x.npy"))).to(D{});
+  const auto [centres, labels] = k_means(digits, far_apart(digits, 10), 60);
+  const auto members = cast<double>(labels == arange<int64_t>(10, D{}).unsqueeze(1));
+  CHECK(allclose(centres, matmul(members, digits) / sum(members, {.dims = {1}, .keepdim = true}), {.rtol = 1e-14}));
+}
+
+DEVICE_TEST("the best sellers of a table") {
+  const Sales<D> sales{tensor<int64_t>({4006381333931, 7, 4006381333931, -2, 7}, D{}),
+                       tensor<float>({2.5, 10, 3, 1, 0.5}, D{}), tensor<float>({2, 1, 4, 17, 2}, D{})};
+  const auto [products, totals] = best_sellers(sales, 2);
+  CHECK(values(products) == Values{-2, 4006381333931});
+  CHECK(values(totals) == Values{17, 17, 17, 6});
+  CHECK(values(best_sellers(sales, 10).first) == Values{-2, 4006381333931, 7});
 }

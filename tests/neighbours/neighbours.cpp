@@ -73,6 +73,27 @@ DEVICE_TEST("knn of more queries and points than it takes at once") {
   }
 }
 
+DEVICE_TEST("knn of so many pairs that a GPU builds a tree or a filter") {
+  Generator generator{197};
+  for (const auto& [queries, points, dimension] : std::vector<std::array<int64_t, 3>>{
+           {2000, 2500, 1}, {9000, 40000, 3}, {20000, 70, 4}, {300, 5000, 5}, {700, 9000, 33}, {70, 2300, 200}}) {
+    for (const Tensor<double>& cloud : clouds(queries + points, dimension, generator)) {
+      for (const auto& [dtype, k] : {std::pair{DType::Float32, 1}, {DType::Float64, 8}, {DType::Float32, 70}}) {
+        const AnyTensor<> from = cast(cloud.narrow(0, points - 20, queries), dtype);
+        const AnyTensor<> to = cast(cloud.narrow(0, 0, points), dtype);
+        check_nearest(knn(from.to(D{}), to.to(D{}), k), from, to, k, queries / 23);
+      }
+    }
+  }
+}
+
+GPU_TEST("a filter takes its queries in batches and its points in chunks") {
+  Generator generator{198};
+  const auto points = floor(randn<float>({150000, 12}, generator) * 8);
+  const auto queries = points.narrow(0, 0, 40000) + 0.5;
+  check_nearest(knn(queries.to(Cuda{}), points.to(Cuda{}), 9), queries, points, 9, 401);
+}
+
 DEVICE_TEST("knn of queries far beyond the points, and of coordinates whose squares a double cannot hold") {
   Generator generator{192};
   for (const int64_t dimension : {2, 30}) {
@@ -160,11 +181,30 @@ DEVICE_TEST("cdist for each p, with batches that broadcast") {
   CHECK(cdist(a.narrow(0, 0, 0), b).shape() == Shape{2, 0, 1});
 }
 
+DEVICE_TEST("cdist of many points gives the bits that it gives of each") {
+  Generator generator{199};
+  for (const int64_t dimension : {1, 19, 1100}) {
+    const auto a = randn<double>({2, 70, dimension}, generator);
+    a(0, 3).assign(a(0, 3) * 0x1p-600);
+    a(0, 4).assign(0);
+    a(0, 5).assign(a(0, 5) * 0x1p600);
+    a(1, 6, 0).assign(not_a_number);
+    a(1, 7, 0).assign(inf);
+    const auto from = a.to(D{});
+    const auto to = from.narrow(1, 0, 67);
+    for (const double p : {1.0, 2.0, inf}) {
+      INFO(dimension, " dimensions, p ", p);
+      CHECK(values(cdist(from, to, {p, false})) == values(cdist(from.unsqueeze(2), to.unsqueeze(1), {p, false})));
+    }
+  }
+}
+
 DEVICE_TEST("cdist of batches that share either operand") {
   Generator generator{196};
-  for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{{{17, 9}, {3, 20, 9}},
+  for (const auto& [left, right] : std::vector<std::pair<Shape, Shape>>{{{17, 99}, {3, 20, 99}},
+                                                                        {{3, 17, 99}, {3, 20, 99}},
                                                                         {{3, 17, 9}, {3, 20, 9}},
-                                                                        {{2, 1, 17, 9}, {3, 20, 9}},
+                                                                        {{2, 1, 17, 99}, {3, 20, 99}},
                                                                         {{4, 1, 1, 9}, {1, 5, 1, 9}}}) {
     const auto a = randn<float>(left, generator);
     const auto b = randn<float>(right, generator);
@@ -176,7 +216,7 @@ DEVICE_TEST("cdist of batches that share either operand") {
 
 DEVICE_TEST("cdist keeps the digits of near points") {
   Generator generator{193};
-  for (const int64_t dimension : {3, 40}) {
+  for (const int64_t dimension : {3, 100}) {
     for (const Tensor<double>& cloud : clouds(140, dimension, generator)) {
       const auto a = cast<float>(cloud).view({2, 70, dimension});
       const auto b = a[1].narrow(0, 0, 50);
@@ -185,7 +225,7 @@ DEVICE_TEST("cdist keeps the digits of near points") {
       CHECK(allclose(cdist(a.to(D{}), b.to(D{})).to(Cpu{}), exact, {.rtol = 0x1p-23, .atol = 0}));
     }
   }
-  const auto many = cast<float>(randint(0, 3, {2100, 8}, generator));
+  const auto many = cast<float>(randint(0, 3, {2100, 96}, generator));
   const auto gaps = lazy(cast<double>(many[-1])) - many;
   CHECK(allclose(cdist(many.to(D{}), many.to(D{}))[-1].to(Cpu{}), sqrt(sum(gaps * gaps, {.dims = {1}})),
                  {.rtol = 0x1p-23, .atol = 0}));

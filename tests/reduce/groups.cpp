@@ -91,6 +91,7 @@ DEVICE_TEST("histogram puts each element between the edges that it returns") {
     CHECK(values(hist) == expected);
     if (!options.range) CHECK(total_of(expected) == Wide{21000});
   }
+  CHECK(values(histogram(tensor<int>({-3, 16777217}, D{}), 1).bin_edges) == Values{-3, 16777217});
 }
 
 DEVICE_TEST("histogram with edges, weights, densities and bad ranges") {

@@ -21,9 +21,11 @@ DEVICE_TEST("unique_consecutive finds the runs of elements and of slices") {
 
 DEVICE_TEST("reduce_by_key is a loop over a map") {
   Generator generator{194};
-  for (const int64_t bound : {1, 7, 5000, 1000000}) {
-    const auto keys = randint(-bound, bound, {9000}, generator) * 1000003;
-    const auto rows = cast<float>(randint(-50, 50, {2, 9000}, generator)).mT();
+  // The longer tables are hashed, and the last has too many keys for that.
+  for (const auto& [count, bound] :
+       {std::pair{9000, 1}, {9000, 7}, {9000, 1000000}, {70000, 7}, {70000, 1500}, {70000, 5000}}) {
+    const auto keys = randint(-bound, bound, {count}, generator) * 1000003;
+    const auto rows = cast<float>(randint(-50, 50, {2, count}, generator)).mT();
     std::map<int64_t, std::vector<double>> groups;
     const std::vector<float> second = rows.select(1, 1).to_vector();
     for (size_t place = 0; const int64_t key : keys.to_vector()) groups[key].push_back(second[place++]);

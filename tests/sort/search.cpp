@@ -131,3 +131,42 @@ DEVICE_TEST("unique slices along any dimension") {
     check_unique(x, dim, unique(mirror<D>(x), {.dim = dim}));
   }
 }
+
+DEVICE_TEST("searchsorted of so many elements that the row becomes a tree") {
+  Draw draw(71);
+  constexpr int64_t distinct = 4099;
+  for (const DType dtype : {DType::Int8, DType::Float32, DType::Int64}) {
+    for (const int64_t length : {1, 900, 60000, 700001}) {
+      const AnyTensor<> row = sorted(spread_values(draw, {length}, dtype, Spread::Wild));
+      const AnyTensor<> own =
+          index_select(row, 0, cast<int64_t>(linspace<double>(0, static_cast<double>(length - 1), 2000)));
+      const AnyTensor<> wanted = cat({own, spread_values(draw, {distinct - 2000}, dtype, Spread::Wild)});
+      const bool right = draw.integer(0, 1) == 0;
+      Chosen::Row ascending;
+      for (const Wide value : values(row)) ascending.push_back(value.real());
+      std::vector<int64_t> places;
+      for (const Wide value : values(wanted)) {
+        places.push_back((right ? std::ranges::upper_bound(ascending, value.real(), is_below)
+                                : std::ranges::lower_bound(ascending, value.real(), is_below)) -
+                         ascending.begin());
+      }
+      INFO(dtype, " in ", length);
+      const auto found = searchsorted(row.to(D{}), flatten(wanted.to(D{}).expand({512, distinct})), {.right = right});
+      CHECK(all(found.view({512, distinct}) == tensor<int64_t>(places, D{})).item());
+    }
+  }
+}
+
+DEVICE_TEST("unique of many elements, with few distinct values and with more than a table holds") {
+  Draw draw(72);
+  Generator generator{73};
+  for (const DType dtype : key_dtypes) {
+    for (const auto& [distinct, spread] :
+         {std::pair{1, Spread::Smooth}, {3000, Spread::Smooth}, {5000, Spread::Clustered}, {50, Spread::Wild}}) {
+      const AnyTensor<> x =
+          index_select(spread_values(draw, {distinct}, dtype, spread), 0, randint(0, distinct, {70000}, generator));
+      INFO(dtype, " with ", distinct);
+      check_unique(x, 0, unique(x.to(D{})));
+    }
+  }
+}

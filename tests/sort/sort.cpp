@@ -241,3 +241,20 @@ DEVICE_TEST("what lies outside the segments stays, and bad offsets are refused")
   CHECK_FAILS(segmented_sort(x, empty<int64_t>({0}, D{})), ShapeError, "n segments need n + 1 offsets");
   CHECK_FAILS(segmented_sort(x, AnyTensor<D>(zeros<float>({2}, D{}))), DTypeError, "must be Integral");
 }
+
+DEVICE_TEST("CUB's sorts give what the default gives") {
+  Draw draw(70);
+  for (int round = 0; round < 60; ++round) {
+    const auto [x, dim] = any_rows(draw, 10000);
+    check_sort<D>(x, {.dim = dim, .descending = round % 2 == 0, .method = SortMethod::Cub});
+  }
+  for (const DType dtype : key_dtypes) {
+    const AnyTensor<> x = spread_values(draw, {2, 30000}, dtype, Spread::Wild);
+    const SortOptions options{.dim = 1, .descending = draw.integer(0, 1) == 0, .method = SortMethod::Cub};
+    check_sort<D>(x, options);
+    check_segments<D>(x, {3, 3, 4, 900, 900, 29000}, options);
+    check_segments<D>(x.narrow(0, 0, 1), {0, 1, 5000, 30000}, options);
+    const AnyTensor<D> input = x.to(D{});
+    CHECK(equal(argsort(input, options), argsort(input, {.descending = options.descending})));
+  }
+}

@@ -82,11 +82,13 @@ void run(const backend::AddByIndex& job) {
   const Array& indices = job.indices;
   const bool has_slices = indices.ndim() == 2 && (indices.strides[1] == 0 || indices.shape[1] == 1);
   // Sorting the indices of slices costs little, and gives all threads work where there would be few parts.
+  // Integers need no totals, so they get them only for the sake of several parts.
+  const int64_t fewest_for_target = kind_of(job.rows.dtype) == Kind::Integer ? 2 * elements_for_total : 1;
   const bool suits_totals =
       job.dim == 0 && job.rows.shape[0] > 0 &&
-      (indices.ndim() == 1 ? job.rows.shape[0] <= indices.shape[0]
+      (indices.ndim() == 1 ? job.rows.shape[0] <= indices.shape[0] / fewest_for_target
                            : has_slices && 8 * elements_for_total * job.rows.shape[0] <= indices.shape[0]);
-  if (!suits_totals) return job.by_sorting();
+  if (!suits_totals) return job.otherwise();
   visit_summed(job.rows.dtype, job.elements.dtype,
                [&]<class T, class Element>(Tag<T>, Tag<Element>) { add_with_totals<T, Element>(job); });
 }

@@ -70,12 +70,15 @@ class Filter : public Searchable {
 
   void search_tile(const backend::FindNearest& job, int64_t first, int64_t end) const {
     const int64_t count = end - first;
-    const double* const queries = job.queries.as<double>() + first * dimension_;
+    std::vector<double> queries(count * dimension_);
+    read_queries(job, first, queries);
     std::vector<float> rounded(count * dimension_);
     std::vector<double> squares(count);
     for (int64_t query = 0; query < count; ++query)
-      squares[query] = round_point(queries + query * dimension_, &rounded[query * dimension_]);
-    std::vector nearest(count, Nearest(job.squares.shape[1]));
+      squares[query] = round_point(&queries[query * dimension_], &rounded[query * dimension_]);
+    std::vector<Nearest<>> nearest;
+    nearest.reserve(count);
+    for (int64_t query = first; query < end; ++query) nearest.push_back(start_nearest(job, query));
     std::vector<float> products(count * points_in_tile);
     const auto dimension = static_cast<int>(dimension_);
     for (int64_t start = 0; start < count_; start += points_in_tile) {
@@ -87,15 +90,15 @@ class Filter : public Searchable {
                           {products.data(), points});
       }
       for (int64_t query = 0; query < count; ++query) {
-        offer_row(job, queries + query * dimension_, squares[query], &products[query * points], start, points,
+        offer_row(job, &queries[query * dimension_], squares[query], &products[query * points], start, points,
                   nearest[query]);
       }
     }
-    for (int64_t query = 0; query < count; ++query) nearest[query].finish(job, first + query);
+    for (const Nearest<>& found : nearest) found.sort();
   }
 
   void offer_row(const backend::FindNearest& job, const double* query, double square, const float* products,
-                 int64_t start, int64_t points, Nearest& nearest) const {
+                 int64_t start, int64_t points, const Nearest<>& nearest) const {
     const auto find_limit = [&]() -> float {
       const double reach = nearest.worst().square * scale_ * scale_ * (1 + 0x1p-20) + underflow_error;
       return std::abs(square) < largest_square && reach < largest_square ? static_cast<float>(reach - square)

@@ -2,53 +2,27 @@
 #pragma once
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "backend/neighbours.h"
+#include "portable/nearest.h"
 
 namespace wick::detail::cpu {
 
-struct Candidate {
-  double square;
-  int64_t index;
+/// Empty, in the query's own part of the results.
+inline Nearest<> start_nearest(const backend::FindNearest& job, int64_t query) {
+  const int64_t k = job.squares.shape[1];
+  const Nearest nearest(job.squares.as<double>() + query * k, job.indices.as<int64_t>() + query * k, k);
+  nearest.clear();
+  return nearest;
+}
 
-  bool operator<(const Candidate& other) const {
-    return square < other.square || (square == other.square && index < other.index);
-  }
-};
-
-/// The k best of the candidates that it is offered, in a heap with the worst on top.
-class Nearest {
- public:
-  explicit Nearest(int64_t k) : heap_(k, absent) {}
-
-  const Candidate& worst() const { return heap_.front(); }
-
-  void offer(Candidate candidate) {
-    if (!(candidate < worst())) return;
-    size_t place = 0;
-    for (size_t child = 1; child < heap_.size(); child = 2 * place + 1) {
-      child += child + 1 < heap_.size() && heap_[child] < heap_[child + 1] ? 1 : 0;
-      if (!(candidate < heap_[child])) break;
-      heap_[std::exchange(place, child)] = heap_[child];
-    }
-    heap_[place] = candidate;
-  }
-
-  /// Writes one query's results, and starts anew.
-  void finish(const backend::FindNearest& job, int64_t query) {
-    std::sort(heap_.begin(), heap_.end());
-    for (int64_t place = query * std::ssize(heap_); Candidate& candidate : heap_) {
-      job.squares.as<double>()[place] = candidate.square;
-      job.indices.as<int64_t>()[place++] = std::exchange(candidate, absent).index;
-    }
-  }
-
- private:
-  static constexpr Candidate absent{INFINITY, highest<int64_t>};
-  std::vector<Candidate> heap_;
-};
+/// Fills the coordinates from that query's first on.
+inline void read_queries(const backend::FindNearest& job, int64_t first, std::vector<double>& coordinates) {
+  job.visit([&](const auto* queries, const auto* /*points*/) {
+    std::copy_n(queries + first * job.queries.shape[1], coordinates.size(), coordinates.begin());
+  });
+}
 
 class Searchable : public PointIndex {
  public:

@@ -35,14 +35,15 @@ class Tree : public Searchable {
   }
 
   void search(const backend::FindNearest& job) const override {
-    const std::vector<std::pair<int64_t, int64_t>> order = by_leaves(job.queries);
+    const std::vector<std::pair<int64_t, int64_t>> order = by_leaves(job);
     const int64_t k = job.squares.shape[1];
     parallel_for(std::ssize(order), 64 * (k + dimension_), [&](int64_t begin, int64_t end) {
-      Nearest nearest(k);
+      std::vector<double> query(dimension_);
       for (int64_t place = begin; place < end; ++place) {
-        const int64_t query = order[place].second;
-        visit(1, job.queries.as<double>() + query * dimension_, nearest);
-        nearest.finish(job, query);
+        const Nearest<> nearest = start_nearest(job, order[place].second);
+        read_queries(job, order[place].second, query);
+        visit(1, query.data(), nearest);
+        nearest.sort();
       }
     });
   }
@@ -120,11 +121,13 @@ class Tree : public Searchable {
   }
 
   /// Each query's number, behind a leaf near it. In that order, a query finds its nodes in the cache.
-  std::vector<std::pair<int64_t, int64_t>> by_leaves(const Array& queries) const {
-    std::vector<std::pair<int64_t, int64_t>> order(queries.shape[0]);
+  std::vector<std::pair<int64_t, int64_t>> by_leaves(const backend::FindNearest& job) const {
+    std::vector<std::pair<int64_t, int64_t>> order(job.queries.shape[0]);
     parallel_for(std::ssize(order), 64, [&](int64_t begin, int64_t end) {
+      std::vector<double> coordinates(dimension_);
+      const double* const query = coordinates.data();
       for (int64_t number = begin; number < end; ++number) {
-        const double* const query = queries.as<double>() + number * dimension_;
+        read_queries(job, number, coordinates);
         int64_t node = 1;
         while (node < leaves_ / 16)
           node = 2 * node + (bound(2 * node + 1, query).square < bound(2 * node, query).square ? 1 : 0);
@@ -136,7 +139,7 @@ class Tree : public Searchable {
   }
 
   // NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
-  void visit(int64_t node, const double* query, Nearest& nearest) const {
+  void visit(int64_t node, const double* query, const Nearest<>& nearest) const {
     if (node >= leaves_) {
       for (int64_t point = starts_[node - leaves_]; point < starts_[node - leaves_ + 1]; ++point)
         nearest.offer({squared_distance(query, &coordinates_[point * dimension_], dimension_), indices_[point]});

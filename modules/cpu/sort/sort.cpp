@@ -37,6 +37,11 @@ void run(const backend::Sort& job) {
 }
 
 template <>
+void run(const backend::SortByKey& job) {
+  job.by_gathering();
+}
+
+template <>
 void run(const backend::SegmentedSort& job) {
   const Array& offsets = job.offsets;
   const auto* starts = offsets.as<int64_t>();

@@ -112,15 +112,17 @@ class Indexing {
     }
     prepare_to_write(options.check);
     if (indices_.numel() == 0) return;
-    const bool takes_any_order = !options.deterministic || kind_of(rows_.dtype) == Kind::Integer;
-    if (summed == computed && (!may_repeat() || (takes_any_order && rows_.element_size() >= 4))) {
-      const Array addends = cast(elements, computed);
-      IndexedLoop operands = loop_over(addends);
+    const Array terms = cast(elements, summed);
+    const bool has_atomics = summed == computed && rows_.element_size() >= 4;
+    const auto add_in_any_order = [&] {
+      IndexedLoop operands = loop_over(terms);
       backend::run(rows_.device, backend::ScatterAdd{operands, may_repeat()});
-    } else {
-      const Array terms = cast(elements, summed);
-      backend::run(rows_.device, backend::AddByIndex{rows_, dim_, indices_, terms, [&] { add_sorted(terms); }});
-    }
+    };
+    if (may_repeat() ? has_atomics && !options.deterministic : summed == computed) return add_in_any_order();
+    const auto otherwise = [&] {
+      has_atomics&& kind_of(rows_.dtype) == Kind::Integer ? add_in_any_order() : add_sorted(terms);
+    };
+    backend::run(rows_.device, backend::AddByIndex{rows_, dim_, indices_, terms, otherwise});
   }
 
  private:

@@ -2,6 +2,7 @@ module;
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 
@@ -52,13 +53,19 @@ void check_search(const Array& queries, const Array& points, int64_t k) {
     throw ValueError(format_text("knn: k must be from 0 to the number of points, {}, got {}", points.shape[0], k));
 }
 
-/// It may share the memory of the given points.
-IndexedPoints prepare(std::string_view operation, const Array& given, int64_t queries) {
-  const DType dtype = holds_all_of(DType::Float32, given.dtype) ? DType::Float32 : DType::Float64;
-  const Array points = contiguous(cast(given, dtype));
+/// Contiguous floats or doubles, which may share the memory of the given points.
+Array as_coordinates(const Array& given) {
+  return contiguous(cast(given, holds_all_of(DType::Float32, given.dtype) ? DType::Float32 : DType::Float64));
+}
+
+/// For so many queries of k neighbours, or with none for any to come.
+IndexedPoints prepare(std::string_view operation, const Array& given, std::optional<int64_t> queries, int64_t k) {
+  const Array points = as_coordinates(given);
   IndexedPoints prepared{points, given.dtype, largest_coordinate(operation, "the points", points), {}};
-  if (points.numel() > 0 && prepared.largest <= greatest_ordinary)
-    backend::run(points.device, backend::IndexPoints{points, queries, prepared.index});
+  if (points.numel() > 0 && k > 0 && prepared.largest <= greatest_ordinary) {
+    backend::run(points.device,
+                 backend::IndexPoints{points, queries.value_or(highest<int64_t>), k, !queries, prepared.index});
+  }
   return prepared;
 }
 
@@ -74,7 +81,7 @@ void find_by_all_distances(const Array& queries, const Array& points, const Arra
     const int64_t earlier = start > 0 ? k : 0;
     for (int64_t first = 0; first < queries.shape[0]; first += height) {
       const auto part_of = [&](const Array& whole) { return slice(whole, 0, {first, first + height}); };
-      const Array rows = part_of(queries);
+      const Array rows = cast(part_of(queries), DType::Float64);
       const Array all = allocate(searching, {rows.shape[0], earlier + block.shape[1]}, DType::Float64, rows.device);
       assign(narrow(all, 1, 0, earlier), narrow(part_of(squares), 1, 0, earlier));
       backend::run(rows.device, backend::Distances{.a = unsqueeze(rows, 0),
@@ -111,13 +118,14 @@ std::pair<Array, Array> find_nearest(const Array& queries, const IndexedPoints& 
 
 std::pair<Array, Array> find_scaled(const Array& queries, const Array& points, int64_t k, double scale) {
   const Array scaled = compute<fn::Multiply>(cast(points, DType::Float64), scale);
-  auto found = find_nearest(compute<fn::Multiply>(queries, scale), prepare(searching, scaled, queries.shape[0]), k);
+  auto found = find_nearest(compute<fn::Multiply>(cast(queries, DType::Float64), scale),
+                            prepare(searching, scaled, queries.shape[0], k), k);
   compute_into<fn::Divide>(found.first, found.first, scale);
   return found;
 }
 
 std::pair<Array, Array> search(const Array& given, const IndexedPoints& indexed, int64_t k) {
-  const Array queries = contiguous(cast(given, DType::Float64));
+  const Array queries = as_coordinates(given);
   const double largest = std::max(indexed.largest, largest_coordinate(searching, "the queries", queries));
   const auto [distances, indices] = largest > 0 && largest < least_ordinary
                                         ? find_scaled(queries, indexed.points, k, rescaling)
@@ -137,14 +145,14 @@ std::shared_ptr<const IndexedPoints> index_points(const Array& points) {
   constexpr std::string_view operation = "NeighbourIndex";
   const TraceScope traced(operation);
   check_points(operation, "the points", points);
-  return std::make_shared<IndexedPoints>(prepare(operation, clone(points), highest<int64_t>));
+  return std::make_shared<IndexedPoints>(prepare(operation, clone(points), std::nullopt, 1));
 }
 
 std::pair<Array, Array> knn(const Array& queries, const Array& points, int64_t k) {
   const TraceScope traced("knn");
   check_points(searching, "the points", points);
   check_search(queries, points, k);
-  return search(queries, prepare(searching, points, queries.shape[0]), k);
+  return search(queries, prepare(searching, points, queries.shape[0], k), k);
 }
 
 std::pair<Array, Array> knn(const Array& queries, const IndexedPoints& points, int64_t k) {

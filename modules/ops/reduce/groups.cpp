@@ -4,6 +4,7 @@ module;
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "backend/function_id.h"
 #include "backend/reduce.h"
@@ -35,6 +36,32 @@ Scalar of_empty_segment(Reduce reduce, DType dtype) {
   return reduce == Reduce::Min ? finite_range(dtype).second : finite_range(dtype).first;
 }
 
+/// What groups of a dimension of this length are reduced in. Means are summed as doubles, in a unit that keeps even
+/// those from overflowing.
+class GroupTotals {
+ public:
+  GroupTotals(Reduce reduce, DType elements, int64_t length)
+      : averages_(reduce == Reduce::Mean),
+        result_(sum_dtype(elements)),
+        dtype_(averages_ ? promote(result_, DType::Float64) : result_),
+        unit_(dtype_ == elements ? std::bit_ceil(static_cast<uint64_t>(length)) : 1) {}
+
+  DType dtype() const { return dtype_; }
+  Expression terms(const Expression& x) const { return averages_ ? deferred<fn::Divide>(cast(x, dtype_), unit_) : x; }
+
+  /// Only means need the groups' sizes.
+  Array finish(std::string_view operation, const Expression& totals, FunctionRef<Array()> sizes) const {
+    return evaluate_as(
+        operation, averages_ ? deferred<fn::Multiply>(deferred<fn::Divide>(totals, sizes()), unit_) : totals, result_);
+  }
+
+ private:
+  bool averages_;
+  DType result_;
+  DType dtype_;
+  uint64_t unit_;
+};
+
 /// For each position, a number that goes up where a segment starts.
 Array segment_keys(const Array& offsets, int64_t length) {
   const Array starts = full(segmenting, {length}, false, DType::Bool, offsets.device);
@@ -60,15 +87,27 @@ Array tally(std::string_view operation, const Array& indices, int64_t bins, cons
   return sums;
 }
 
-/// Rounded outwards, so that a range between two of these holds all elements.
+/// Of long integers. It is rounded outwards, so that a range between two of these holds all elements.
 double real_extreme(std::string_view operation, End end, const Expression& x) {
   const Array found = extreme(operation, end, x, {});
   const auto rounded = item_of<double>(cast(found, DType::Float64));
-  if (!is_long_integer(found.dtype) || std::abs(rounded) < 0x1p53) return rounded;
+  if (std::abs(rounded) < 0x1p53) return rounded;
   const bool is_inside =
       item_of<bool>(end == End::Largest ? compute<fn::Greater>(found, rounded) : compute<fn::Less>(found, rounded));
   return is_inside ? std::nextafter(rounded, (end == End::Largest ? 1 : -1) * std::numeric_limits<double>::infinity())
                    : rounded;
+}
+
+Interval range_of(std::string_view operation, const Expression& x) {
+  if (is_long_integer(x.dtype()))
+    return {real_extreme(operation, End::Smallest, x), real_extreme(operation, End::Largest, x)};
+  constexpr ReducerId reducer = reducer_id<reducers::Range>;
+  const Array ends = allocate(operation, {2}, traits_of(reducer).value_dtype(x.dtype()), x.description().device);
+  const Shape kept = Shape::filled(x.shape().size(), 1);
+  run_reduction(operation, reducer, as_pointwise(x),
+                std::array{view(narrow(ends, 0, 0, 1), kept), view(narrow(ends, 0, 1, 1), kept)}, {});
+  const std::vector<double> found = to_vector<double>(cast(ends, DType::Float64));
+  return {found[0], found[1]};
 }
 
 /// A density divides by the widths of the bins, so their edges must not round to the same number.
@@ -98,7 +137,6 @@ Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOpt
   const Array& model = x.description();
   if (model.ndim() == 0) throw ShapeError("segment_reduce: a 0-d tensor has no dimension to cut into segments");
   check_reducible(segmenting, options.reduce, model.dtype);
-  const bool averages = options.reduce == Reduce::Mean;
   check_same_device(segmenting, model, offsets);
   const int dim = wrap_dim(segmenting, options.dim, model.ndim());
   const int64_t length = model.shape[dim];
@@ -108,22 +146,30 @@ Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOpt
   const Array ends = narrow(bounds, 0, 1, shape[dim]);
   const Array lengths = broadcast_along(compute<fn::Subtract>(ends, narrow(bounds, 0, 0, shape[dim])), dim, shape);
 
-  // Means are summed as doubles, in a unit that keeps even those from overflowing.
-  const DType dtype = sum_dtype(model.dtype);
-  const DType working = averages ? promote(dtype, DType::Float64) : dtype;
-  const auto unit = working == model.dtype ? std::bit_ceil(static_cast<uint64_t>(length)) : 1;
-  const Expression values = averages ? deferred<fn::Divide>(cast(x, working), unit) : x;
-  const Array running = scan(segmenting, scanner_for(options.reduce), values, dim, working,
+  const GroupTotals groups(options.reduce, model.dtype, length);
+  const Array running = scan(segmenting, scanner_for(options.reduce), groups.terms(x), dim, groups.dtype(),
                              broadcast_along(segment_keys(bounds, length), dim, model.shape))
                             .first;
   const Array last =
       gather_along(segmenting, running, dim, broadcast_along(compute<fn::Subtract>(ends, 1), dim, shape));
-  const Expression totals =
-      deferred<fn::Where>(deferred<fn::Greater>(lengths, 0), last,
-                          full(segmenting, {}, of_empty_segment(options.reduce, model.dtype), working, model.device));
-  Array result = allocate(segmenting, shape, dtype, model.device);
-  assign(result, averages ? deferred<fn::Multiply>(deferred<fn::Divide>(totals, lengths), unit) : totals);
-  return result;
+  const Expression totals = deferred<fn::Where>(
+      deferred<fn::Greater>(lengths, 0), last,
+      full(segmenting, {}, of_empty_segment(options.reduce, model.dtype), groups.dtype(), model.device));
+  return groups.finish(segmenting, totals, [&] { return lengths; });
+}
+
+Array count_groups(std::string_view operation, const Array& numbers, int64_t groups) {
+  return tally(operation, numbers, groups, nullptr, DType::Int64);
+}
+
+Array sum_groups(std::string_view operation, const Array& values, const Array& numbers, int64_t count, Reduce reduce) {
+  const GroupTotals groups(reduce, values.dtype, numbers.numel());
+  Shape shape = values.shape;
+  shape[0] = count;
+  const Array totals = full(operation, shape, 0, groups.dtype(), values.device);
+  index_add(totals, 0, numbers, materialise(groups.terms(values)), {.check = false});
+  return groups.finish(operation, totals,
+                       [&] { return broadcast_along(count_groups(operation, numbers, count), 0, shape); });
 }
 
 Array bincount(const Expression& x, const Array* weights, const BincountOptions& options) {
@@ -155,8 +201,7 @@ Array histogram_edges(const Expression& x, int64_t bins, const HistogramOptions&
   if (bins < 1 || bins == highest<int64_t>)
     throw ValueError(format_text("histogram: there must be 1 bin or more, got {}", bins));
   Interval range = options.range.value_or(Interval{0, 1});
-  if (!options.range && x.description().numel() > 0)
-    range = {real_extreme("histogram", End::Smallest, x), real_extreme("histogram", End::Largest, x)};
+  if (!options.range && x.description().numel() > 0) range = range_of("histogram", x);
   if (!(std::isfinite(range.low) && std::isfinite(range.high) && range.low <= range.high)) {
     throw ValueError(
         format_text("histogram: the range must be finite and ascend, but is from {} to {}", range.low, range.high));
@@ -196,21 +241,20 @@ Array histogram(const Expression& x, const Array& edges, const Array* weights, c
   const Array lower = narrow(edges, 0, 0, bins);
   const Array values = materialise(x);
   const DType dtype = histogram_dtype(x.dtype());
-  const auto by_searching = [&](DType into) {
+  const auto by_searching = [&] {
     const Array indices = searchsorted(lower, values, {.right = true});
     compute_into<fn::Where>(indices, deferred<fn::LessEqual>(values, select(edges, 0, bins)),
                             deferred<fn::Subtract>(indices, 1), -1);
-    return tally("histogram", indices, bins, weights, into);
+    return tally("histogram", indices, bins, weights, dtype);
   };
   const auto counted = [&] {
-    Array counts = full("histogram", {bins}, 0, DType::Int64, values.device);
-    backend::run(values.device, backend::Histogram{values, contiguous(cast(edges, DType::Float64)), counts,
-                                                   [&] { counts = by_searching(DType::Int64); }});
+    const Array counts = full("histogram", {bins}, 0, DType::Int64, values.device);
+    backend::run(values.device, backend::Histogram{values, contiguous(cast(edges, DType::Float64)), counts});
     return cast(counts, dtype);
   };
   const bool fits_doubles = !is_long_integer(values.dtype) && !is_long_integer(edges.dtype);
-  Array hist = weights == nullptr && fits_doubles && values.numel() > 0 && is_contiguous(values) ? counted()
-                                                                                                 : by_searching(dtype);
+  Array hist =
+      weights == nullptr && fits_doubles && values.numel() > 0 && is_contiguous(values) ? counted() : by_searching();
   if (options.density) {
     const Expression widths = deferred<fn::Difference>(
         narrow(edges, 0, 1, bins), kind_of(edges.dtype) == Kind::Real ? cast(lower, DType::Float64) : lower);

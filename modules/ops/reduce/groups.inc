@@ -38,6 +38,10 @@ constexpr DType histogram_dtype(DType dtype) { return computed_dtype(mean_dtype(
 void check_reducible(std::string_view operation, Reduce reduce, DType dtype);
 Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOptions& options);
 
+// These two take the int64 number of each element's group, from 0. The reduction is a sum or a mean, of slices.
+Array count_groups(std::string_view operation, const Array& numbers, int64_t groups);
+Array sum_groups(std::string_view operation, const Array& values, const Array& numbers, int64_t count, Reduce reduce);
+
 /// The weights may be null.
 Array bincount(const Expression& x, const Array* weights, const BincountOptions& options);
 Array histogram_edges(const Expression& x, int64_t bins, const HistogramOptions& options);

@@ -18,17 +18,17 @@ namespace wick::detail {
 
 std::pair<Array, Array> sort(const Array& array, const SortOptions& options) {
   const TraceScope traced("sort");
-  return sort_rows({"sort", array, options.dim}, options.descending);
+  return sort_rows({"sort", array, options.dim}, options.descending, Wanted::Both, options.method);
 }
 
 Array sorted(const Array& array, const SortOptions& options) {
   const TraceScope traced("sorted");
-  return sort_rows({"sorted", array, options.dim}, options.descending, Wanted::Values).first;
+  return sort_rows({"sorted", array, options.dim}, options.descending, Wanted::Values, options.method).first;
 }
 
 Array argsort(const Array& array, const SortOptions& options) {
   const TraceScope traced("argsort");
-  return sort_rows({"argsort", array, options.dim}, options.descending, Wanted::Indices).second;
+  return sort_rows({"argsort", array, options.dim}, options.descending, Wanted::Indices, options.method).second;
 }
 
 std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, const SortOptions& options) {
@@ -40,9 +40,27 @@ std::pair<Array, Array> sort_by_key(const Array& keys, const Array& values, cons
                                  values.shape, keys.shape));
   }
   if (keys.ndim() == 0) return {clone(keys), clone(values)};
-  auto [sorted_keys, order] = sort_rows(rows, options.descending);
-  while (order.ndim() < values.ndim()) order = unsqueeze(std::move(order), -1);
-  return {std::move(sorted_keys), gather_along(rows.operation, values, rows.dim, expand(order, values.shape))};
+  std::pair<Array, Array> sorted;
+  const auto by_gathering = [&] {
+    sorted = {};
+    auto [sorted_keys, order] = sort_rows(rows, options.descending, Wanted::Both, options.method);
+    while (order.ndim() < values.ndim()) order = unsqueeze(std::move(order), -1);
+    sorted = {std::move(sorted_keys), gather_along(rows.operation, values, rows.dim, expand(order, values.shape))};
+  };
+  if (options.method == SortMethod::Auto && keys.numel() > 0 && values.shape == keys.shape &&
+      rows.dim == keys.ndim() - 1 && is_contiguous(keys) && is_contiguous(values)) {
+    sorted = {allocate(rows.operation, keys.shape, keys.dtype, keys.device),
+              allocate(rows.operation, keys.shape, values.dtype, keys.device)};
+    backend::run(
+        keys.device,
+        backend::SortByKey{{around(keys, rows.dim), &sorted.first, nullptr, options.descending, {0, rows.length()}},
+                           values,
+                           sorted.second,
+                           by_gathering});
+  } else {
+    by_gathering();
+  }
+  return sorted;
 }
 
 std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets, const SortOptions& options) {
@@ -63,10 +81,13 @@ std::pair<Array, Array> segmented_sort(const Array& array, const Array& offsets,
       segments.offsets = reshape(compute<fn::Add>(unsqueeze(row_starts, 1), segments.offsets), {-1});
     }
     if (segments.begin < segments.end) {
-      backend::run(
-          array.device,
-          backend::SegmentedSort{{view(input, {1, -1, 1}), &values, &indices, options.descending, {0, array.numel()}},
-                                 segments.offsets});
+      backend::run(array.device, backend::SegmentedSort{{view(input, {1, -1, 1}),
+                                                         &values,
+                                                         &indices,
+                                                         options.descending,
+                                                         {0, array.numel()},
+                                                         options.method == SortMethod::Cub},
+                                                        segments.offsets});
     }
     for (const Slice outside : {Slice{.stop = segments.begin}, Slice{.start = segments.end}}) {
       const auto part_of = [&](const Array& whole) { return slice(view(whole, {-1, length}), 1, outside); };

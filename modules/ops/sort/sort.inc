@@ -3,9 +3,16 @@
 
 export namespace wick {
 
+/// How a GPU sorts. The result is the same, and the CPU has one method for both.
+enum class SortMethod : uint8_t {
+  Auto,  ///< wick's own kernels, chosen by the shape and the keys
+  Cub,   ///< CUB's segmented radix sort, or for a few long rows its plain one
+};
+
 struct SortOptions {
   int64_t dim = -1;
   bool descending = false;
+  SortMethod method = SortMethod::Auto;
 };
 
 template <class K, class V>

@@ -14,9 +14,10 @@ namespace wick::detail {
 namespace {
 
 // NOLINTNEXTLINE(misc-no-recursion): the transposed rows are innermost
-std::pair<Array, Array> sort_transposed(const SortInput& rows, bool descending, Window window, Wanted wanted) {
+std::pair<Array, Array> sort_transposed(const SortInput& rows, bool descending, Window window, Wanted wanted,
+                                        SortMethod method) {
   auto [values, indices] =
-      sort_window({rows.operation, transpose(rows.array, rows.dim, -1), -1}, descending, window, wanted);
+      sort_window({rows.operation, transpose(rows.array, rows.dim, -1), -1}, descending, window, wanted, method);
   if (wanted != Wanted::Indices) values = contiguous(transpose(std::move(values), rows.dim, -1));
   if (wanted != Wanted::Values) indices = contiguous(transpose(std::move(indices), rows.dim, -1));
   return {std::move(values), std::move(indices)};
@@ -50,7 +51,8 @@ SortInput SortInput::as_matrix() const {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once, for the transposed rows
-std::pair<Array, Array> sort_window(const SortInput& rows, bool descending, Window window, Wanted wanted) {
+std::pair<Array, Array> sort_window(const SortInput& rows, bool descending, Window window, Wanted wanted,
+                                    SortMethod method) {
   const Array& array = rows.array;
   Shape shape = array.shape;
   if (array.ndim() > 0) shape[rows.dim] = window.count;
@@ -75,16 +77,16 @@ std::pair<Array, Array> sort_window(const SortInput& rows, bool descending, Wind
     // Freeing these first keeps the peak of memory down.
     *input = {};
     sorted = {};
-    sorted = sort_transposed(rows, descending, window, wanted);
+    sorted = sort_transposed(rows, descending, window, wanted, method);
   };
   backend::run(array.device, backend::Sort{{*input, has_values ? &values : nullptr, has_indices ? &indices : nullptr,
-                                            descending, window},
+                                            descending, window, method == SortMethod::Cub},
                                            transposed});
   return sorted;
 }
 
-std::pair<Array, Array> sort_rows(const SortInput& rows, bool descending, Wanted wanted) {
-  return sort_window(rows, descending, {0, rows.length()}, wanted);
+std::pair<Array, Array> sort_rows(const SortInput& rows, bool descending, Wanted wanted, SortMethod method) {
+  return sort_window(rows, descending, {0, rows.length()}, wanted, method);
 }
 
 }  // namespace wick::detail

@@ -29,9 +29,10 @@ struct SortInput {
 enum class Wanted : uint8_t { Values, Indices, Both };
 
 /// Contiguous values and indices from a window of the stable order. The one that is not wanted stays empty.
-std::pair<Array, Array> sort_window(const SortInput& rows, bool descending, Window window,
-                                    Wanted wanted = Wanted::Both);
-std::pair<Array, Array> sort_rows(const SortInput& rows, bool descending, Wanted wanted = Wanted::Both);
+std::pair<Array, Array> sort_window(const SortInput& rows, bool descending, Window window, Wanted wanted = Wanted::Both,
+                                    SortMethod method = SortMethod::Auto);
+std::pair<Array, Array> sort_rows(const SortInput& rows, bool descending, Wanted wanted = Wanted::Both,
+                                  SortMethod method = SortMethod::Auto);
 
 /// As [outer, positions, inner]. The array must not be empty.
 Array around(const Array& array, int dim);

@@ -1,12 +1,15 @@
-// Runs of equal elements or slices, as they lie or once they are sorted.
+// Groups of equal elements or slices: runs as they lie or once they are sorted, or the entries of a hash table.
 module;
 
 #include <algorithm>
+#include <bit>
+#include <optional>
 #include <utility>
 
 #include "backend/function_id.h"
 #include "backend/index.h"
 #include "backend/run.h"
+#include "backend/sort.h"
 #include "core/error.h"
 #include "core/format_text.h"
 #include "core/trace.h"
@@ -76,6 +79,35 @@ struct Runs {
   }
 };
 
+/// Of keys that have few distinct values.
+struct HashedGroups {
+  Array distinct;  ///< ascending
+  Array numbers;   ///< for each key, its place among those
+};
+
+/// Empty where a sort is the better way.
+std::optional<HashedGroups> hash_groups(std::string_view operation, const Array& given) {
+  constexpr int64_t fewest_keys = 1 << 16;
+  constexpr int64_t keys_for_group = 16;
+  constexpr int64_t most_groups = 1 << 20;  ///< whose table stays in the cache
+  if (given.numel() < fewest_keys) return {};
+  const Array keys = contiguous(given);
+  const auto most =
+      std::min(static_cast<int64_t>(std::bit_floor<uint64_t>(keys.numel() / keys_for_group)), most_groups);
+  const Array table = full(operation, {2 * most + 1}, 0, DType::Int64, keys.device);
+  const Array found = full(operation, {1}, 0, DType::Int64, keys.device);
+  const Array examples = allocate(operation, {most}, DType::Int64, keys.device);
+  const Array slots = allocate(operation, keys.shape, DType::Int64, keys.device);
+  backend::run(keys.device, backend::HashKeys{keys, table, found, examples, slots});
+  const auto count = item_of<int64_t>(found);
+  if (count > most) return {};
+  const Array positions = narrow(examples, 0, 0, count);
+  const auto [distinct, own_slots] =
+      sort_by_key(gather_along(operation, keys, 0, positions), gather_along(operation, slots, 0, positions), {});
+  scatter_along(table, 0, own_slots, arange(0, count, 1, DType::Int64, keys.device));
+  return HashedGroups{distinct, gather_along(operation, table, 0, slots)};
+}
+
 UniqueArrays consecutive_columns(std::string_view operation, const Array& matrix, const UniqueOptions& options) {
   const Runs runs(operation, matrix, options.return_inverse);
   const int64_t count = options.return_counts ? runs.firsts.shape[1] : 0;
@@ -86,6 +118,11 @@ UniqueArrays consecutive_columns(std::string_view operation, const Array& matrix
 UniqueArrays unique_columns(std::string_view operation, const Array& matrix, const UniqueOptions& options) {
   if (matrix.shape[1] == 0) return consecutive_columns(operation, matrix, options);
   const bool has_one_row = matrix.shape[0] == 1;
+  if (const auto groups = has_one_row ? hash_groups(operation, select(matrix, 0, 0)) : std::nullopt) {
+    const auto none = [&] { return allocate(operation, {0}, DType::Int64, matrix.device); };
+    return {unsqueeze(groups->distinct, 0), options.return_inverse ? groups->numbers : none(),
+            options.return_counts ? count_groups(operation, groups->numbers, groups->distinct.numel()) : none()};
+  }
   auto [ordered, order] = sort_rows({operation, dictionary_keys(matrix), 0}, false,
                                     has_one_row && !options.return_inverse ? Wanted::Values : Wanted::Both);
   ordered = has_one_row ? unsqueeze(ordered, 0) : take_columns(operation, matrix, order);
@@ -138,9 +175,11 @@ std::pair<Array, Array> reduce_by_key(const Array& keys, const Array& values, co
   }
   check_reducible(operation, options.reduce, values.dtype);
   check_same_device(operation, keys, values);
-  const auto [ascending, order] = sort_rows({operation, keys, 0}, false);
+  check_ordered(operation, keys.dtype);
+  if (const auto groups = options.reduce <= Reduce::Mean ? hash_groups(operation, keys) : std::nullopt)
+    return {groups->distinct, sum_groups(operation, values, groups->numbers, groups->distinct.numel(), options.reduce)};
+  const auto [ascending, grouped] = sort_by_key(keys, values, {});
   const Runs runs(operation, unsqueeze(ascending, 0), false);
-  const Array grouped = gather_along(operation, values, 0, broadcast_along(order, 0, values.shape));
   return {select(runs.firsts, 0, 0), segment_reduce(grouped, runs.offsets, {options.reduce})};
 }
 

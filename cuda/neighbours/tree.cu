@@ -1,0 +1,331 @@
+// A tree of boxes over points in the order of a Hilbert curve. A leaf has 32 points, and a node 32 children.
+//
+// Queries are put in the same order, so that those of a warp lie close together and walk the tree as one. Each starts
+// from the points beside it on the curve. The distance to a box is rounded as that to a point is, and so is never above
+// that to a point inside.
+#include "portable/nearest.h"
+#include "runtime/for_each.cuh"
+#include "runtime/warp.cuh"
+#include "search.h"
+#include "sort/sort.h"
+
+namespace wick::detail::cuda {
+namespace {
+
+constexpr int fan_out = warp_threads;
+constexpr int most_levels = 6;
+constexpr int box_threads = 256;
+constexpr int most_shared_neighbours = 64;
+constexpr int heap_stride = warp_threads + 1;
+constexpr int64_t fewest_points_to_order_queries = 512;
+constexpr int64_t warps_to_fill_multiprocessor = 32;
+
+template <int dimension>
+struct Box {
+  double low[dimension];
+  double high[dimension];
+  int64_t least_index;
+
+  static __device__ __forceinline__ Box around(const double* point, int64_t index) {
+    Box box{{}, {}, index};
+    for (int axis = 0; axis < dimension; ++axis) box.low[axis] = box.high[axis] = point[axis];
+    return box;
+  }
+
+  /// Around the boxes of all lanes.
+  __device__ __forceinline__ Box of_warp() const {
+    Box box{{}, {}, warp_min(static_cast<int32_t>(least_index))};
+    for (int axis = 0; axis < dimension; ++axis) {
+      box.low[axis] = warp_min(low[axis]);
+      box.high[axis] = warp_max(high[axis]);
+    }
+    return box;
+  }
+
+  __device__ __forceinline__ double squared_gap(const Box& other) const {
+    double square = 0;
+    for (int axis = 0; axis < dimension; ++axis) {
+      const double below = low[axis] - other.high[axis];
+      const double above = other.low[axis] - high[axis];
+      const double gap = below > 0 ? below : (above > 0 ? above : 0);
+      square += gap * gap;
+    }
+    return square;
+  }
+};
+
+/// Each point's place on a Hilbert curve, by Skilling's method. Points beyond the curve's cube count as on its faces.
+template <int dimension>
+struct WriteCode {
+  static constexpr int bits = std::min(64 / dimension, 31);
+  static constexpr double spreads_across = 32;
+
+  Coordinates points;
+  const double* centre_and_spread;
+  uint64_t* codes;
+
+  __device__ __forceinline__ void operator()(Point point) const {
+    constexpr double cells_across = 1U << bits;
+    const double scale = cells_across / spreads_across / centre_and_spread[dimension];
+    uint32_t cells[dimension];
+    for (int axis = 0; axis < dimension; ++axis) {
+      const double cell = (points(point.position, axis) - centre_and_spread[axis]) * scale + cells_across / 2;
+      cells[axis] = min(__double2uint_rz(cell), (1U << bits) - 1);
+    }
+    // Each bit of a cell mirrors or turns what lies below it. The bits then form a Gray code.
+    uint64_t code = 0;
+    for (int bit = bits - 1; bit >= 0; --bit) {
+      const uint32_t lower = (1U << bit) - 1;
+#pragma unroll
+      for (uint32_t& cell : cells) {
+        const uint32_t is_set = cell >> bit & 1;
+        const uint32_t swapped = is_set != 0 ? 0 : (cells[0] ^ cell) & lower;
+        cells[0] ^= is_set != 0 ? lower : swapped;
+        cell ^= swapped;
+        code = code << 1 | is_set;
+      }
+    }
+    for (int shift = 1; shift < 64; shift *= 2) code ^= code >> shift;
+    codes[point.position] = code;
+  }
+};
+
+/// Level 0 has the leaves' boxes.
+template <int dimension>
+struct TreeView {
+  int32_t count;
+  int top_level;
+  int32_t sizes[most_levels];
+  Box<dimension>* boxes[most_levels];
+  double* coordinates;  ///< in the order of the curve, as are the next two
+  uint64_t* codes;
+  int64_t* indices;
+};
+
+/// A warp for each box. Those of the leaves also put the points in order.
+template <int dimension>
+__global__ void __launch_bounds__(box_threads)
+    box_kernel(const __grid_constant__ TreeView<dimension> tree, Coordinates points, int level) {
+  const uint32_t child = blockIdx.x * box_threads + threadIdx.x;
+  if (child / fan_out >= tree.sizes[level]) return;
+  Box<dimension> box;
+  if (level == 0) {
+    const int64_t index = tree.indices[min(child, tree.count - 1)];
+    double point[dimension];
+    for (int axis = 0; axis < dimension; ++axis)
+      tree.coordinates[int64_t{child} * dimension + axis] = point[axis] = points(index, axis);
+    box = Box<dimension>::around(point, index);
+  } else {
+    box = tree.boxes[level - 1][min(child, tree.sizes[level - 1] - 1)];
+  }
+  box = box.of_warp();
+  if (this_lane() == 0) tree.boxes[level][child / fan_out] = box;
+}
+
+struct Queries {
+  Coordinates coordinates;
+  int64_t count;
+  const uint64_t* codes;
+  const int64_t* order;  ///< null if they are taken as they are
+  int in_warp;
+  int k;
+  double* squares;
+  int64_t* indices;
+};
+
+/// One lane's query. All lanes of the warp must call each function.
+template <int dimension>
+class TreeWalk {
+ public:
+  __device__ __forceinline__ TreeWalk(const TreeView<dimension>& tree, Coordinates queries, int64_t number,
+                                      Nearest<int> nearest)
+      : tree_(tree), nearest_(nearest) {
+    for (int axis = 0; axis < dimension; ++axis) query_[axis] = queries(number, axis);
+  }
+
+  /// Only lanes that have a query call this.
+  __device__ __forceinline__ void start(uint64_t code, int k) {
+    const auto place = count_leading<uint32_t>(tree_.count, [&](uint32_t other) { return tree_.codes[other] < code; });
+    seen_count_ = min(2 * k, tree_.count);
+    first_seen_ = min(max(static_cast<int32_t>(place) - k, 0), tree_.count - seen_count_);
+    nearest_.clear();
+    // From the middle outwards, as later points then seldom enter the heap.
+    for (int step = 0; step < seen_count_; ++step) {
+      const int64_t point = first_seen_ + seen_count_ / 2 + (step % 2 == 0 ? step / 2 : ~(step / 2));
+      nearest_.offer(
+          {squared_distance(query_, tree_.coordinates + point * dimension, dimension), tree_.indices[point]});
+    }
+    worst_ = nearest_.worst();
+  }
+
+  /// Takes the children of each node from the nearest on, while any lane may have a better point in them.
+  __device__ __forceinline__ void walk() {
+    constexpr uint32_t done = ~0U;
+    __shared__ uint32_t gaps[most_levels][fan_out];  // the bits of floats
+    const auto own_box = Box<dimension>::around(query_, 0);
+    const Box<dimension> warp_box = own_box.of_warp();
+    int level = tree_.top_level;
+    int32_t node = 0;
+    const auto enter = [&] {
+      const int32_t child = node * fan_out + this_lane();
+      gaps[level][this_lane()] =
+          child < tree_.sizes[level]
+              ? __float_as_uint(__double2float_rd(tree_.boxes[level][child].squared_gap(warp_box)))
+              : done;
+    };
+    enter();
+    for (uint32_t reach = warp_reach();;) {
+      uint32_t& gap = gaps[level][this_lane()];
+      const uint32_t least = warp_min(gap);
+      if (least > reach) {
+        if (level++ == tree_.top_level) return;
+        node /= fan_out;
+        continue;
+      }
+      const int lane = first_lane(lanes_where(gap == least));
+      if (lane == this_lane()) gap = done;
+      const int32_t child = node * fan_out + lane;
+      const Box<dimension>& box = tree_.boxes[level][child];
+      if (lanes_where(Candidate{box.squared_gap(own_box), box.least_index} < worst_) == 0) continue;
+      if (level == 0) {
+        visit_leaf(child * fan_out);
+        reach = warp_reach();
+      } else {
+        --level;
+        node = child;
+        enter();
+      }
+    }
+  }
+
+ private:
+  __device__ __forceinline__ uint32_t warp_reach() const {
+    return warp_max(__float_as_uint(__double2float_ru(fmax(worst_.square, 0.0))));
+  }
+
+  /// The lanes first mark the points that may be better, so that they then change their heaps side by side.
+  __device__ __forceinline__ void visit_leaf(int32_t first) {
+    __shared__ __align__(16) double points[fan_out * dimension];
+    __shared__ int64_t indices[fan_out];
+    __syncwarp();
+    for (int part = 0; part < dimension; ++part)
+      points[part * fan_out + this_lane()] =
+          tree_.coordinates[int64_t{first} * dimension + part * fan_out + this_lane()];
+    indices[this_lane()] = tree_.indices[min(first + this_lane(), tree_.count - 1)];
+    __syncwarp();
+    const auto square_of = [&](int point) { return squared_distance(query_, points + point * dimension, dimension); };
+    uint32_t marked = 0;
+#pragma unroll
+    for (int point = 0; point < fan_out; ++point) marked |= square_of(point) <= worst_.square ? 1U << point : 0;
+    const auto before = [&](int32_t end) { return __funnelshift_lc(~0U, 0, max(end - first, 0)); };
+    marked &= before(tree_.count) & ~(before(first_seen_ + seen_count_) ^ before(first_seen_));
+    for (; marked != 0; marked &= marked - 1) {
+      const int point = __ffs(static_cast<int>(marked)) - 1;
+      if (const Candidate candidate{square_of(point), indices[point]}; candidate < worst_) {
+        nearest_.offer(candidate);
+        worst_ = nearest_.worst();
+      }
+    }
+  }
+
+  const TreeView<dimension>& tree_;
+  Nearest<int> nearest_;
+  double query_[dimension];
+  Candidate worst_{-1, 0};  ///< nothing is better than this, for a lane with no query
+  int32_t first_seen_ = 0;
+  int32_t seen_count_ = 0;
+};
+
+/// Small heaps are in shared memory, and others in the results.
+template <int dimension, bool has_shared_heaps>
+__global__ void __launch_bounds__(warp_threads)
+    tree_search_kernel(const __grid_constant__ TreeView<dimension> tree, Queries queries) {
+  extern __shared__ double heap_squares[];
+  const int k = queries.k;
+  auto* const heap_indices = reinterpret_cast<int64_t*>(heap_squares + k * heap_stride);
+  const int64_t first = int64_t{blockIdx.x} * queries.in_warp;
+  const auto count = static_cast<int>(min(queries.count - first, int64_t{queries.in_warp}));
+  const int64_t position = first + min(this_lane(), count - 1);
+  const int64_t number = queries.order != nullptr ? queries.order[position] : position;
+  const auto nearest = has_shared_heaps
+                           ? Nearest(heap_squares + this_lane(), heap_indices + this_lane(), k, heap_stride)
+                           : Nearest(queries.squares + number * k, queries.indices + number * k, k);
+  TreeWalk<dimension> walk(tree, queries.coordinates, number, nearest);
+  if (this_lane() < count) walk.start(queries.codes[position], k);
+  walk.walk();
+  if (this_lane() < count) nearest.sort();
+  if constexpr (has_shared_heaps) {
+    __syncwarp();
+    for (int entry = this_lane(); entry < count * k + this_lane(); entry += warp_threads) {
+      const int lane = entry / k;
+      const int64_t offset = from_lane(lane, number) * k + entry % k;
+      if (lane >= count) continue;
+      queries.squares[offset] = heap_squares[entry % k * heap_stride + lane];
+      queries.indices[offset] = heap_indices[entry % k * heap_stride + lane];
+    }
+  }
+}
+
+template <int dimension>
+class Tree : public Searchable {
+ public:
+  Tree(Context& context, const Array& points) : centre_and_spread_(own<double>(context.gpu(), dimension + 1)) {
+    const Gpu& gpu = context.gpu();
+    const int64_t count = points.shape[0];
+    view_.count = static_cast<int32_t>(count);
+    view_.coordinates = own<double>(gpu, ceil_div(count, fan_out) * fan_out * dimension);
+    view_.codes = own<uint64_t>(gpu, count);
+    view_.indices = own<int64_t>(gpu, count);
+    find_centre_and_spread(context, points, centre_and_spread_);
+    put_in_order(context, points, view_.codes, view_.indices);
+    for (int64_t level = 0, children = count; level == 0 || children > fan_out; ++level) {
+      view_.top_level = static_cast<int>(level);
+      children = view_.sizes[level] = static_cast<int32_t>(ceil_div(children, fan_out));
+      view_.boxes[level] = own<Box<dimension>>(gpu, children);
+      context.launch(box_kernel<dimension>, ceil_div(children * fan_out, box_threads), box_threads, 0, view_,
+                     Coordinates(points), view_.top_level);
+    }
+  }
+
+  void search(Context& context, const backend::FindNearest& job) const override {
+    record_stream();
+    const int64_t count = job.queries.shape[0];
+    const auto k = static_cast<int>(job.squares.shape[1]);
+    // Few queries lie far apart, and have little of their walks in common.
+    const auto in_warp = static_cast<int>(
+        std::min<int64_t>(ceil_div(count, warps_to_fill_multiprocessor * context.gpu().multiprocessors), warp_threads));
+    auto* const codes = context.scratch<uint64_t>(count);
+    auto* const order =
+        in_warp > 1 && view_.count >= fewest_points_to_order_queries ? context.scratch<int64_t>(count) : nullptr;
+    put_in_order(context, job.queries, codes, order);
+    const bool has_shared_heaps = k <= most_shared_neighbours;
+    context.launch(has_shared_heaps ? tree_search_kernel<dimension, true> : tree_search_kernel<dimension, false>,
+                   ceil_div(count, in_warp), warp_threads, has_shared_heaps ? k * heap_stride * sizeof(Candidate) : 0,
+                   view_,
+                   {Coordinates(job.queries), count, codes, order, in_warp, k, job.squares.as<double>(),
+                    job.indices.as<int64_t>()});
+  }
+
+ private:
+  /// With a null order, the codes stay as the points lie.
+  void put_in_order(const Context& context, const Array& points, uint64_t* codes, int64_t* order) const {
+    const int64_t count = points.shape[0];
+    for_each_point(context, {1, count, 1}, WriteCode<dimension>{Coordinates(points), centre_and_spread_, codes});
+    if (order != nullptr)
+      sort_whole_rows<uint64_t>(context, {codes, codes, order, 1, count, 1, {0, count}, {DType::UInt64, false}});
+  }
+
+  double* centre_and_spread_;
+  TreeView<dimension> view_{};
+};
+
+}  // namespace
+
+std::shared_ptr<const Searchable> build_tree(Context& context, const Array& points) {
+  using Trees = Types<Tree<1>, Tree<2>, Tree<3>, Tree<most_tree_dimensions>>;
+  return visit_type(Trees{}, points.shape[1] - 1, [&]<class Chosen>(Tag<Chosen>) -> std::shared_ptr<const Searchable> {
+    return std::make_shared<Chosen>(context, points);
+  });
+}
+
+}  // namespace wick::detail::cuda
