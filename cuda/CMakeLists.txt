@@ -70,5 +70,6 @@ target_link_libraries(wick_cuda PRIVATE CUDA::cudart_static CUDA::cublas CUDA::c
 # runtime/process.cpp says why.
 target_link_options(wick PRIVATE LINKER:--wrap=__cxa_atexit)
 # Distances and sequences round as they do on the CPU.
-set_source_files_properties(neighbours/filter.cu neighbours/distances.cu neighbours/tree.cu random/draw.cu
+set_source_files_properties(neighbours/filter.cu neighbours/distances.cu neighbours/few_points.cu
+  neighbours/tree.cu random/draw.cu
   shape/ramp.cu PROPERTIES COMPILE_OPTIONS --fmad=false)

@@ -1,5 +1,4 @@
 // The choice of a search.
-#include "runtime/knob.h"
 #include "search.h"
 
 namespace wick::detail::cuda {
@@ -11,15 +10,19 @@ constexpr double fewest_terms_for_search = 0x1p22;
 /// A heap is slower than a selection where much of the points go through it. A filter also needs k groups of points.
 bool suits_heap(int64_t k, int64_t points) { return k <= std::clamp<int64_t>(points / 32, 8, 2048); }
 
+bool are_few(const Array& points, int64_t k) {
+  return k == 1 && points.shape[0] <= most_few_points && points.shape[1] <= most_tree_dimensions;
+}
+
 }  // namespace
 
 template <>
 void run(Context& context, const backend::IndexPoints& job) {
   const auto [points, dimension] = std::pair(job.points.shape[0], job.points.shape[1]);
-  if (points > highest<int32_t> || !suits_heap(job.k, points) ||
+  if (points > highest<int32_t> || !suits_heap(job.k, points) || (!job.is_kept && are_few(job.points, job.k)) ||
       static_cast<double>(job.queries) * static_cast<double>(job.points.numel()) < fewest_terms_for_search)
     return;
-  if (dimension <= knob("TREED", most_tree_dimensions)) {
+  if (dimension <= most_tree_dimensions) {
     job.index = build_tree(context, job.points);
   } else if (context.gpu().architecture >= 80 && context.gpu().shared_memory_limit >= 99 << 10 &&
              dimension <= 1 << 16) {
@@ -30,6 +33,7 @@ void run(Context& context, const backend::IndexPoints& job) {
 
 template <>
 void run(Context& context, const backend::FindNearest& job) {
+  if (are_few(job.points, job.squares.shape[1])) return search_few_points(context, job);
   if (job.index == nullptr || !suits_heap(job.squares.shape[1], job.points.shape[0])) return job.by_all_distances();
   dynamic_cast<const Searchable&>(*job.index).search(context, job);
 }

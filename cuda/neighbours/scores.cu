@@ -2,14 +2,15 @@
 // bit or a maximum of them. Both factors pass through a ring in shared memory. Queries that fit it are loaded once.
 #include <cuda_pipeline_primitives.h>
 
+#include "core/dispatch.h"
 #include "product/mma.cuh"
+#include "runtime/knob.h"
 #include "runtime/warp.cuh"
 #include "scores.h"
 
 namespace wick::detail::cuda {
 namespace {
 
-constexpr int threads = 256;
 constexpr int stages = 4;
 constexpr int warp_lines = 64;
 constexpr int row_groups = warp_lines / 16;
@@ -17,40 +18,49 @@ constexpr int column_groups = warp_lines / 8;
 constexpr int own_rows = 2 * row_groups;
 
 template <int lines>
-struct Step {
-  uint4 packs[packs_in_step][lines];
+using Step = uint4[packs_in_step][lines];
 
-  __device__ __forceinline__ void fetch(const Step& source) {
+/// A block takes a whole tile of points with two columns of warps, or half of it with one. Two of the narrow blocks fit
+/// a multiprocessor, so that one multiplies while the other starts or ends a tile. But they fetch the queries twice.
+template <int column_warps>
+struct Block {
+  static constexpr int threads = queries_in_tile / warp_lines * column_warps * warp_threads;
+  static constexpr int across = 2 / column_warps;
+
+  struct Ring {
+    Step<queries_in_tile> queries[stages];
+    Step<column_warps * warp_lines> points[stages];
+  };
+
+  static __device__ __forceinline__ int first_row() { return this_warp() / column_warps * warp_lines; }
+  static __device__ __forceinline__ int column_in_block() { return this_warp() % column_warps * warp_lines; }
+  static __device__ __forceinline__ int column_of_block() { return static_cast<int>(blockIdx.x % across) * warp_lines; }
+
+  template <int lines, int all_lines>
+  static __device__ __forceinline__ void fetch(Step<lines>& step, const Step<all_lines>& source, int first_line) {
 #pragma unroll
-    for (int first = 0; first < packs_in_step * lines; first += threads)
-      __pipeline_memcpy_async(&packs[0][0] + first + threadIdx.x, &source.packs[0][0] + first + threadIdx.x,
-                              sizeof(uint4));
+    for (uint32_t first = 0; first < packs_in_step * lines; first += threads) {
+      const uint32_t pack = first / lines + (lines < threads ? threadIdx.x / lines : 0);
+      const uint32_t line = first % lines + (lines < threads ? threadIdx.x % lines : threadIdx.x);
+      __pipeline_memcpy_async(&step[pack][line], &source[pack][first_line + line], sizeof(uint4));
+    }
   }
-};
-
-struct Ring {
-  Step<queries_in_tile> queries[stages];
-  Step<points_in_tile> points[stages];
 };
 
 using Sums = float[row_groups][column_groups][4];
 
-__device__ __forceinline__ int first_row() { return this_warp() / 2 * warp_lines; }
-__device__ __forceinline__ int first_column() { return this_warp() % 2 * warp_lines; }
-__device__ __forceinline__ int own_word() { return this_warp() % 2 * 4 + this_lane() % 4; }
-
-__device__ __forceinline__ void multiply(const Step<queries_in_tile>& queries, const Step<points_in_tile>& points,
-                                         Sums& sums) {
+template <class Own, int lines>
+__device__ __forceinline__ void multiply(const Step<queries_in_tile>& queries, const Step<lines>& points, Sums& sums) {
   uint4 columns[column_groups];
 #pragma unroll
   for (int group = 0; group < column_groups; ++group)
-    columns[group] = mma::load_matrices(points.packs[this_lane() / 8][first_column() + 8 * group + this_lane() % 8]);
+    columns[group] = mma::load_matrices(points[this_lane() / 8][Own::column_in_block() + 8 * group + this_lane() % 8]);
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
 #pragma unroll
     for (int group = 0; group < row_groups; ++group) {
       const uint4 rows =
-          mma::load_matrices(queries.packs[2 * half + this_lane() / 16][first_row() + 16 * group + this_lane() % 16]);
+          mma::load_matrices(queries[2 * half + this_lane() / 16][Own::first_row() + 16 * group + this_lane() % 16]);
 #pragma unroll
       for (int column = 0; column < column_groups; ++column) {
         const uint4 both = columns[column];
@@ -61,13 +71,15 @@ __device__ __forceinline__ void multiply(const Step<queries_in_tile>& queries, c
 }
 
 /// Results are words of signs, or maxima.
-template <class Result>
-__global__ void __launch_bounds__(threads, 1) scores_kernel(Scores job, Result* results) {
+template <class Result, class Own>
+__global__ void __launch_bounds__(Own::threads, Own::across) scores_kernel(Scores job, Result* results) {
   constexpr bool keeps_signs = is_same<Result, uint32_t>;
-  extern __shared__ Ring rings[];
-  Ring& ring = rings[0];
-  const int query_tile = blockIdx.x % job.query_tiles;
-  const int part = blockIdx.x / job.query_tiles;
+  extern __shared__ uint4 ring_memory[];
+  auto& ring = *reinterpret_cast<typename Own::Ring*>(ring_memory);
+  const int query_tile = blockIdx.x / Own::across % job.query_tiles;
+  const int part = blockIdx.x / Own::across / job.query_tiles;
+  const int first_column = Own::column_of_block() + Own::column_in_block();
+  const int own_word = first_column / warp_lines * 4 + this_lane() % 4;
   const auto first_tile = static_cast<int>(int64_t{job.panels} * part / job.parts * 2);
   const auto end_tile = static_cast<int>(int64_t{job.panels} * (part + 1) / job.parts * 2);
 
@@ -81,8 +93,8 @@ __global__ void __launch_bounds__(threads, 1) scores_kernel(Scores job, Result* 
   int fetched_step = 0;
   const auto fetch_next = [&] {
     if (fetched < all_steps) {
-      if (!queries_stay || fetched < job.steps) ring.queries[fetched % stages].fetch(queries[fetched_step]);
-      ring.points[fetched % stages].fetch(points[fetched]);
+      if (!queries_stay || fetched < job.steps) Own::fetch(ring.queries[fetched % stages], queries[fetched_step], 0);
+      Own::fetch(ring.points[fetched % stages], points[fetched], Own::column_of_block());
     }
     __pipeline_commit();
     ++fetched;
@@ -90,7 +102,7 @@ __global__ void __launch_bounds__(threads, 1) scores_kernel(Scores job, Result* 
   };
   for (int stage = 1; stage < stages; ++stage) fetch_next();
 
-  const int64_t own_query = int64_t{query_tile} * queries_in_tile + first_row() + this_lane() / 4;
+  const int64_t own_query = int64_t{query_tile} * queries_in_tile + Own::first_row() + this_lane() / 4;
   float query_terms[own_rows];
   Result kept[own_rows];
 #pragma unroll
@@ -101,11 +113,11 @@ __global__ void __launch_bounds__(threads, 1) scores_kernel(Scores job, Result* 
   const auto store = [&](int64_t count, int number) {
 #pragma unroll
     for (int row = 0; row < own_rows; ++row)
-      results[((own_query + 8 * row) * count + number) * words_in_panel + own_word()] = kept[row];
+      results[((own_query + 8 * row) * count + number) * words_in_panel + own_word] = kept[row];
   };
   float2 point_terms[column_groups];
   const auto load_point_terms = [&](int64_t tile) {
-    const auto* const terms = reinterpret_cast<const float2*>(job.point_terms + tile * points_in_tile + first_column());
+    const auto* const terms = reinterpret_cast<const float2*>(job.point_terms + tile * points_in_tile + first_column);
 #pragma unroll
     for (int group = 0; group < column_groups; ++group) point_terms[group] = terms[4 * group + this_lane() % 4];
   };
@@ -131,7 +143,7 @@ __global__ void __launch_bounds__(threads, 1) scores_kernel(Scores job, Result* 
     for (int step = 0; step < job.steps; ++step, ++done) {
       __pipeline_wait_prior(stages - 2);
       __syncthreads();
-      multiply(ring.queries[queries_stay ? step : done % stages], ring.points[done % stages], sums);
+      multiply<Own>(ring.queries[queries_stay ? step : done % stages], ring.points[done % stages], sums);
       fetch_next();
     }
     for_each_score([&](float score, int row, int /*column*/) {
@@ -146,16 +158,21 @@ __global__ void __launch_bounds__(threads, 1) scores_kernel(Scores job, Result* 
   if constexpr (!keeps_signs) store(job.parts, part);
 }
 
+template <class Result>
+void write_scores(const Context& context, const Scores& scores, Result* results) {
+  visit_type(Types<Block<1>, Block<2>>{}, scores.steps <= knob("NARROW", stages) ? 0 : 1, [&]<class Own>(Tag<Own>) {
+    context.launch(scores_kernel<Result, Own>, int64_t{scores.query_tiles} * scores.parts * Own::across, Own::threads,
+                   sizeof(typename Own::Ring), scores, results);
+  });
+}
+
 }  // namespace
 
 void write_signs(const Context& context, const Scores& scores, uint32_t* signs) {
-  context.launch(scores_kernel<uint32_t>, int64_t{scores.query_tiles} * scores.parts, threads, sizeof(Ring), scores,
-                 signs);
+  write_scores(context, scores, signs);
 }
-
 void write_maxima(const Context& context, const Scores& scores, float* maxima) {
-  context.launch(scores_kernel<float>, int64_t{scores.query_tiles} * scores.parts, threads, sizeof(Ring), scores,
-                 maxima);
+  write_scores(context, scores, maxima);
 }
 
 }  // namespace wick::detail::cuda

@@ -28,6 +28,10 @@ class Searchable : public PointIndex {
 };
 
 inline constexpr int most_tree_dimensions = 4;
+inline constexpr int most_few_points = 640;
+
+/// For a k of 1, and as many dimensions as a tree takes.
+void search_few_points(const Context& context, const backend::FindNearest& job);
 
 /// A tree of boxes, for few dimensions.
 std::shared_ptr<const Searchable> build_tree(Context& context, const Array& points);

@@ -8,7 +8,6 @@
 #include <cuda/std/bit>
 
 #include "records.cuh"
-#include "runtime/warp.cuh"
 
 namespace wick::detail::cuda {
 
@@ -20,14 +19,17 @@ class RecordDistance {
       : key_step_(::cuda::std::bit_ceil(row_length)) {}
 
   __device__ __forceinline__ float operator()(KeyAndColumn<Key> from, KeyAndColumn<Key> to) const {
-    const auto columns = static_cast<int32_t>(to.column - from.column);
     if constexpr (sizeof(Key) == 8) {
+      const auto columns = static_cast<int32_t>(to.column - from.column);
       const bool falls = to.key < from.key;
       const Key keys = falls ? from.key - to.key : to.key - from.key;
       if (keys >> 31 != 0) return static_cast<float>(keys) * static_cast<float>(falls ? -key_step_ : key_step_);
       return static_cast<float>(int64_t{static_cast<int32_t>(to.key - from.key)} * key_step_ + columns);
     } else {
-      return static_cast<float>((int64_t{to.key} - from.key) * key_step_ + columns);
+      const auto on_scale = [&](KeyAndColumn<Key> record) {
+        return static_cast<int64_t>(uint64_t{record.key} * static_cast<uint32_t>(key_step_) + record.column);
+      };
+      return static_cast<float>(on_scale(to) - on_scale(from));
     }
   }
 
@@ -35,6 +37,9 @@ class RecordDistance {
   int32_t key_step_;
 };
 
+using InterpolatedSlots = OwnSlots<tuning::interpolation_items>;
+
+/// The work of as many threads as `InterpolatedSlots` needs. The block's others must have exited.
 template <class Key, class Payload>
 class BlockInterpolation {
  public:
@@ -44,29 +49,38 @@ class BlockInterpolation {
     return threads * items * (Records<Key, Payload>::bytes + sizeof(uint32_t) + sizeof(uint16_t));
   }
 
-  __device__ __forceinline__ BlockInterpolation(void* shared, uint32_t threads, uint32_t size, uint32_t row_length)
-      : threads_(threads),
+  __device__ __forceinline__ BlockInterpolation(void* shared, int most_threads, int size, uint32_t row_length)
+      : threads_(InterpolatedSlots::threads_for(size)),
         size_(size),
+        own_(size),
         distance_(row_length),
         counters_(static_cast<uint32_t*>(shared)),
-        bucket_of_slot_(reinterpret_cast<uint16_t*>(counters_ + threads * items)),
-        slots_(bucket_of_slot_ + threads * items, threads * items) {}
+        bucket_of_slot_(reinterpret_cast<uint16_t*>(counters_ + most_threads * items)),
+        slots_(bucket_of_slot_ + most_threads * items, most_threads * items) {}
 
-  /// The whole block must call this. `position(record)` may never fall as the records rise, and is no NaN.
-  template <class Load, class Position, class Store>
-  __device__ __forceinline__ void sort(const Load& load, const Position& position, const Store& store) {
-    for_each_item([&](int item, uint32_t slot) { records_[item] = load(slot); });
+  /// `position(record)` may never fall as the records rise, and is no NaN.
+  template <class Source, class Position>
+  __device__ __forceinline__ void sort(const Source& source, const Position& position,
+                                       const RecordRows<Key, Payload>& output) {
+    own_.for_all([&](int item, int slot, bool exists) { records_[item] = source.load(slot, exists); });
     clear_counters();
     choose_first_buckets(position);
-    while (distribute() > tuning::most_pairs_for_record * size_) divide_buckets();
+    // The first round stands apart, so that the rare others take none of its registers.
+    if (const uint32_t most = tuning::most_pairs_for_record * size_; distribute() > most) {
+      do {
+        divide_buckets();
+      } while (distribute() > most);
+    }
 #pragma unroll 1
-    for (uint32_t slot = threadIdx.x; slot < size_; slot += threads_) {
+    for (int slot = threadIdx.x; slot < size_; slot += threads_) {
       const Record<Key, Payload> own = slots_.load(slot);
-      const auto [start, end] = bucket_around(slot);
-      uint32_t place = start;
+      auto [other, end] = bucket_around(slot);
+      int place = other;
 #pragma unroll 1
-      for (uint32_t other = start; other < end; ++other) place += slots_.key_and_column(other) < own ? 1 : 0;
-      store(place, own);
+      do {
+        if (slots_.key_and_column(other) < own) ++place;
+      } while (++other < end);
+      output.store(place, own);
     }
   }
 
@@ -74,27 +88,19 @@ class BlockInterpolation {
   static_assert(items == 8, "a thread's counters are two vectors");
 
   struct Bucket {
-    uint32_t start;
-    uint32_t end;
+    int start;
+    int end;
   };
-
-  template <class Action>
-  __device__ __forceinline__ void for_each_item(const Action& action) const {
-#pragma unroll
-    for (int item = 0; item < items; ++item) {
-      if (const uint32_t slot = item * threads_ + threadIdx.x; slot < size_) action(item, slot);
-    }
-  }
 
   /// Two counters share a word. They become the buckets' first slots, and the last bucket stays empty.
   __device__ __forceinline__ const uint16_t* starts() const { return reinterpret_cast<uint16_t*>(counters_); }
-  __device__ __forceinline__ bool has_counters() const { return threadIdx.x * items < size_; }
   __device__ __forceinline__ uint4* own_counters() const {
     return reinterpret_cast<uint4*>(counters_) + 2 * threadIdx.x;
   }
 
   __device__ __forceinline__ void clear_counters() const {
-    if (has_counters()) own_counters()[0] = own_counters()[1] = uint4{};
+    auto* const vectors = reinterpret_cast<uint4*>(counters_);
+    vectors[threadIdx.x] = vectors[threads_ + threadIdx.x] = uint4{};
   }
 
   __device__ __forceinline__ Bucket bucket_around(uint32_t slot) const {
@@ -117,37 +123,37 @@ class BlockInterpolation {
     float positions[items];
     float least = far;
     float greatest = -far;
-    for_each_item([&](int item, uint32_t /*slot*/) {
+    own_.for_all([&](int item, int /*slot*/, bool exists) {
       positions[item] = position(records_[item]);
-      if (fabsf(positions[item]) < far) {
-        least = fminf(least, positions[item]);
-        greatest = fmaxf(greatest, positions[item]);
-      }
+      const float near = exists & (fabsf(positions[item]) < far) ? positions[item] : NAN;
+      least = fminf(least, near);
+      greatest = fmaxf(greatest, near);
     });
     __shared__ int2 of_warps[warp_threads];
     const int2 of_warp{warp_min(ordered(__float_as_int(least))), warp_max(ordered(__float_as_int(greatest)))};
     if (this_lane() == 0) of_warps[this_warp()] = of_warp;
     __syncthreads();
-    const int2 ends = of_warps[min(this_lane(), static_cast<int>(threads_ / warp_threads) - 1)];
+    const int2 ends = of_warps[min(this_lane(), threads_ / warp_threads - 1)];
     least = __int_as_float(ordered(warp_min(ends.x)));
     const float width = fmaxf(__int_as_float(ordered(warp_max(ends.y))) - least, 0x1p-100F);
-    for_each_item(
-        [&](int item, uint32_t /*slot*/) { buckets_[item] = interpolate(positions[item] - least, width, size_); });
+    own_.for_all([&](int item, int /*slot*/, bool /*exists*/) {
+      buckets_[item] = interpolate(positions[item] - least, width, size_);
+    });
   }
 
   /// Puts the records into the slots, bucket by bucket. Returns how many pairs of them share a bucket.
   __device__ __forceinline__ uint32_t distribute() {
     uint32_t pairs = 0;
-    for_each_item([&](int item, uint32_t /*slot*/) {
+    own_.for_all([&](int item, int /*slot*/, bool exists) {
+      buckets_[item] = exists ? buckets_[item] : 2 * this_lane();
       const uint32_t shift = buckets_[item] % 2 * 16;
-      const uint32_t earlier = atomicAdd(&counters_[buckets_[item] / 2], 1U << shift) >> shift & 0xffff;
+      const uint32_t earlier = atomicAdd(&counters_[buckets_[item] / 2], (exists ? 1U : 0) << shift) >> shift & 0xffff;
       buckets_[item] |= earlier << 16;
-      pairs += earlier;
+      pairs += exists ? earlier : 0;
     });
     __syncthreads();
 
-    uint4 halves[2] = {};
-    if (has_counters()) halves[0] = own_counters()[0], halves[1] = own_counters()[1];
+    const uint4 halves[2] = {own_counters()[0], own_counters()[1]};
     const auto both = [](uint32_t word) { return word * 0x10001 >> 16; };
     uint32_t count = 0;
 #pragma unroll
@@ -161,20 +167,19 @@ class BlockInterpolation {
 
     const uint2 sums = this_lane() < threads_ / warp_threads ? of_warps[this_lane()] : uint2{};
     start += warp_sum(this_lane() < this_warp() ? sums.x : 0);
-    if (has_counters()) {
-      const auto advance = [&](uint32_t word) {
-        return ::cuda::std::exchange(start, start + both(word)) * 0x10001 + (word << 16);
-      };
+    const auto advance = [&](uint32_t word) {
+      return ::cuda::std::exchange(start, start + both(word)) * 0x10001 + (word << 16);
+    };
 #pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const uint4 words = halves[half];
-        own_counters()[half] = {advance(words.x), advance(words.y), advance(words.z), advance(words.w)};
-      }
+    for (int half = 0; half < 2; ++half) {
+      const uint4 words = halves[half];
+      own_counters()[half] = {advance(words.x), advance(words.y), advance(words.z), advance(words.w)};
     }
     __syncthreads();
 
-    for_each_item([&](int item, uint32_t /*slot*/) { buckets_[item] += starts()[buckets_[item] & 0xffff] << 16; });
-    for_each_item([&](int item, uint32_t /*slot*/) {
+    own_.for_all(
+        [&](int item, int /*slot*/, bool /*exists*/) { buckets_[item] += starts()[buckets_[item] & 0xffff] << 16; });
+    own_.for_each([&](int item, uint32_t /*slot*/) {
       slots_.store(buckets_[item] >> 16, records_[item]);
       bucket_of_slot_[buckets_[item] >> 16] = buckets_[item];
     });
@@ -185,9 +190,9 @@ class BlockInterpolation {
   /// A bucket's least and greatest record always part, so its range shrinks by at least the number that it holds.
   __device__ __forceinline__ void divide_buckets() {
     float positions[items];
-    for_each_item([&](int item, uint32_t slot) {
-      records_[item] = slots_.load(slot);
-      const auto [start, end] = bucket_around(slot);
+    own_.for_all([&](int item, int slot, bool exists) {
+      records_[item] = slots_.load(slot, exists);
+      const auto [start, end] = bucket_around(exists ? slot : 0);
       positions[item] = distance_(slots_.key_and_column(start), records_[item]);
       buckets_[item] = start | end << 16;
     });
@@ -195,9 +200,9 @@ class BlockInterpolation {
     clear_counters();
     // In place of each bucket's first record: how far the others reach below it, and how far above.
     auto* const reaches = reinterpret_cast<uint2*>(slots_.words());
-    for_each_item([&](int /*item*/, uint32_t slot) { reaches[slot] = {}; });
+    own_.for_each([&](int /*item*/, uint32_t slot) { reaches[slot] = {}; });
     __syncthreads();
-    for_each_item([&](int item, uint32_t slot) {
+    own_.for_each([&](int item, uint32_t slot) {
       uint2& reach = reaches[buckets_[item] & 0xffff];
       const uint32_t magnitude = __float_as_uint(fabsf(positions[item]));
       const uint32_t first_of_warp = slot - this_lane();
@@ -211,7 +216,7 @@ class BlockInterpolation {
       }
     });
     __syncthreads();
-    for_each_item([&](int item, uint32_t /*slot*/) {
+    own_.for_each([&](int item, uint32_t /*slot*/) {
       const uint32_t start = buckets_[item] & 0xffff;
       const float below = __uint_as_float(reaches[start].x);
       const float width = fmaxf(below + __uint_as_float(reaches[start].y), 1);
@@ -219,8 +224,9 @@ class BlockInterpolation {
     });
   }
 
-  uint32_t threads_;
-  uint32_t size_;
+  int threads_;
+  int size_;
+  InterpolatedSlots own_;
   RecordDistance<Key> distance_;
   uint32_t* counters_;
   uint16_t* bucket_of_slot_;

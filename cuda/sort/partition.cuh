@@ -24,8 +24,8 @@ struct Buckets {
 
   __device__ __forceinline__ uint32_t size_of(uint32_t bucket) const { return min(counts[bucket], capacity); }
   __device__ __forceinline__ int64_t start_of(uint32_t bucket) const { return starts[bucket]; }
-  __device__ __forceinline__ Record<Key, Payload> load(uint32_t bucket, uint32_t slot) const {
-    return records.load(uint64_t{bucket} * capacity + slot);
+  __device__ __forceinline__ Records<Key, Payload> operator[](uint32_t bucket) const {
+    return records.from(uint64_t{bucket} * capacity);
   }
 };
 
@@ -37,8 +37,8 @@ struct WholeRows {
 
   __device__ __forceinline__ uint32_t size_of(uint32_t /*row*/) const { return capacity; }
   __device__ __forceinline__ int64_t start_of(uint32_t row) const { return int64_t{row} * capacity; }
-  __device__ __forceinline__ Record<Key, Payload> load(uint32_t row, uint32_t column) const {
-    return rows.load(start_of(row), column);
+  __device__ __forceinline__ RecordRows<Key, Payload> operator[](uint32_t row) const {
+    return rows.from(start_of(row), 0);
   }
 };
 
@@ -58,48 +58,45 @@ struct SplitterTree {
   Key keys[partition_threads];
   uint32_t columns[partition_threads];
 
-  __device__ __forceinline__ void load(const Level<Key>& level, uint32_t segment, int depth) {
+  /// Of the node that has this thread's number.
+  static __device__ __forceinline__ KeyAndColumn<Key> splitter_of(const Level<Key>& level, uint32_t segment,
+                                                                  int depth) {
     const uint32_t node = threadIdx.x;
-    if (node >> depth != 0) return;
-    const int height = depth - (32 - __clz(static_cast<int>(node)));
+    const int height = max(depth - (32 - __clz(static_cast<int>(node))), 0);
     const uint32_t number = ((2 * node + 1) << height) - (1U << depth);
-    KeyAndColumn<Key> splitter{highest<Key>, highest<uint32_t>};
-    if (number < level.fan_out)
-      splitter = level.splitters.key_and_column((uint64_t{segment} * level.fan_out + number) * level.leaves_in_bucket);
-    keys[node] = splitter.key;
-    columns[node] = splitter.column;
+    if (number >= level.fan_out) return {highest<Key>, highest<uint32_t>};
+    return level.splitters.key_and_column((uint64_t{segment} * level.fan_out + number) * level.leaves_in_bucket);
   }
 
   /// For each record, how many splitters are not above it. Columns are looked at only where a key ties.
   template <class Item>
   __device__ __forceinline__ void search(const Item (&records)[partition_items], int depth,
                                          uint32_t (&buckets)[partition_items]) const {
+    // Nodes are counted in bytes, which saves a step of each address.
+    const auto descend = [&](const auto& goes_right) {
 #pragma unroll
-    for (uint32_t& node : buckets) node = 1;
-#pragma unroll 1
-    for (int step = 0; step < depth; ++step) {
-#pragma unroll
-      for (int item = 0; item < partition_items; ++item)
-        buckets[item] = 2 * buckets[item] + (keys[buckets[item]] < records[item].key ? 1 : 0);
-    }
-    bool ties = false;
-#pragma unroll
-    for (int item = 0; item < partition_items; ++item)
-      ties |= keys[buckets[item] >> __ffs(static_cast<int>(~buckets[item]))] == records[item].key;
-    if (ties) {
-#pragma unroll
-      for (uint32_t& node : buckets) node = 1;
+      for (uint32_t& node : buckets) node = sizeof(Key);
 #pragma unroll 1
       for (int step = 0; step < depth; ++step) {
 #pragma unroll
         for (int item = 0; item < partition_items; ++item) {
-          const uint32_t node = buckets[item];
-          buckets[item] = 2 * node + (records[item] < KeyAndColumn<Key>{keys[node], columns[node]} ? 0 : 1);
+          const Key key = *reinterpret_cast<const Key*>(reinterpret_cast<const char*>(keys) + buckets[item]);
+          const uint32_t side = goes_right(records[item], key, buckets[item] / sizeof(Key)) ? sizeof(Key) : 0;
+          buckets[item] = __funnelshift_l(0, buckets[item], 1) | side;
         }
       }
-    }
+    };
+    bool ties = false;
+    descend([&](const Item& record, Key key, uint32_t /*node*/) {
+      ties |= key == record.key;
+      return key < record.key;
+    });
+    if (ties)
+      descend([&](const Item& record, Key key, uint32_t node) {
+        return !(record < KeyAndColumn<Key>{key, columns[node]});
+      });
 #pragma unroll
-    for (uint32_t& node : buckets) node -= 1U << depth;
+    for (uint32_t& node : buckets) node = node / sizeof(Key) - (1U << depth);
   }
 };
 
@@ -117,30 +114,44 @@ struct PartitionMemory {
 
 template <class Key, class Payload, class Segments, int blocks>
 __global__ void __launch_bounds__(partition_threads, blocks)
-    partition_kernel(Segments segments, Level<Key> level, Buckets<Key, Payload> output, uint32_t tiles_in_segment) {
+    partition_kernel(Segments segments, Level<Key> level, Buckets<Key, Payload> output, uint32_t tiles_in_segment,
+                     uint32_t ahead) {
   extern __shared__ uint4 partition_memory[];
   auto& shared = *reinterpret_cast<PartitionMemory<Key, Payload>*>(partition_memory);
   const Records<Key, Payload> ordered(shared.records, partition_tile);
   const uint32_t first_bucket = blockIdx.x / tiles_in_segment * level.fan_out;
   const uint32_t segment = level.first_segment + blockIdx.x / tiles_in_segment;
-  const uint32_t first = blockIdx.x % tiles_in_segment * partition_tile;
-  const int size = min(static_cast<int>(segments.size_of(segment) - first), static_cast<int>(partition_tile));
+  const auto first = static_cast<int>(blockIdx.x % tiles_in_segment * partition_tile);
   const int depth = 32 - __clz(static_cast<int>(level.fan_out - 1));
-  shared.tree.load(level, segment, depth);
-  shared.starts[threadIdx.x] = 0;
-  if (__syncthreads_or(size <= 0 || wants_sweeps(level.guard))) return;
+  const uint32_t segment_size = segments.size_of(segment);
+  const KeyAndColumn<Key> splitter = SplitterTree<Key>::splitter_of(level, segment, depth);
+  const bool gives_up = threadIdx.x == 0 && wants_sweeps(level.guard);
+  if (const uint32_t later = blockIdx.x + ahead;
+      later < gridDim.x && threadIdx.x < partition_tile / records_in_cache_line) {
+    const uint32_t slot = later % tiles_in_segment * partition_tile + threadIdx.x * records_in_cache_line;
+    if (slot < segments.capacity) segments[level.first_segment + later / tiles_in_segment].prefetch(slot);
+  }
+  const int size = min(static_cast<int>(segment_size - first), static_cast<int>(partition_tile));
+  if (size <= 0) return;
 
-  const auto for_each_item = [&](const auto& action) {
-#pragma unroll
-    for (int item = 0; item < partition_items; ++item) {
-      if (const int slot = item * partition_threads + threadIdx.x; slot < size) action(item, slot);
-    }
-  };
-  Record<Key, Payload> records[partition_items] = {};
-  uint32_t buckets[partition_items];  // and in the high half, how many of the bucket come before
-  for_each_item([&](int item, int slot) { records[item] = segments.load(segment, first + slot); });
-  if (static_cast<int>(threadIdx.x) < size) shared.tree.search(records, depth, buckets);
-  for_each_item([&](int item, int /*slot*/) { buckets[item] |= atomicAdd(&shared.starts[buckets[item]], 1) << 16; });
+  const OwnSlots<partition_items> own(size);
+  Record<Key, Payload> records[partition_items];
+  own.for_all([&, source = segments[segment]](int item, int slot, bool exists) {
+    records[item] = source.load(first + slot, exists);
+  });
+  shared.tree.keys[threadIdx.x] = splitter.key;
+  shared.tree.columns[threadIdx.x] = splitter.column;
+  shared.starts[threadIdx.x] = 0;
+  if (__syncthreads_or(gives_up)) return;
+
+  uint32_t buckets[partition_items] = {};  // and in the high half, how many of the bucket come before
+  if (threadIdx.x < own.threads_for(size)) {
+    shared.tree.search(records, depth, buckets);
+    own.for_all([&](int item, int /*slot*/, bool exists) {
+      buckets[item] = exists ? buckets[item] : this_lane();
+      buckets[item] += atomicAdd(&shared.starts[buckets[item]], exists ? 1 : 0) << 16;
+    });
+  }
   __syncthreads();
 
   const uint32_t count = shared.starts[threadIdx.x];
@@ -150,8 +161,9 @@ __global__ void __launch_bounds__(partition_threads, blocks)
   shared.starts[threadIdx.x] = start;
   __syncthreads();
 
-  for_each_item([&](int item, int /*slot*/) { buckets[item] += shared.starts[buckets[item] & 0xffff] << 16; });
-  for_each_item([&](int item, int /*slot*/) {
+  own.for_all(
+      [&](int item, int /*slot*/, bool /*exists*/) { buckets[item] += shared.starts[buckets[item] & 0xffff] << 16; });
+  own.for_each([&](int item, int /*slot*/) {
     ordered.store(buckets[item] >> 16, records[item]);
     shared.bucket_of_slot[buckets[item] >> 16] = buckets[item];
   });
@@ -161,10 +173,18 @@ __global__ void __launch_bounds__(partition_threads, blocks)
   shared.slot_to_place[threadIdx.x] = threadIdx.x * output.capacity + (overflows ? 0 : place) - start;
   __syncthreads();
 
-  const uint64_t first_place = uint64_t{first_bucket} * output.capacity;
-  for_each_item([&](int /*item*/, int slot) {
-    output.records.store(first_place + (shared.slot_to_place[shared.bucket_of_slot[slot]] + slot), ordered.load(slot));
-  });
+  const Records<Key, Payload> places = output[first_bucket];
+#pragma unroll
+  for (int item = 0; item < partition_items; ++item) {
+    // A slot past the end holds anything, but is read so that no load waits for a branch.
+    const int slot = item * partition_threads + threadIdx.x;
+    buckets[item] = shared.slot_to_place[shared.bucket_of_slot[slot] % partition_threads] + slot;
+    records[item] = ordered.load(slot);
+  }
+#pragma unroll
+  for (int item = 0; item < partition_items; ++item) {
+    if (item * partition_threads < size - static_cast<int>(threadIdx.x)) places.store(buckets[item], records[item]);
+  }
 }
 
 /// Where each bucket of a segment starts in the outputs.
@@ -190,7 +210,7 @@ Buckets<Key, Payload> partition(Context& context, const Segments& segments, int6
   context.launch(knob("PARTBLOCKS", 2) == 2 ? partition_kernel<Key, Payload, Segments, 2>
                                             : partition_kernel<Key, Payload, Segments, 3>,
                  count * tiles, partition_threads, sizeof(PartitionMemory<Key, Payload>), segments, level, output,
-                 tiles);
+                 tiles, knob("AHEAD", 1) ? knob("AHEAD", 1) * 2 * context.gpu().multiprocessors : count * tiles);
   context.launch(place_buckets_kernel<Key, Payload, Segments>, count, partition_threads, 0, segments, level, output);
   return output;
 }

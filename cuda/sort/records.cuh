@@ -2,11 +2,20 @@
 // step that is not stable still leads to the stable order.
 #pragma once
 
+#include "runtime/warp.cuh"
 #include "sort.h"
 
 namespace wick::detail::cuda {
 
 struct NoPayload {};
+
+/// A block that has just started waits for its loads with nothing else to do, so an earlier one brings them to the L2
+/// cache. Its threads take every so many records.
+inline constexpr int records_in_cache_line = 16;
+
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
 
 template <class Key>
 struct KeyAndColumn {
@@ -52,7 +61,8 @@ class Records {
   }
 
   template <class Index>
-  __device__ __forceinline__ Record<Key, Payload> load(Index index) const {
+  __device__ __forceinline__ Record<Key, Payload> load(Index index, bool exists = true) const {
+    if (!exists) return {};
     return {key_and_column(index), has_payload ? payloads_[index] : Payload{}};
   }
 
@@ -63,10 +73,58 @@ class Records {
     if constexpr (has_payload) payloads_[index] = record.payload;
   }
 
+  __device__ __forceinline__ void prefetch(uint32_t index) const {
+    cuda::prefetch(words_ + index);
+    if constexpr (sizeof(Key) == 8) cuda::prefetch(columns_ + index);
+    if constexpr (has_payload) cuda::prefetch(payloads_ + index);
+  }
+
+  __device__ __forceinline__ Records from(uint64_t start) const {
+    Records rest = *this;
+    rest.words_ += start;
+    rest.payloads_ += start;
+    rest.columns_ += start;
+    return rest;
+  }
+
  private:
   uint64_t* words_;
   Payload* payloads_;
   uint32_t* columns_;
+};
+
+/// The slots of a thread's items, of which each warp has neighbouring ones with its lanes side by side.
+template <int items>
+class OwnSlots {
+ public:
+  __device__ __forceinline__ explicit OwnSlots(int size) : first_(this_warp() * in_warp + this_lane()), size_(size) {}
+
+  static __host__ __device__ int threads_for(int size) { return ceil_div(size, in_warp) * warp_threads; }
+
+  /// Calls `action(item, slot, exists)` also past the end, so that no item waits for a branch around the one before.
+  template <class Action>
+  __device__ __forceinline__ void for_all(const Action& action) const {
+    if ((first_ | (in_warp - 1)) < size_) {
+#pragma unroll
+      for (int item = 0; item < items; ++item) action(item, first_ + item * warp_threads, true);
+    } else {
+#pragma unroll
+      for (int item = 0; item < items; ++item)
+        action(item, first_ + item * warp_threads, item * warp_threads < size_ - first_);
+    }
+  }
+
+  template <class Action>
+  __device__ __forceinline__ void for_each(const Action& action) const {
+    for_all([&](int item, int slot, bool exists) {
+      if (exists) action(item, slot);
+    });
+  }
+
+ private:
+  static constexpr int in_warp = items * warp_threads;
+  int first_;
+  int size_;
 };
 
 /// The rows of a job, as records. It must not be in place, as the input is read again for the bits of zeros and NaNs.
@@ -78,15 +136,34 @@ struct RecordRows {
   const Payload* payloads = nullptr;
   Payload* sorted_payloads = nullptr;
 
-  __device__ __forceinline__ Record<Key, Payload> load(int64_t row_start, uint32_t column) const {
-    return {{job.order.encode((job.input + row_start)[column]), column},
-            has_payload ? (payloads + row_start)[column] : Payload{}};
+  /// These, with the inputs from one element on and the outputs from another.
+  __host__ __device__ __forceinline__ RecordRows from(int64_t input_start, int64_t output_start) const {
+    RecordRows rest = *this;
+    rest.job.input += input_start;
+    if (job.values != nullptr) rest.job.values += output_start;
+    if (job.indices != nullptr) rest.job.indices += output_start;
+    if constexpr (has_payload) {
+      rest.payloads += input_start;
+      rest.sorted_payloads += output_start;
+    }
+    return rest;
   }
 
-  __device__ __forceinline__ void store(int64_t row_start, int64_t offset, const Record<Key, Payload>& record) const {
-    if (job.values != nullptr) job.values[offset] = job.order.restore(record.key, job.input + row_start, record.column);
-    if (job.indices != nullptr) job.indices[offset] = record.column;
-    if constexpr (has_payload) sorted_payloads[offset] = record.payload;
+  // These three are for the first row.
+  __device__ __forceinline__ Record<Key, Payload> load(int column, bool exists = true) const {
+    return {{job.order.encode(exists ? job.input[column] : 0), static_cast<uint32_t>(column)},
+            has_payload && exists ? payloads[column] : Payload{}};
+  }
+
+  __device__ __forceinline__ void prefetch(uint32_t column) const {
+    cuda::prefetch(job.input + column);
+    if constexpr (has_payload) cuda::prefetch(payloads + column);
+  }
+
+  __device__ __forceinline__ void store(uint32_t place, const Record<Key, Payload>& record) const {
+    if (job.values != nullptr) job.values[place] = job.order.restore(record.key, job.input, record.column);
+    if (job.indices != nullptr) job.indices[place] = record.column;
+    if constexpr (has_payload) sorted_payloads[place] = record.payload;
   }
 };
 

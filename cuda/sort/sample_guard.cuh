@@ -17,7 +17,7 @@ __device__ __forceinline__ uint32_t word_of(SampleGuard guard) {
 __device__ __forceinline__ bool wants_sweeps(SampleGuard guard) {
   if (guard.word == nullptr) return true;
   const uint32_t word = word_of(guard);
-  return word >= overflow_bit || __popc(word) <= guard.most_swept_bytes;
+  return (word >= overflow_bit) | (__popc(word) <= guard.most_swept_bytes);
 }
 
 __device__ __forceinline__ void report_overflow(SampleGuard guard) { atomicOr(guard.word, overflow_bit); }

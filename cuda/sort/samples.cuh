@@ -79,22 +79,28 @@ Records<Key> find_splitters(Context& outer, const SortRows<Key>& job, const Samp
   return splitters;
 }
 
-template <class Key, class Payload, int blocks>
-__global__ void __launch_bounds__(tuning::leaf_threads, blocks)
+/// The warps that a leaf does not need exit at once, and leave their registers to another block.
+template <class Key, class Payload, int registers>
+__global__ void __maxnreg__(registers)
     leaf_kernel(RecordRows<Key, Payload> rows, Buckets<Key, Payload> leaves, uint32_t first_leaf,
-                uint32_t leaves_in_row, SampleGuard guard) {
+                uint32_t leaves_in_row, SampleGuard guard, uint32_t ahead) {
   extern __shared__ uint4 interpolation_memory[];
+  const uint32_t later = min(blockIdx.x + ahead, gridDim.x - 1);
+  const uint32_t later_size = leaves.size_of(later);
   const uint32_t size = leaves.size_of(blockIdx.x);
-  const KeyAndColumn<Key> first = leaves.load(blockIdx.x, 0);
   const int64_t start = leaves.start_of(blockIdx.x);
-  if (wants_sweeps(guard)) return;
+  const bool is_wanted = !wants_sweeps(guard);
+  if (is_wanted & (threadIdx.x * records_in_cache_line < later_size))
+    leaves[later].prefetch(threadIdx.x * records_in_cache_line);
+  if (!is_wanted | (threadIdx.x >= InterpolatedSlots::threads_for(size))) return;
   const auto length = static_cast<uint32_t>(rows.job.length);
-  const int64_t row_start = int64_t{(first_leaf + blockIdx.x) / leaves_in_row} * length;
+  const Records<Key, Payload> leaf = leaves[blockIdx.x];
+  const KeyAndColumn<Key> first = leaf.load(0);
   const RecordDistance<Key> distance(length);
   BlockInterpolation<Key, Payload>(interpolation_memory, tuning::leaf_threads, size, length)
-      .sort([&](uint32_t slot) { return leaves.load(blockIdx.x, slot); },
-            [&](KeyAndColumn<Key> record) { return distance(first, record); },
-            [&](uint32_t place, const auto& record) { rows.store(row_start, start + place, record); });
+      .sort(
+          leaf, [&](KeyAndColumn<Key> record) { return distance(first, record); },
+          rows.from(int64_t{(first_leaf + blockIdx.x) / leaves_in_row} * length, start));
 }
 
 /// The scratch memory stays within `budget` bytes, if a tenth of the second level does.
@@ -107,9 +113,13 @@ void sort_by_samples(const Gpu& gpu, RecordRows<Key, Payload> rows, const Sample
   if (job.is_in_place()) job.input = context.copy(job.input, context.scratch<Key>(count), count);
   const Records<Key> splitters = find_splitters(context, job, plan, guard);
   const auto sort_leaves = [&](const Buckets<Key, Payload>& leaves, int64_t first, int64_t leaf_count) {
-    context.launch(knob("LEAFBLOCKS", 2) == 2 ? leaf_kernel<Key, Payload, 2> : leaf_kernel<Key, Payload, 3>, leaf_count,
-                   tuning::leaf_threads, BlockInterpolation<Key, Payload>::shared_bytes(tuning::leaf_threads), rows,
-                   leaves, first, plan.leaves(), guard);
+    const int regs = knob("LEAFREGS", 56);
+    context.launch(regs == 64   ? leaf_kernel<Key, Payload, 64>
+                   : regs == 56 ? leaf_kernel<Key, Payload, 56>
+                                : leaf_kernel<Key, Payload, 48>,
+                   leaf_count, tuning::leaf_threads,
+                   BlockInterpolation<Key, Payload>::shared_bytes(tuning::leaf_threads), rows, leaves, first,
+                   plan.leaves(), guard, knob("AHEAD", 1) ? knob("AHEAD", 1) * 3 * gpu.multiprocessors : leaf_count);
   };
   const Buckets<Key, Payload> buckets =
       partition<Key, Payload>(context, WholeRows<Key, Payload>{rows, static_cast<uint32_t>(job.length)}, job.rows,
@@ -164,9 +174,8 @@ void sort_rows_by_samples(const Gpu& gpu, const RecordRows<Key, Payload>& rows) 
   const int64_t at_once = ceil_div(job.rows, ceil_div(job.rows, most));
   for (int64_t first = 0; first < job.rows; first += at_once) {
     Context context(gpu);
-    const int64_t start = first * job.length;
-    RecordRows<Key, Payload> part{job.part(start, std::min(at_once, job.rows - first), job.length)};
-    if constexpr (rows.has_payload) part = {part.job, rows.payloads + start, rows.sorted_payloads + start};
+    RecordRows<Key, Payload> part = rows.from(first * job.length, first * job.length);
+    part.job.rows = std::min(at_once, job.rows - first);
     const SampleGuard guard{context.zeros<uint32_t>(1), rows.has_payload ? -1 : (has_two_levels ? 2 : 1)};
     sort_by_samples(gpu, part, plan, guard, budget);
     sweep_if_wanted(gpu, part, guard);

@@ -4,7 +4,6 @@
 #include "backend/sort.h"
 #include "pointwise/pack.cuh"
 #include "runtime/for_each.cuh"
-#include "runtime/knob.h"
 
 namespace wick::detail::cuda {
 
@@ -128,7 +127,7 @@ template <class Key>
 void search_by_tree(Context& context, int64_t searches, const BinarySearch<Key>& search) {
   const Gpu& gpu = context.gpu();
   // The loads of the nodes need some of the memory as their cache.
-  const int64_t most = gpu.shared_memory_limit * knob("SEARCHPC", 76) / 100 / sizeof(Key) * 32 / 33;
+  const int64_t most = gpu.shared_memory_limit * 76 / 100 / sizeof(Key) * 32 / 33;
   int levels = 0;
   int64_t spacing = 1;
   for (; search.length / spacing > most; ++levels) spacing *= SearchTree<Key>::children;

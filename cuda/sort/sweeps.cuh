@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(sweep_threads) count_digits_kernel(Sweeps<Key>
 template <class Key, class Index>
 struct alignas(2 * std::max(sizeof(Key), sizeof(Index))) SweptElement {
   Key bits;
-  If<sizeof(Key) == 4, uint32_t, Index> index;  ///< with no gap, the element moves in one access
+  If<sizeof(Key) >= 4, Key, Index> index;  ///< with no gap, the element moves in one access
 };
 
 template <class Key>
@@ -161,6 +161,7 @@ struct SweepMemory {
   uint32_t slot_to_column[radix];                            ///< what to add, for each digit
   typename Scan::TempStorage scan;
   uint32_t tile;
+  uint32_t swept_bytes;  ///< read for each tile, so that what follows from it holds no registers in between
 };
 
 /// One block's part in one step. Each warp holds consecutive elements, with its lanes side by side.
@@ -329,15 +330,18 @@ __global__ void __launch_bounds__(sweep_threads, tuning::sweep_blocks_in_multipr
   // Even constant rows need one step, to be copied.
   const uint32_t swept_bytes = max(*sweeps.varying_bytes, 1U);
   if ((swept_bytes >> byte & 1) == 0 || !wants_sweeps(sweeps.guard)) return;
-  const int steps_left = __popc(swept_bytes >> byte);
   // Blocks take tiles in order. They are few, so that a step which is not needed costs little.
   for (;;) {
-    if (threadIdx.x == 0) shared.tile = atomicAdd(&sweeps.next_tiles[byte], 1);
+    if (threadIdx.x == 0) {
+      shared.tile = atomicAdd(&sweeps.next_tiles[byte], 1);
+      shared.swept_bytes = swept_bytes;
+    }
 #pragma unroll
     for (int digit = 0; digit < radix; digit += warp_threads) shared.warp_slots[this_warp()][digit + this_lane()] = 0;
     __syncthreads();
     if (shared.tile >= sweeps.tiles) return;
-    TileSweep<Key, Index>(sweeps, shared, byte, __popc(swept_bytes) - steps_left, steps_left).run();
+    const int steps_left = __popc(shared.swept_bytes >> byte);
+    TileSweep<Key, Index>(sweeps, shared, byte, __popc(shared.swept_bytes) - steps_left, steps_left).run();
   }
 }
 

@@ -10,10 +10,11 @@ namespace wick::detail {
 
 WICK_HOST_DEVICE double squared_gap(double a, double b) { return (a - b) * (a - b); }
 
+/// In one dimension or more.
 template <class A, class B>
 WICK_HOST_DEVICE double squared_distance(const A* a, const B* b, int64_t dimension) {
-  double total = 0;
-  for (int64_t axis = 0; axis < dimension; ++axis) total += squared_gap(a[axis], b[axis]);
+  double total = squared_gap(a[0], b[0]);
+  for (int64_t axis = 1; axis < dimension; ++axis) total += squared_gap(a[axis], b[axis]);
   return total;
 }
 

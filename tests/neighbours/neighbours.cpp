@@ -75,8 +75,13 @@ DEVICE_TEST("knn of more queries and points than it takes at once") {
 
 DEVICE_TEST("knn of so many pairs that a GPU builds a tree or a filter") {
   Generator generator{197};
-  for (const auto& [queries, points, dimension] : std::vector<std::array<int64_t, 3>>{
-           {2000, 2500, 1}, {9000, 40000, 3}, {20000, 70, 4}, {300, 5000, 5}, {700, 9000, 33}, {70, 2300, 200}}) {
+  for (const auto& [queries, points, dimension] : std::vector<std::array<int64_t, 3>>{{2000, 2500, 1},
+                                                                                      {9000, 40000, 3},
+                                                                                      {20000, 70, 4},
+                                                                                      {3000, 700, 2},
+                                                                                      {300, 5000, 5},
+                                                                                      {700, 9000, 33},
+                                                                                      {70, 2300, 200}}) {
     for (const Tensor<double>& cloud : clouds(queries + points, dimension, generator)) {
       for (const auto& [dtype, k] : {std::pair{DType::Float32, 1}, {DType::Float64, 8}, {DType::Float32, 70}}) {
         const AnyTensor<> from = cast(cloud.narrow(0, points - 20, queries), dtype);
