@@ -8,7 +8,6 @@
 #include "portable/nearest.h"
 #include "rounding.cuh"
 #include "runtime/for_each.cuh"
-#include "runtime/knob.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -216,7 +215,7 @@ class Filter : public Searchable {
   /// For so many panels, from `first` on.
   Scores scores_of(const Gpu& gpu, const uint4* queries, int64_t tiles, int64_t first, int64_t panels,
                    const float* terms) const {
-    const int64_t for_waves = knob("WAVES", blocks_in_multiprocessor) * gpu.multiprocessors / tiles;
+    const int64_t for_waves = blocks_in_multiprocessor * gpu.multiprocessors / tiles;
     const int64_t for_one_wave = gpu.multiprocessors / tiles;
     return {.queries = queries,
             .points = halves_ + first * points_in_panel * packs(),
@@ -234,7 +233,7 @@ class Filter : public Searchable {
     Context context(gpu);
     const int64_t parts = ceil_div(groups_for_neighbour * batch.k, words_in_panel);
     const int64_t panels =
-        std::min(std::max({panels_ / knob("SAMPLED", points_for_sampled_one), fewest_sampled_panels, parts}), panels_);
+        std::min(std::max({panels_ / points_for_sampled_one, fewest_sampled_panels, parts}), panels_);
     Scores scores = scores_of(gpu, queries, tiles, 0, panels, terms_.for_reach);
     scores.parts = static_cast<int>(std::max<int64_t>(scores.parts, std::min(parts, panels)));
     const int64_t groups = scores.parts * words_in_panel;

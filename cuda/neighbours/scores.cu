@@ -4,7 +4,6 @@
 
 #include "core/dispatch.h"
 #include "product/mma.cuh"
-#include "runtime/knob.h"
 #include "runtime/warp.cuh"
 #include "scores.h"
 
@@ -160,7 +159,7 @@ __global__ void __launch_bounds__(Own::threads, Own::across) scores_kernel(Score
 
 template <class Result>
 void write_scores(const Context& context, const Scores& scores, Result* results) {
-  visit_type(Types<Block<1>, Block<2>>{}, scores.steps <= knob("NARROW", stages) ? 0 : 1, [&]<class Own>(Tag<Own>) {
+  visit_type(Types<Block<1>, Block<2>>{}, scores.steps <= stages ? 0 : 1, [&]<class Own>(Tag<Own>) {
     context.launch(scores_kernel<Result, Own>, int64_t{scores.query_tiles} * scores.parts * Own::across, Own::threads,
                    sizeof(typename Own::Ring), scores, results);
   });

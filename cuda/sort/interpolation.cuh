@@ -37,7 +37,22 @@ class RecordDistance {
   int32_t key_step_;
 };
 
+extern __shared__ uint4 interpolation_memory[];
+
 using InterpolatedSlots = OwnSlots<tuning::interpolation_items>;
+
+/// Beside the record itself: two counters, and its bucket's number.
+inline constexpr int interpolation_bytes = 3 * sizeof(uint16_t);
+
+/// How many records a block of this GPU can take.
+template <class Key>
+int64_t most_interpolated(const Gpu& gpu, int payload_bytes = 0) {
+  constexpr int64_t most_warps = 32;
+  constexpr int64_t for_sums = 1024;
+  constexpr int64_t in_warp = warp_threads * tuning::interpolation_items;
+  const int64_t bytes = Records<Key>::bytes + payload_bytes + interpolation_bytes;
+  return std::min<int64_t>((gpu.shared_memory_limit - for_sums) / (in_warp * bytes), most_warps) * in_warp;
+}
 
 /// The work of as many threads as `InterpolatedSlots` needs. The block's others must have exited.
 template <class Key, class Payload>
@@ -46,17 +61,17 @@ class BlockInterpolation {
   static constexpr int items = tuning::interpolation_items;
 
   static size_t shared_bytes(int threads) {
-    return threads * items * (Records<Key, Payload>::bytes + sizeof(uint32_t) + sizeof(uint16_t));
+    return threads * items * (Records<Key, Payload>::bytes + interpolation_bytes);
   }
 
-  __device__ __forceinline__ BlockInterpolation(void* shared, int most_threads, int size, uint32_t row_length)
+  __device__ __forceinline__ BlockInterpolation(int size, uint32_t row_length)
       : threads_(InterpolatedSlots::threads_for(size)),
         size_(size),
         own_(size),
-        distance_(row_length),
-        counters_(static_cast<uint32_t*>(shared)),
-        bucket_of_slot_(reinterpret_cast<uint16_t*>(counters_ + most_threads * items)),
-        slots_(bucket_of_slot_ + most_threads * items, most_threads * items) {}
+        row_length_(row_length),
+        counters_(reinterpret_cast<uint32_t*>(interpolation_memory)),
+        bucket_of_slot_(reinterpret_cast<uint16_t*>(counters_ + threads_ * items)),
+        slots_(bucket_of_slot_ + threads_ * items, threads_ * items) {}
 
   /// `position(record)` may never fall as the records rise, and is no NaN.
   template <class Source, class Position>
@@ -65,12 +80,8 @@ class BlockInterpolation {
     own_.for_all([&](int item, int slot, bool exists) { records_[item] = source.load(slot, exists); });
     clear_counters();
     choose_first_buckets(position);
-    // The first round stands apart, so that the rare others take none of its registers.
-    if (const uint32_t most = tuning::most_pairs_for_record * size_; distribute() > most) {
-      do {
-        divide_buckets();
-      } while (distribute() > most);
-    }
+    for (uint32_t pairs = distribute(); pairs > tuning::most_pairs_for_record * size_;)
+      pairs = refine(size_, row_length_);
 #pragma unroll 1
     for (int slot = threadIdx.x; slot < size_; slot += threads_) {
       const Record<Key, Payload> own = slots_.load(slot);
@@ -136,8 +147,10 @@ class BlockInterpolation {
     const int2 ends = of_warps[min(this_lane(), threads_ / warp_threads - 1)];
     least = __int_as_float(ordered(warp_min(ends.x)));
     const float width = fmaxf(__int_as_float(ordered(warp_max(ends.y))) - least, 0x1p-100F);
+    // The least and the far ones are often many, and are spared a round by buckets of their own.
+    const float scale = __fdividef(static_cast<float>(max(2 * size_ - 5, 1)), width);
     own_.for_all([&](int item, int /*slot*/, bool /*exists*/) {
-      buckets_[item] = interpolate(positions[item] - least, width, size_);
+      buckets_[item] = min(__float2uint_ru(fmaf(positions[item] - least, scale, 1)), 2 * size_ - 2);
     });
   }
 
@@ -193,7 +206,7 @@ class BlockInterpolation {
     own_.for_all([&](int item, int slot, bool exists) {
       records_[item] = slots_.load(slot, exists);
       const auto [start, end] = bucket_around(exists ? slot : 0);
-      positions[item] = distance_(slots_.key_and_column(start), records_[item]);
+      positions[item] = RecordDistance<Key>(row_length_)(slots_.key_and_column(start), records_[item]);
       buckets_[item] = start | end << 16;
     });
     __syncthreads();
@@ -224,10 +237,17 @@ class BlockInterpolation {
     });
   }
 
+  /// A further round. It is a call, so that it takes no registers from the first.
+  static __device__ __noinline__ uint32_t refine(int size, uint32_t row_length) {
+    BlockInterpolation round(size, row_length);
+    round.divide_buckets();
+    return round.distribute();
+  }
+
   int threads_;
   int size_;
   InterpolatedSlots own_;
-  RecordDistance<Key> distance_;
+  uint32_t row_length_;
   uint32_t* counters_;
   uint16_t* bucket_of_slot_;
   Records<Key, Payload> slots_;

@@ -14,6 +14,14 @@ using tuning::partition_items;
 using tuning::partition_threads;
 inline constexpr uint32_t partition_tile = partition_threads * partition_items;
 
+/// A list of the buckets that are larger than usual. One too many counts as an overflow.
+struct LargeBuckets {
+  uint32_t usual_size;
+  uint32_t most;
+  uint32_t* count;  ///< starts as 0
+  uint32_t* numbers;
+};
+
 /// Bucket number b has the records from b * capacity on.
 template <class Key, class Payload>
 struct Buckets {
@@ -21,6 +29,7 @@ struct Buckets {
   uint32_t capacity;
   uint32_t* counts;  ///< start as zeros
   int64_t* starts;   ///< in the outputs
+  LargeBuckets large;
 
   __device__ __forceinline__ uint32_t size_of(uint32_t bucket) const { return min(counts[bucket], capacity); }
   __device__ __forceinline__ int64_t start_of(uint32_t bucket) const { return starts[bucket]; }
@@ -51,6 +60,9 @@ struct Level {
   SampleGuard guard;
 };
 
+/// The column of a splitter whose key is so rare that all records which have it may go below.
+inline constexpr uint32_t after_all_columns = highest<uint32_t>;
+
 /// A segment's splitters as a binary tree in which node n has the children 2 n and 2 n + 1. The lanes of a warp then
 /// share no bank in the first steps of a search.
 template <class Key>
@@ -64,13 +76,13 @@ struct SplitterTree {
     const uint32_t node = threadIdx.x;
     const int height = max(depth - (32 - __clz(static_cast<int>(node))), 0);
     const uint32_t number = ((2 * node + 1) << height) - (1U << depth);
-    if (number >= level.fan_out) return {highest<Key>, highest<uint32_t>};
+    if (number >= level.fan_out) return {highest<Key>, after_all_columns};
     return level.splitters.key_and_column((uint64_t{segment} * level.fan_out + number) * level.leaves_in_bucket);
   }
 
-  /// For each record, how many splitters are not above it. Columns are looked at only where a key ties.
+  /// For each record, how many splitters are not above it.
   template <class Item>
-  __device__ __forceinline__ void search(const Item (&records)[partition_items], int depth,
+  __device__ __forceinline__ void search(const Item (&records)[partition_items], int depth, bool needs_columns,
                                          uint32_t (&buckets)[partition_items]) const {
     // Nodes are counted in bytes, which saves a step of each address.
     const auto descend = [&](const auto& goes_right) {
@@ -82,19 +94,17 @@ struct SplitterTree {
         for (int item = 0; item < partition_items; ++item) {
           const Key key = *reinterpret_cast<const Key*>(reinterpret_cast<const char*>(keys) + buckets[item]);
           const uint32_t side = goes_right(records[item], key, buckets[item] / sizeof(Key)) ? sizeof(Key) : 0;
-          buckets[item] = __funnelshift_l(0, buckets[item], 1) | side;
+          buckets[item] = 2 * buckets[item] + side;
         }
       }
     };
-    bool ties = false;
-    descend([&](const Item& record, Key key, uint32_t /*node*/) {
-      ties |= key == record.key;
-      return key < record.key;
-    });
-    if (ties)
+    if (needs_columns) {
       descend([&](const Item& record, Key key, uint32_t node) {
         return !(record < KeyAndColumn<Key>{key, columns[node]});
       });
+    } else {
+      descend([&](const Item& record, Key key, uint32_t /*node*/) { return key < record.key; });
+    }
 #pragma unroll
     for (uint32_t& node : buckets) node = node / sizeof(Key) - (1U << depth);
   }
@@ -110,12 +120,12 @@ struct PartitionMemory {
   uint32_t starts[partition_threads];         ///< first each bucket's count, and then its first slot
   uint32_t slot_to_place[partition_threads];  ///< what to add, for each bucket
   typename Scan::TempStorage scan;
+  bool gives_up;
 };
 
 template <class Key, class Payload, class Segments, int blocks>
 __global__ void __launch_bounds__(partition_threads, blocks)
-    partition_kernel(Segments segments, Level<Key> level, Buckets<Key, Payload> output, uint32_t tiles_in_segment,
-                     uint32_t ahead) {
+    partition_kernel(Segments segments, Level<Key> level, Buckets<Key, Payload> output, uint32_t tiles_in_segment) {
   extern __shared__ uint4 partition_memory[];
   auto& shared = *reinterpret_cast<PartitionMemory<Key, Payload>*>(partition_memory);
   const Records<Key, Payload> ordered(shared.records, partition_tile);
@@ -126,11 +136,6 @@ __global__ void __launch_bounds__(partition_threads, blocks)
   const uint32_t segment_size = segments.size_of(segment);
   const KeyAndColumn<Key> splitter = SplitterTree<Key>::splitter_of(level, segment, depth);
   const bool gives_up = threadIdx.x == 0 && wants_sweeps(level.guard);
-  if (const uint32_t later = blockIdx.x + ahead;
-      later < gridDim.x && threadIdx.x < partition_tile / records_in_cache_line) {
-    const uint32_t slot = later % tiles_in_segment * partition_tile + threadIdx.x * records_in_cache_line;
-    if (slot < segments.capacity) segments[level.first_segment + later / tiles_in_segment].prefetch(slot);
-  }
   const int size = min(static_cast<int>(segment_size - first), static_cast<int>(partition_tile));
   if (size <= 0) return;
 
@@ -142,11 +147,13 @@ __global__ void __launch_bounds__(partition_threads, blocks)
   shared.tree.keys[threadIdx.x] = splitter.key;
   shared.tree.columns[threadIdx.x] = splitter.column;
   shared.starts[threadIdx.x] = 0;
-  if (__syncthreads_or(gives_up)) return;
+  if (threadIdx.x == 0) shared.gives_up = gives_up;
+  const bool needs_columns = __syncthreads_or(threadIdx.x > 0 && splitter.column != after_all_columns) != 0;
+  if (shared.gives_up) return;
 
   uint32_t buckets[partition_items] = {};  // and in the high half, how many of the bucket come before
   if (threadIdx.x < own.threads_for(size)) {
-    shared.tree.search(records, depth, buckets);
+    shared.tree.search(records, depth, needs_columns, buckets);
     own.for_all([&](int item, int /*slot*/, bool exists) {
       buckets[item] = exists ? buckets[item] : this_lane();
       buckets[item] += atomicAdd(&shared.starts[buckets[item]], exists ? 1 : 0) << 16;
@@ -194,23 +201,41 @@ __global__ void __launch_bounds__(partition_threads)
   using Scan = typename PartitionMemory<Key, Payload>::Scan;
   __shared__ typename Scan::TempStorage scan;
   const uint32_t bucket = blockIdx.x * level.fan_out + threadIdx.x;
-  uint32_t start = threadIdx.x < level.fan_out ? output.counts[bucket] : 0;
-  Scan(scan).ExclusiveSum(start, start);
+  const uint32_t size = threadIdx.x < level.fan_out ? output.counts[bucket] : 0;
+  uint32_t start = 0;
+  Scan(scan).ExclusiveSum(size, start);
   if (threadIdx.x < level.fan_out) output.starts[bucket] = segments.start_of(level.first_segment + blockIdx.x) + start;
+  if (size <= output.large.usual_size) return;
+  if (const uint32_t place = atomicAdd(output.large.count, 1); place < output.large.most) {
+    output.large.numbers[place] = bucket;
+  } else {
+    report_overflow(level.guard);
+  }
 }
 
-/// Each bucket has room for a tile or more.
+/// The capacity is a tile or more.
+struct BucketSizes {
+  uint32_t usual;
+  uint32_t capacity;
+};
+
 template <class Key, class Payload, class Segments>
 Buckets<Key, Payload> partition(Context& context, const Segments& segments, int64_t count, const Level<Key>& level,
-                                uint32_t capacity) {
+                                BucketSizes sizes) {
   const int64_t buckets = count * level.fan_out;
-  const Buckets<Key, Payload> output{
-      {context, buckets * capacity}, capacity, context.zeros<uint32_t>(buckets), context.scratch<int64_t>(buckets)};
+  const auto most_large = static_cast<uint32_t>(buckets / tuning::leaves_for_large_one + 32);
+  uint32_t* const zeros = context.zeros<uint32_t>(buckets + 1 + most_large);
+  const Buckets<Key, Payload> output{{context, buckets * sizes.capacity},
+                                     sizes.capacity,
+                                     zeros,
+                                     context.scratch<int64_t>(buckets),
+                                     {sizes.usual, most_large, zeros + buckets, zeros + buckets + 1}};
   const uint32_t tiles = ceil_div(segments.capacity, partition_tile);
-  context.launch(knob("PARTBLOCKS", 2) == 2 ? partition_kernel<Key, Payload, Segments, 2>
-                                            : partition_kernel<Key, Payload, Segments, 3>,
-                 count * tiles, partition_threads, sizeof(PartitionMemory<Key, Payload>), segments, level, output,
-                 tiles, knob("AHEAD", 1) ? knob("AHEAD", 1) * 2 * context.gpu().multiprocessors : count * tiles);
+  context.launch(
+      knob(is_same<Segments, Buckets<Key, Payload>> ? "SECOND" : "FIRST", 2) == 2 || Records<Key, Payload>::bytes > 8
+          ? partition_kernel<Key, Payload, Segments, 2>
+          : partition_kernel<Key, Payload, Segments, 3>,
+      count * tiles, partition_threads, sizeof(PartitionMemory<Key, Payload>), segments, level, output, tiles);
   context.launch(place_buckets_kernel<Key, Payload, Segments>, count, partition_threads, 0, segments, level, output);
   return output;
 }

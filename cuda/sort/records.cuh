@@ -9,14 +9,6 @@ namespace wick::detail::cuda {
 
 struct NoPayload {};
 
-/// A block that has just started waits for its loads with nothing else to do, so an earlier one brings them to the L2
-/// cache. Its threads take every so many records.
-inline constexpr int records_in_cache_line = 16;
-
-__device__ __forceinline__ void prefetch(const void* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 template <class Key>
 struct KeyAndColumn {
   Key key;
@@ -71,12 +63,6 @@ class Records {
     words_[index] = record.word();
     if constexpr (sizeof(Key) == 8) columns_[index] = record.column;
     if constexpr (has_payload) payloads_[index] = record.payload;
-  }
-
-  __device__ __forceinline__ void prefetch(uint32_t index) const {
-    cuda::prefetch(words_ + index);
-    if constexpr (sizeof(Key) == 8) cuda::prefetch(columns_ + index);
-    if constexpr (has_payload) cuda::prefetch(payloads_ + index);
   }
 
   __device__ __forceinline__ Records from(uint64_t start) const {
@@ -149,15 +135,10 @@ struct RecordRows {
     return rest;
   }
 
-  // These three are for the first row.
+  // These two are for the first row.
   __device__ __forceinline__ Record<Key, Payload> load(int column, bool exists = true) const {
     return {{job.order.encode(exists ? job.input[column] : 0), static_cast<uint32_t>(column)},
             has_payload && exists ? payloads[column] : Payload{}};
-  }
-
-  __device__ __forceinline__ void prefetch(uint32_t column) const {
-    cuda::prefetch(job.input + column);
-    if constexpr (has_payload) cuda::prefetch(payloads + column);
   }
 
   __device__ __forceinline__ void store(uint32_t place, const Record<Key, Payload>& record) const {

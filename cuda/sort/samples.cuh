@@ -13,23 +13,28 @@
 
 namespace wick::detail::cuda {
 
-inline constexpr uint32_t leaf_capacity = tuning::leaf_threads * tuning::interpolation_items;
-static_assert(leaf_capacity >= partition_tile);
-
 struct SamplePlan {
   uint32_t first_fan_out;
   uint32_t second_fan_out;  ///< 1 if there is one level
-  uint32_t first_capacity = leaf_capacity;
+  BucketSizes leaf_sizes;
+  BucketSizes first_sizes;
   SampleColumns columns;
 
-  explicit SamplePlan(int64_t length) {
-    const int64_t fewest = ceil_div(length, knob("MEAN", tuning::mean_leaf));
-    first_fan_out = fewest <= knob("ONELEVEL", partition_threads) ? fewest : std::ceil(std::sqrt(fewest));
+  SamplePlan(int64_t length, int64_t largest_leaf) {
+    const int64_t fewest = ceil_div(length, std::min<int64_t>(tuning::mean_leaf, largest_leaf / 2));
+    first_fan_out = fewest <= partition_threads ? fewest : std::ceil(std::sqrt(fewest));
     second_fan_out = ceil_div(fewest, first_fan_out);
-    columns = {length, int64_t{leaves()} * knob("SAMPLES", tuning::samples_for_leaf)};
+    columns = {length, int64_t{leaves()} * tuning::samples_for_leaf};
+    const auto in_whole_warps = [&](double share) -> uint32_t {
+      return InterpolatedSlots::threads_for(static_cast<int>(share * static_cast<double>(length) / leaves())) *
+             tuning::interpolation_items;
+    };
+    first_sizes = leaf_sizes = {in_whole_warps(tuning::usual_leaf_share),
+                                std::max(in_whole_warps(tuning::largest_leaf_share), partition_tile)};
     if (second_fan_out == 1) return;
     const double deviation = 1 / std::sqrt(static_cast<double>(columns.count) / first_fan_out);
-    first_capacity = static_cast<uint32_t>(length / first_fan_out * (1 + tuning::deviations_of_room * deviation));
+    const auto room = static_cast<uint32_t>(length / first_fan_out * (1 + tuning::deviations_of_room * deviation));
+    first_sizes = {room, room};
   }
 
   __host__ __device__ uint32_t leaves() const { return first_fan_out * second_fan_out; }
@@ -58,8 +63,9 @@ struct PickSplitter {
     const int64_t first = point.outer * samples.length;
     const int64_t sample = first + point.position * (samples.length / plan.leaves());
     const Key key = samples.order.encode(samples.values[sample]);
-    splitters.store(point.outer * plan.leaves() + point.position,
-                    {{key, static_cast<uint32_t>(plan.columns[samples.indices[sample]])}, {}});
+    const bool is_rare = key != samples.order.encode(samples.values[sample + tuning::samples_of_frequent_key - 1]);
+    const auto column = is_rare ? after_all_columns : static_cast<uint32_t>(plan.columns[samples.indices[sample]]);
+    splitters.store(point.outer * plan.leaves() + point.position, {{key, column}, {}});
     report_difference(guard, key ^ samples.order.encode(samples.values[first]));
   }
 };
@@ -79,28 +85,25 @@ Records<Key> find_splitters(Context& outer, const SortRows<Key>& job, const Samp
   return splitters;
 }
 
-/// The warps that a leaf does not need exit at once, and leave their registers to another block.
-template <class Key, class Payload, int registers>
-__global__ void __maxnreg__(registers)
-    leaf_kernel(RecordRows<Key, Payload> rows, Buckets<Key, Payload> leaves, uint32_t first_leaf,
-                uint32_t leaves_in_row, SampleGuard guard, uint32_t ahead) {
-  extern __shared__ uint4 interpolation_memory[];
-  const uint32_t later = min(blockIdx.x + ahead, gridDim.x - 1);
-  const uint32_t later_size = leaves.size_of(later);
-  const uint32_t size = leaves.size_of(blockIdx.x);
-  const int64_t start = leaves.start_of(blockIdx.x);
-  const bool is_wanted = !wants_sweeps(guard);
-  if (is_wanted & (threadIdx.x * records_in_cache_line < later_size))
-    leaves[later].prefetch(threadIdx.x * records_in_cache_line);
-  if (!is_wanted | (threadIdx.x >= InterpolatedSlots::threads_for(size))) return;
+/// A block for each leaf of the usual size, or for each on the list of large ones.
+template <class Key, class Payload>
+__global__ void __maxnreg__(tuning::interpolation_registers)
+    leaf_kernel(RecordRows<Key, Payload> rows, Buckets<Key, Payload> leaves, bool takes_large, uint32_t first_leaf,
+                uint32_t leaves_in_row, SampleGuard guard) {
+  if (takes_large && blockIdx.x >= *leaves.large.count) return;
+  const uint32_t number = takes_large ? leaves.large.numbers[blockIdx.x] : blockIdx.x;
+  const uint32_t size = leaves.size_of(number);
+  const int64_t start = leaves.start_of(number);
+  const uint32_t threads = InterpolatedSlots::threads_for(size);
+  if (wants_sweeps(guard) | (threadIdx.x >= threads) | (threads > blockDim.x)) return;
   const auto length = static_cast<uint32_t>(rows.job.length);
-  const Records<Key, Payload> leaf = leaves[blockIdx.x];
+  const Records<Key, Payload> leaf = leaves[number];
   const KeyAndColumn<Key> first = leaf.load(0);
   const RecordDistance<Key> distance(length);
-  BlockInterpolation<Key, Payload>(interpolation_memory, tuning::leaf_threads, size, length)
+  BlockInterpolation<Key, Payload>(size, length)
       .sort(
           leaf, [&](KeyAndColumn<Key> record) { return distance(first, record); },
-          rows.from(int64_t{(first_leaf + blockIdx.x) / leaves_in_row} * length, start));
+          rows.from(int64_t{(first_leaf + number) / leaves_in_row} * length, start));
 }
 
 /// The scratch memory stays within `budget` bytes, if a tenth of the second level does.
@@ -113,29 +116,29 @@ void sort_by_samples(const Gpu& gpu, RecordRows<Key, Payload> rows, const Sample
   if (job.is_in_place()) job.input = context.copy(job.input, context.scratch<Key>(count), count);
   const Records<Key> splitters = find_splitters(context, job, plan, guard);
   const auto sort_leaves = [&](const Buckets<Key, Payload>& leaves, int64_t first, int64_t leaf_count) {
-    const int regs = knob("LEAFREGS", 56);
-    context.launch(regs == 64   ? leaf_kernel<Key, Payload, 64>
-                   : regs == 56 ? leaf_kernel<Key, Payload, 56>
-                                : leaf_kernel<Key, Payload, 48>,
-                   leaf_count, tuning::leaf_threads,
-                   BlockInterpolation<Key, Payload>::shared_bytes(tuning::leaf_threads), rows, leaves, first,
-                   plan.leaves(), guard, knob("AHEAD", 1) ? knob("AHEAD", 1) * 3 * gpu.multiprocessors : leaf_count);
+    for (const bool takes_large : {true, false}) {
+      const int threads = InterpolatedSlots::threads_for(takes_large ? leaves.capacity : leaves.large.usual_size);
+      const int64_t blocks = takes_large ? leaves.large.most : leaf_count;
+      context.launch(leaf_kernel<Key, Payload>, blocks, threads,
+                     BlockInterpolation<Key, Payload>::shared_bytes(threads), rows, leaves, takes_large, first,
+                     plan.leaves(), guard);
+    }
   };
   const Buckets<Key, Payload> buckets =
       partition<Key, Payload>(context, WholeRows<Key, Payload>{rows, static_cast<uint32_t>(job.length)}, job.rows,
-                              {splitters, plan.first_fan_out, plan.second_fan_out, 0, guard}, plan.first_capacity);
+                              {splitters, plan.first_fan_out, plan.second_fan_out, 0, guard}, plan.first_sizes);
   const int64_t segments = job.rows * plan.first_fan_out;
   if (plan.second_fan_out == 1) return sort_leaves(buckets, 0, segments);
 
-  const int64_t room = budget / Records<Key, Payload>::bytes - segments * plan.first_capacity;
-  const int64_t most = std::max(room / (plan.second_fan_out * leaf_capacity), ceil_div(segments, 10));
+  const int64_t room = budget / Records<Key, Payload>::bytes - segments * plan.first_sizes.capacity;
+  const int64_t most = std::max(room / (plan.second_fan_out * plan.leaf_sizes.capacity), ceil_div(segments, 10));
   const int64_t at_once = ceil_div(segments, ceil_div(segments, most));
   for (uint32_t first = 0; first < segments; first += at_once) {
     Context turn(gpu);
     const int64_t taken = std::min(at_once, segments - first);
-    sort_leaves(
-        partition<Key, Payload>(turn, buckets, taken, {splitters, plan.second_fan_out, 1, first, guard}, leaf_capacity),
-        first * plan.second_fan_out, taken * plan.second_fan_out);
+    sort_leaves(partition<Key, Payload>(turn, buckets, taken, {splitters, plan.second_fan_out, 1, first, guard},
+                                        plan.leaf_sizes),
+                first * plan.second_fan_out, taken * plan.second_fan_out);
   }
 }
 
@@ -162,13 +165,13 @@ void sweep_if_wanted(const Gpu& gpu, RecordRows<Key, Payload> rows, SampleGuard 
 template <class Key, class Payload>
 void sort_rows_by_samples(const Gpu& gpu, const RecordRows<Key, Payload>& rows) {
   const SortRows<Key>& job = rows.job;
-  const SamplePlan plan(job.length);
+  const SamplePlan plan(job.length, most_interpolated<Key>(gpu, Records<Key, Payload>::payload_bytes));
   const bool has_two_levels = plan.second_fan_out > 1;
   const int64_t full_result = sizeof(Key) + sizeof(int64_t) + 2 * Records<Key, Payload>::payload_bytes;
   const int64_t unwanted =
       rows.has_payload ? 0 : (job.values == nullptr ? sizeof(Key) : (job.indices == nullptr ? 8 : 0));
   const int64_t budget = job.length * std::max(job.rows * (full_result - unwanted), full_result) * 49 / 50;
-  const int64_t for_row = int64_t{plan.first_fan_out} * plan.first_capacity * Records<Key, Payload>::bytes +
+  const int64_t for_row = int64_t{plan.first_fan_out} * plan.first_sizes.capacity * Records<Key, Payload>::bytes +
                           (job.is_in_place() ? job.length * sizeof(Key) : 0);
   const int64_t most = std::max<int64_t>(budget / (has_two_levels ? for_row * 4 / 3 : for_row), 1);
   const int64_t at_once = ceil_div(job.rows, ceil_div(job.rows, most));
@@ -184,13 +187,15 @@ void sort_rows_by_samples(const Gpu& gpu, const RecordRows<Key, Payload>& rows) 
 
 template <class Key>
 bool SampleSort<Key>::suits(const Gpu& gpu, const SortRows<Key>& job, int payload_bytes) {
-  const int64_t count = job.rows * job.length;
-  const size_t shared_bytes = sizeof(PartitionMemory<Key, NoPayload>) + leaf_capacity * (payload_bytes + 4);
-  if (sizeof(Key) < 4 || count < knob("FEWEST", tuning::fewest_to_sample) || shared_bytes > gpu.shared_memory_limit ||
-      job.length > int64_t{partition_threads} * partition_threads * tuning::mean_leaf)
+  const int64_t bytes = job.rows * job.length * (sizeof(Key) + payload_bytes);
+  const int64_t largest = most_interpolated<Key>(gpu, payload_bytes);
+  const size_t partition_bytes = sizeof(PartitionMemory<Key, NoPayload>) + partition_tile * payload_bytes;
+  if (sizeof(Key) < 4 || bytes < tuning::fewest_bytes_to_sample || partition_bytes > gpu.shared_memory_limit ||
+      largest < partition_tile || job.length > int64_t{partition_threads} * partition_threads * (largest / 2))
     return false;
   // With one level, a gather of the payloads finds them in the cache.
-  if (SamplePlan(job.length).second_fan_out == 1) return payload_bytes == 0;
+  if (SamplePlan(job.length, largest).second_fan_out == 1) return payload_bytes == 0;
+  if (bytes < tuning::fewest_bytes_for_two_levels) return false;
   // The second level starts to write before it knows of an overflow. Narrow keys alone are swept faster.
   return !job.is_in_place() && (sizeof(Key) == 8 || job.indices != nullptr || payload_bytes > 0);
 }

@@ -18,12 +18,6 @@ int64_t rows_at_once(const SortRows<Key>& job) {
   return std::max(share, ceil_div(tuning::scratch_not_worth_saving, job.length * most_scratch));
 }
 
-/// The network of the tiles is slow where much of it would be padding.
-template <class Key>
-bool suits_interpolation(const Gpu& gpu, const SortRows<Key>& job) {
-  return job.length > knob("INTERP", 1024) && InterpolationSort<Key>::takes(gpu, job);
-}
-
 template <class Key>
 bool suits_warps(const Gpu& gpu, const SortRows<Key>& job) {
   const auto [first, count, nan_wins] = job.window;
@@ -101,9 +95,9 @@ void sort_contiguous(Context& context, const SortProblem& problem) {
 template <class Key>
 void sort_whole_rows(const Context& context, const SortRows<Key>& job) {
   const Gpu& gpu = context.gpu();
-  if (suits_interpolation(gpu, job)) return InterpolationSort<Key>::sort_rows(context, job);
-  if (job.length <= std::min<int64_t>(knob("TILED", 16384), TileSort<Key>::longest_row(gpu)) || job.inner > 1)
-    return TileSort<Key>::sort_rows(context, job);
+  if (job.length >= tuning::shortest_interpolated_row && InterpolationSort<Key>::takes(gpu, job))
+    return InterpolationSort<Key>::sort_rows(context, job);
+  if (job.length <= TileSort<Key>::longest_row(gpu)) return TileSort<Key>::sort_rows(context, job);
   const bool can_sweep = job.length <= SweepSort<Key>::longest_row(gpu);
   if (can_sweep && SampleSort<Key>::suits(gpu, job)) return SampleSort<Key>::sort_rows(context, job);
   const int64_t rows = ceil_div(job.rows, ceil_div(job.rows, rows_at_once(job)));

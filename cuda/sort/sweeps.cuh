@@ -85,11 +85,12 @@ struct Sweeps {
   uint32_t* row_counts;     ///< [row, byte, digit]
   uint32_t* tile_statuses;  ///< [tile, digit]
 
-  __device__ __forceinline__ RowTile row_tile(uint32_t tile) const {
+  /// Rows of one length may be cut into wider tiles.
+  __device__ __forceinline__ RowTile row_tile(uint32_t tile, uint32_t width = sweep_tile<Key>) const {
     if (row_tiles != nullptr) return row_tiles[tile];
     const auto length = static_cast<uint32_t>(job.length);
-    const uint32_t row = tile / ceil_div(length, sweep_tile<Key>);
-    return {row * job.length, row, length, (tile - row * ceil_div(length, sweep_tile<Key>)) * sweep_tile<Key>};
+    const uint32_t row = tile / ceil_div(length, width);
+    return {row * job.length, row, length, (tile - row * ceil_div(length, width)) * width};
   }
 
   __device__ __forceinline__ uint32_t* counts_of(uint32_t row, int byte) const {
@@ -107,7 +108,7 @@ template <class Key>
 __global__ void __launch_bounds__(sweep_threads) count_digits_kernel(Sweeps<Key> sweeps, uint32_t columns_together) {
   constexpr int bins = sizeof(Key) * radix;
   __shared__ uint32_t counts[bins];
-  const RowTile row_tile = sweeps.row_tile(blockIdx.x);
+  const RowTile row_tile = sweeps.row_tile(blockIdx.x, columns_together);
   if (row_tile.first_column % columns_together != 0 || !wants_sweeps(sweeps.guard)) return;
   for (int bin = threadIdx.x; bin < bins; bin += sweep_threads) counts[bin] = 0;
   __syncthreads();
@@ -374,8 +375,9 @@ void run_sweeps(const Gpu& gpu, const SortRows<Key>& job, const RowTile* row_til
       .tile_statuses = zeros + radix + row_counts};
   const int64_t resident = tuning::sweep_blocks_in_multiprocessor * gpu.multiprocessors;
   const int64_t waves = tiles / (4 * resident);
-  context.launch(count_digits_kernel<Key>, tiles, sweep_threads, 0, sweeps,
-                 std::clamp<int64_t>(waves, 1, tuning::most_tiles_counted_together) * sweep_tile<Key>);
+  const int64_t together = std::clamp<int64_t>(waves, 1, tuning::most_tiles_counted_together) * sweep_tile<Key>;
+  context.launch(count_digits_kernel<Key>, row_tiles != nullptr ? tiles : rows * ceil_div(job.length, together),
+                 sweep_threads, 0, sweeps, together);
   for (int byte = 0; byte < sizeof(Key); ++byte) {
     context.launch(sweep_kernel<Key, Index>, std::min(tiles, resident), sweep_threads, sizeof(SweepMemory<Key, Index>),
                    sweeps, byte);

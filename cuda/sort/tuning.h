@@ -18,16 +18,23 @@ inline constexpr int most_doubtful_items = 26;  ///< of a thread's 32, that shar
 inline constexpr int shortest_segment_class = 4;
 
 // The interpolation sort.
+inline constexpr int shortest_interpolated_row = 129;
 inline constexpr int interpolation_items = 8;
-inline constexpr int most_pairs_for_record = 4;  ///< that share a bucket
+inline constexpr int interpolation_registers = 48;
+inline constexpr int wide_interpolation_registers = 64;  ///< for whole rows of 8-byte keys
+inline constexpr int most_pairs_for_record = 4;          ///< that share a bucket
 
-// The sample sort. One leaf in 40 million overflows by chance.
-inline constexpr int64_t fewest_to_sample = int64_t{1} << 23;  ///< elements, of all rows
+// The sample sort. By chance, one leaf in 35 is larger than usual, and one in 40 million overflows.
+inline constexpr int64_t fewest_bytes_to_sample = int64_t{32} << 20;  ///< of all keys and payloads
+inline constexpr int64_t fewest_bytes_for_two_levels = int64_t{96} << 20;
 inline constexpr int partition_threads = 512;
 inline constexpr int partition_items = 8;
-inline constexpr int leaf_threads = 512;
-inline constexpr int mean_leaf = 2048;
-inline constexpr int samples_for_leaf = 48;
+inline constexpr int mean_leaf = 4096;
+inline constexpr double usual_leaf_share = 1.25;  ///< of the mean, at most
+inline constexpr double largest_leaf_share = 1.875;
+inline constexpr int leaves_for_large_one = 20;  ///< at the fewest
+inline constexpr int samples_for_leaf = 64;
+inline constexpr int samples_of_frequent_key = 5;
 inline constexpr int deviations_of_room = 7;  ///< in a bucket of the first level, above its mean size
 
 // Other long rows, in radix sweeps.

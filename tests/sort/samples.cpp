@@ -77,8 +77,10 @@ GPU_TEST("the sample sort of every spread of values, in one level and in two") {
 
 GPU_TEST("the sample sort of rows whose samples mislead it") {
   Generator generator{61};
-  // All that is not sampled lies in a few clumps. One overflows a bucket of the first level, and 200 only leaves.
-  for (const auto& [length, clumps] : {std::pair{one_level, 1}, {two_levels, 1}, {two_levels, 200}}) {
+  // All that is not sampled lies in a few clumps. One overflows a bucket of the first level, 200 overflow leaves,
+  // and 350 make too many of them large.
+  for (const auto& [length, clumps] :
+       {std::pair{one_level, 1}, {two_levels, 1}, {two_levels, 200}, {two_levels, 350}}) {
     const auto spread = rand<double>({2, length}, generator);
     const auto x = floor(spread * clumps) / clumps + rand<double>({2, length}, generator) * 1e-6;
     const cuda::SampleColumns columns{length, length / cuda::tuning::mean_leaf * cuda::tuning::samples_for_leaf};
@@ -90,8 +92,8 @@ GPU_TEST("the sample sort of rows whose samples mislead it") {
 
 GPU_TEST("sorts of so many elements that they are sampled") {
   Generator generator{62};
-  constexpr int64_t count = cuda::tuning::fewest_to_sample;
-  for (const Shape& shape : {Shape{count / 20000 + 1, 20000}, Shape{3, count / 3 + 1}, Shape{count + 1}}) {
+  constexpr int64_t count = cuda::tuning::fewest_bytes_for_two_levels / sizeof(float);
+  for (const Shape& shape : {Shape{count / 20000 + 1, 20000}, Shape{5, count / 5 + 1}, Shape{count + 1}}) {
     for (const DType dtype : {DType::Float32, DType::Int64}) {
       INFO(dtype, shape);
       const AnyTensor<Cuda> x = cast(randn<float>(shape, generator, Cuda{}) * 1e7, dtype).flip(0);
