@@ -27,7 +27,7 @@ class Limbs {
   __host__ __device__ int count() const { return 1; }
 
   template <class Add>
-  __device__ __forceinline__ void split(Element element, const Add& add) const {
+  __device__ __forceinline__ void split(Element element, bool /*counts_terms*/, const Add& add) const {
     add(0, element);
   }
 
@@ -38,7 +38,8 @@ class Limbs {
 };
 
 /// Limb n counts units of 2^(n * width) times the least subnormal. A float goes into one limb, and a double into three.
-/// The last two count the infinities of each sign, and a NaN counts as both.
+/// Two more count the infinities of each sign, with a NaN as both. The last may count the terms that make -0.0
+/// positive.
 template <OneOf<float, double> Element>
 class Limbs<Element> {
  public:
@@ -47,15 +48,16 @@ class Limbs<Element> {
         inverse_(ceil_div(1 << 16, width_)),
         finite_((special_exponent - 2) / width_ + (is_float ? 1 : 3)) {}
 
-  __host__ __device__ int count() const { return finite_ + 2; }
+  __host__ __device__ int count() const { return finite_ + 3; }
 
   /// Calls `add(limb, amount)`.
   template <class Add>
-  __device__ __forceinline__ void split(Element element, const Add& add) const {
+  __device__ __forceinline__ void split(Element element, bool counts_terms, const Add& add) const {
     const auto bits = bit_cast<Unsigned<sizeof(Element)>>(element);
     const bool is_negative = signbit(element);
     const uint32_t exponent = bits >> fraction_bits & special_exponent;
     const uint64_t fraction = bits & ((uint64_t{1} << fraction_bits) - 1);
+    if (counts_terms && (element != 0 || !is_negative)) add(finite_ + 2, 1);
     if (exponent == special_exponent) {
       if (!is_negative || fraction != 0) add(finite_, 1);
       if (is_negative || fraction != 0) add(finite_ + 1, 1);
@@ -82,7 +84,7 @@ class Limbs<Element> {
   __device__ __forceinline__ void add_total(T& target, const LimbAt& limb_at) const {
     using Sum = reducers::Sum<double>;
     Sum::Total total = Sum::identity();
-    bool has_terms = false;
+    bool has_terms = limb_at(finite_ + 2) != 0;
     const auto add = [&](double term) {
       total = Sum::add(total, term, 0);
       has_terms = true;
@@ -127,6 +129,7 @@ struct Accumulators {
   Point sizes;
   int64_t targets;
   uint64_t* data;
+  uint64_t* has_negative_zero;  ///< among the targets
 
   __device__ __forceinline__ int64_t number_of(Point point) const {
     return (point.outer * sizes.position + point.position) * sizes.inner + point.inner;
@@ -138,6 +141,7 @@ __global__ void __launch_bounds__(threads)
     accumulate_kernel(StridedBox<int64_t> indices, StridedBox<Element> elements, Point sizes, int64_t terms_in_block,
                       Accumulators<Element> sums) {
   extern __shared__ uint32_t cache[];
+  const bool counts_terms = *sums.has_negative_zero != 0;
   const CachedAdder adder(cache, sums.data);
   const int64_t end = min(sizes.outer * sizes.position * sizes.inner, (blockIdx.x + 1) * terms_in_block);
   for (int64_t first = blockIdx.x * terms_in_block + threadIdx.x; first < end; first += items * threads) {
@@ -158,12 +162,22 @@ __global__ void __launch_bounds__(threads)
       if (first + item * threads >= end || static_cast<uint64_t>(points[item].position) >= sums.sizes.position)
         continue;
       const int64_t target = sums.number_of(points[item]);
-      sums.limbs.split(terms[item],
+      sums.limbs.split(terms[item], counts_terms,
                        [&](uint32_t limb, uint64_t amount) { adder.add(limb * sums.targets + target, amount); });
     }
   }
   adder.flush();
 }
+
+template <class T>
+struct FindNegativeZero {
+  StridedBox<T> rows;
+  uint64_t* is_found;
+
+  __device__ __forceinline__ void operator()(Point point) const {
+    if (const auto target = convert<double>(rows[point]); target == 0 && signbit(target)) *is_found = 1;
+  }
+};
 
 template <class T, class Element>
 struct AddTotal {
@@ -203,12 +217,16 @@ bool add_exactly(Context& context, const backend::AddByIndex& job) {
   const Limbs<Element> limbs(sizes.position);
   if (targets == 0 || targets > std::max(limbs_for_element * terms, few_limbs) / limbs.count()) return false;
 
-  const Accumulators<Element> sums{limbs, target_sizes, targets, context.zeros<uint64_t>(limbs.count() * targets)};
+  auto* const zeros = context.zeros<uint64_t>(limbs.count() * targets + 1);
+  const Accumulators<Element> sums{limbs, target_sizes, targets, zeros, zeros + limbs.count() * targets};
+  const StridedBox<T> rows(as_box(job.rows, job.dim));
+  if constexpr (OneOf<Element, float, double>)
+    for_each_point(context, target_sizes, FindNegativeZero<T>{rows, sums.has_negative_zero});
   const int64_t in_block = CachedAdder::terms_in_block(context.gpu(), terms);
   context.launch(accumulate_kernel<Element>, ceil_div(terms, in_block), threads, sizeof(CachedAdder::Memory),
                  StridedBox<int64_t>(indices), StridedBox<Element>(as_box(job.elements, job.dim)), sizes, in_block,
                  sums);
-  for_each_point(context, target_sizes, AddTotal<T, Element>{StridedBox<T>(as_box(job.rows, job.dim)), sums});
+  for_each_point(context, target_sizes, AddTotal<T, Element>{rows, sums});
   return true;
 }
 

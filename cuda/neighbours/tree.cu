@@ -3,11 +3,9 @@
 // Queries are put in the same order, so that those of a warp lie close together and walk the tree as one. Each starts
 // from the points beside it on the curve. The distance to a box is rounded as that to a point is, and so is never above
 // that to a point inside.
+#include "hilbert.cuh"
 #include "portable/nearest.h"
-#include "runtime/for_each.cuh"
 #include "runtime/warp.cuh"
-#include "search.h"
-#include "sort/sort.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -15,8 +13,7 @@ namespace {
 constexpr int fan_out = warp_threads;
 constexpr int most_levels = 6;
 constexpr int box_threads = 256;
-constexpr int most_shared_neighbours = 64;
-constexpr int heap_stride = warp_threads + 1;
+constexpr int64_t neighbours_in_warp = 1024;  ///< in the heaps of all its queries
 constexpr int64_t fewest_points_to_order_queries = 512;
 constexpr int64_t warps_to_fill_multiprocessor = 32;
 
@@ -54,42 +51,6 @@ struct Box {
   }
 };
 
-/// Each point's place on a Hilbert curve, by Skilling's method. Points beyond the curve's cube count as on its faces.
-template <int dimension>
-struct WriteCode {
-  static constexpr int bits = std::min(64 / dimension, 31);
-  static constexpr double spreads_across = 32;
-
-  Coordinates points;
-  const double* centre_and_spread;
-  uint64_t* codes;
-
-  __device__ __forceinline__ void operator()(Point point) const {
-    constexpr double cells_across = 1U << bits;
-    const double scale = cells_across / spreads_across / centre_and_spread[dimension];
-    uint32_t cells[dimension];
-    for (int axis = 0; axis < dimension; ++axis) {
-      const double cell = (points(point.position, axis) - centre_and_spread[axis]) * scale + cells_across / 2;
-      cells[axis] = min(__double2uint_rz(cell), (1U << bits) - 1);
-    }
-    // Each bit of a cell mirrors or turns what lies below it. The bits then form a Gray code.
-    uint64_t code = 0;
-    for (int bit = bits - 1; bit >= 0; --bit) {
-      const uint32_t lower = (1U << bit) - 1;
-#pragma unroll
-      for (uint32_t& cell : cells) {
-        const uint32_t is_set = cell >> bit & 1;
-        const uint32_t swapped = is_set != 0 ? 0 : (cells[0] ^ cell) & lower;
-        cells[0] ^= is_set != 0 ? lower : swapped;
-        cell ^= swapped;
-        code = code << 1 | is_set;
-      }
-    }
-    for (int shift = 1; shift < 64; shift *= 2) code ^= code >> shift;
-    codes[point.position] = code;
-  }
-};
-
 /// Level 0 has the leaves' boxes.
 template <int dimension>
 struct TreeView {
@@ -98,7 +59,7 @@ struct TreeView {
   int32_t sizes[most_levels];
   Box<dimension>* boxes[most_levels];
   double* coordinates;  ///< in the order of the curve, as are the next two
-  uint64_t* codes;
+  Codes codes;
   int64_t* indices;
 };
 
@@ -125,7 +86,7 @@ __global__ void __launch_bounds__(box_threads)
 struct Queries {
   Coordinates coordinates;
   int64_t count;
-  const uint64_t* codes;
+  Codes codes;
   const int64_t* order;  ///< null if they are taken as they are
   int in_warp;
   int k;
@@ -144,7 +105,7 @@ class TreeWalk {
   }
 
   /// Only lanes that have a query call this.
-  __device__ __forceinline__ void start(uint64_t code, int k) {
+  __device__ __forceinline__ void start(Code code, int k) {
     const auto place = count_leading<uint32_t>(tree_.count, [&](uint32_t other) { return tree_.codes[other] < code; });
     seen_count_ = min(2 * k, tree_.count);
     first_seen_ = min(max(static_cast<int32_t>(place) - k, 0), tree_.count - seen_count_);
@@ -236,33 +197,30 @@ class TreeWalk {
   int32_t seen_count_ = 0;
 };
 
-/// Small heaps are in shared memory, and others in the results.
-template <int dimension, bool has_shared_heaps>
+/// The heaps are interleaved in shared memory.
+template <int dimension>
 __global__ void __launch_bounds__(warp_threads)
     tree_search_kernel(const __grid_constant__ TreeView<dimension> tree, Queries queries) {
   extern __shared__ double heap_squares[];
   const int k = queries.k;
+  const int heap_stride = queries.in_warp | 1;
   auto* const heap_indices = reinterpret_cast<int64_t*>(heap_squares + k * heap_stride);
   const int64_t first = int64_t{blockIdx.x} * queries.in_warp;
   const auto count = static_cast<int>(min(queries.count - first, int64_t{queries.in_warp}));
   const int64_t position = first + min(this_lane(), count - 1);
   const int64_t number = queries.order != nullptr ? queries.order[position] : position;
-  const auto nearest = has_shared_heaps
-                           ? Nearest(heap_squares + this_lane(), heap_indices + this_lane(), k, heap_stride)
-                           : Nearest(queries.squares + number * k, queries.indices + number * k, k);
+  const Nearest nearest(heap_squares + this_lane(), heap_indices + this_lane(), k, heap_stride);
   TreeWalk<dimension> walk(tree, queries.coordinates, number, nearest);
   if (this_lane() < count) walk.start(queries.codes[position], k);
   walk.walk();
   if (this_lane() < count) nearest.sort();
-  if constexpr (has_shared_heaps) {
-    __syncwarp();
-    for (int entry = this_lane(); entry < count * k + this_lane(); entry += warp_threads) {
-      const int lane = entry / k;
-      const int64_t offset = from_lane(lane, number) * k + entry % k;
-      if (lane >= count) continue;
-      queries.squares[offset] = heap_squares[entry % k * heap_stride + lane];
-      queries.indices[offset] = heap_indices[entry % k * heap_stride + lane];
-    }
+  __syncwarp();
+  for (int entry = this_lane(); entry < count * k + this_lane(); entry += warp_threads) {
+    const int lane = entry / k;
+    const int64_t offset = from_lane(lane, number) * k + entry % k;
+    if (lane >= count) continue;
+    queries.squares[offset] = heap_squares[entry % k * heap_stride + lane];
+    queries.indices[offset] = heap_indices[entry % k * heap_stride + lane];
   }
 }
 
@@ -274,10 +232,10 @@ class Tree : public Searchable {
     const int64_t count = points.shape[0];
     view_.count = static_cast<int32_t>(count);
     view_.coordinates = own<double>(gpu, ceil_div(count, fan_out) * fan_out * dimension);
-    view_.codes = own<uint64_t>(gpu, count);
+    view_.codes = {own<uint64_t>(gpu, count), own<uint64_t>(gpu, count)};
     view_.indices = own<int64_t>(gpu, count);
     find_centre_and_spread(context, points, centre_and_spread_);
-    put_in_order(context, points, view_.codes, view_.indices);
+    put_in_order<dimension>(gpu, points, centre_and_spread_, view_.codes, view_.indices);
     for (int64_t level = 0, children = count; level == 0 || children > fan_out; ++level) {
       view_.top_level = static_cast<int>(level);
       children = view_.sizes[level] = static_cast<int32_t>(ceil_div(children, fan_out));
@@ -293,28 +251,22 @@ class Tree : public Searchable {
     const auto k = static_cast<int>(job.squares.shape[1]);
     // Few queries lie far apart, and have little of their walks in common.
     const auto in_warp = static_cast<int>(
-        std::min<int64_t>(ceil_div(count, warps_to_fill_multiprocessor * context.gpu().multiprocessors), warp_threads));
-    auto* const codes = context.scratch<uint64_t>(count);
-    auto* const order =
-        in_warp > 1 && view_.count >= fewest_points_to_order_queries ? context.scratch<int64_t>(count) : nullptr;
-    put_in_order(context, job.queries, codes, order);
-    const bool has_shared_heaps = k <= most_shared_neighbours;
-    context.launch(has_shared_heaps ? tree_search_kernel<dimension, true> : tree_search_kernel<dimension, false>,
-                   ceil_div(count, in_warp), warp_threads, has_shared_heaps ? k * heap_stride * sizeof(Candidate) : 0,
-                   view_,
+        std::min<int64_t>({ceil_div(count, warps_to_fill_multiprocessor * context.gpu().multiprocessors),
+                           ceil_div(neighbours_in_warp, k), warp_threads}));
+    Codes codes = view_.codes;
+    int64_t* order = view_.indices;
+    if (job.queries.data != job.points.data || job.queries.dtype != job.points.dtype || count != view_.count) {
+      codes = {context.scratch<uint64_t>(count), context.scratch<uint64_t>(count)};
+      order = in_warp > 1 && view_.count >= fewest_points_to_order_queries ? context.scratch<int64_t>(count) : nullptr;
+      put_in_order<dimension>(context.gpu(), job.queries, centre_and_spread_, codes, order);
+    }
+    context.launch(tree_search_kernel<dimension>, ceil_div(count, in_warp), warp_threads,
+                   k * (in_warp | 1) * sizeof(Candidate), view_,
                    {Coordinates(job.queries), count, codes, order, in_warp, k, job.squares.as<double>(),
                     job.indices.as<int64_t>()});
   }
 
  private:
-  /// With a null order, the codes stay as the points lie.
-  void put_in_order(const Context& context, const Array& points, uint64_t* codes, int64_t* order) const {
-    const int64_t count = points.shape[0];
-    for_each_point(context, {1, count, 1}, WriteCode<dimension>{Coordinates(points), centre_and_spread_, codes});
-    if (order != nullptr)
-      sort_whole_rows<uint64_t>(context, {codes, codes, order, 1, count, 1, {0, count}, {DType::UInt64, false}});
-  }
-
   double* centre_and_spread_;
   TreeView<dimension> view_{};
 };

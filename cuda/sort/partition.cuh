@@ -123,8 +123,9 @@ struct PartitionMemory {
   bool gives_up;
 };
 
-template <class Key, class Payload, class Segments, int blocks>
-__global__ void __launch_bounds__(partition_threads, blocks)
+/// A third block in each multiprocessor pays only where no register spills for it.
+template <class Key, class Payload, class Segments>
+__global__ void __launch_bounds__(partition_threads, is_same<Segments, Buckets<uint32_t, NoPayload>> ? 3 : 2)
     partition_kernel(Segments segments, Level<Key> level, Buckets<Key, Payload> output, uint32_t tiles_in_segment) {
   extern __shared__ uint4 partition_memory[];
   auto& shared = *reinterpret_cast<PartitionMemory<Key, Payload>*>(partition_memory);
@@ -231,11 +232,8 @@ Buckets<Key, Payload> partition(Context& context, const Segments& segments, int6
                                      context.scratch<int64_t>(buckets),
                                      {sizes.usual, most_large, zeros + buckets, zeros + buckets + 1}};
   const uint32_t tiles = ceil_div(segments.capacity, partition_tile);
-  context.launch(
-      knob(is_same<Segments, Buckets<Key, Payload>> ? "SECOND" : "FIRST", 2) == 2 || Records<Key, Payload>::bytes > 8
-          ? partition_kernel<Key, Payload, Segments, 2>
-          : partition_kernel<Key, Payload, Segments, 3>,
-      count * tiles, partition_threads, sizeof(PartitionMemory<Key, Payload>), segments, level, output, tiles);
+  context.launch(partition_kernel<Key, Payload, Segments>, count * tiles, partition_threads,
+                 sizeof(PartitionMemory<Key, Payload>), segments, level, output, tiles);
   context.launch(place_buckets_kernel<Key, Payload, Segments>, count, partition_threads, 0, segments, level, output);
   return output;
 }

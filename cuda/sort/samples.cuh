@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "core/error.h"
 #include "interpolation.cuh"
 #include "partition.cuh"
 #include "runtime/for_each.cuh"
@@ -179,8 +180,12 @@ void sort_rows_by_samples(const Gpu& gpu, const RecordRows<Key, Payload>& rows) 
     Context context(gpu);
     RecordRows<Key, Payload> part = rows.from(first * job.length, first * job.length);
     part.job.rows = std::min(at_once, job.rows - first);
-    const SampleGuard guard{context.zeros<uint32_t>(1), rows.has_payload ? -1 : (has_two_levels ? 2 : 1)};
-    sort_by_samples(gpu, part, plan, guard, budget);
+    SampleGuard guard{context.zeros<uint32_t>(1), rows.has_payload ? -1 : (has_two_levels ? 2 : 1)};
+    try {
+      sort_by_samples(gpu, part, plan, guard, budget);
+    } catch (const OutOfMemory&) {
+      guard = {};  // sweeps need less, and the input is as it was
+    }
     sweep_if_wanted(gpu, part, guard);
   }
 }
@@ -191,10 +196,12 @@ bool SampleSort<Key>::suits(const Gpu& gpu, const SortRows<Key>& job, int payloa
   const int64_t largest = most_interpolated<Key>(gpu, payload_bytes);
   const size_t partition_bytes = sizeof(PartitionMemory<Key, NoPayload>) + partition_tile * payload_bytes;
   if (sizeof(Key) < 4 || bytes < tuning::fewest_bytes_to_sample || partition_bytes > gpu.shared_memory_limit ||
-      largest < partition_tile || job.length > int64_t{partition_threads} * partition_threads * (largest / 2))
+      job.length > SweepSort<Key>::longest_row(gpu) || largest < partition_tile ||
+      job.length > int64_t{partition_threads} * partition_threads * (largest / 2))
     return false;
-  // With one level, a gather of the payloads finds them in the cache.
-  if (SamplePlan(job.length, largest).second_fan_out == 1) return payload_bytes == 0;
+  // With one level, a gather of the payloads finds them in the cache, and the leaves of a row are larger than a few
+  // rows' results.
+  if (SamplePlan(job.length, largest).second_fan_out == 1) return payload_bytes == 0 && job.rows >= 4;
   if (bytes < tuning::fewest_bytes_for_two_levels) return false;
   // The second level starts to write before it knows of an overflow. Narrow keys alone are swept faster.
   return !job.is_in_place() && (sizeof(Key) == 8 || job.indices != nullptr || payload_bytes > 0);

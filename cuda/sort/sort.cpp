@@ -98,8 +98,8 @@ void sort_whole_rows(const Context& context, const SortRows<Key>& job) {
   if (job.length >= tuning::shortest_interpolated_row && InterpolationSort<Key>::takes(gpu, job))
     return InterpolationSort<Key>::sort_rows(context, job);
   if (job.length <= TileSort<Key>::longest_row(gpu)) return TileSort<Key>::sort_rows(context, job);
+  if (SampleSort<Key>::suits(gpu, job)) return SampleSort<Key>::sort_rows(context, job);
   const bool can_sweep = job.length <= SweepSort<Key>::longest_row(gpu);
-  if (can_sweep && SampleSort<Key>::suits(gpu, job)) return SampleSort<Key>::sort_rows(context, job);
   const int64_t rows = ceil_div(job.rows, ceil_div(job.rows, rows_at_once(job)));
   for (int64_t first = 0; first < job.rows; first += rows) {
     const SortRows<Key> part = job.part(first * job.length, std::min(rows, job.rows - first), job.length);

@@ -3,8 +3,6 @@
 
 #include <cstdint>
 
-#include "runtime/knob.h"
-
 namespace wick::detail::cuda::tuning {
 
 // Rows that fit a block. Its shared memory may allow less.

@@ -64,6 +64,12 @@ DEVICE_TEST("float sums by index are accurate and repeat, for few targets, many,
   check_sums<D, double>();
 }
 
+DEVICE_TEST("a sum by index that is zero has the sign that a plain loop gives") {
+  const auto sums = full<float>({3}, -0.0, D{});
+  index_add(sums, 0, tensor<int>({0, 0, 1}, D{}), tensor<float>({1, -1, 0}, D{}));
+  CHECK(values(1 / sums) == Values{inf, inf, -inf});
+}
+
 GPU_TEST("sums into few targets are exact over the whole range") {
   check_exact_sums<float>();
   check_exact_sums<double>();

@@ -67,9 +67,11 @@ DEVICE_TEST("knn is a plain loop, for any dimension, k and spread of points") {
 
 DEVICE_TEST("knn of more queries and points than it takes at once") {
   Generator generator{191};
-  for (const auto& [count, dimension, k] : {std::array<int64_t, 3>{6000, 2, 5}, {2100, 20, 3}, {4500, 2, 600}}) {
+  for (const auto& [count, dimension, k] :
+       {std::array<int64_t, 3>{6000, 2, 5}, {2100, 20, 3}, {4500, 2, 600}, {20000, 3, 250}}) {
     const auto points = cast<float>(randint(0, 40, {count, dimension}, generator));
-    check_nearest(knn(points.to(D{}), points.to(D{}), k), points, points, k, 97);
+    const auto cloud = points.to(D{});
+    check_nearest(knn(cloud, cloud, k), points, points, k, 97);
   }
 }
 

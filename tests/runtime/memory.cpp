@@ -73,6 +73,16 @@ GPU_TEST("alone: running out of memory frees the cache first, and the library go
   CHECK(sum(large.narrow(0, 0, 100).assign(2)).item() == 200);
 }
 
+GPU_TEST("a long row is swept where there is no room to sample it") {
+  constexpr int64_t count = 32 * mebibyte;
+  const auto falling = -arange<int>(count, Cuda{}) * 31;
+  const auto order = [&] {
+    const MemoryLimit limit(17 * count);
+    return argsort(falling);
+  }();
+  CHECK(equal(order, arange<int64_t>(count, Cuda{}).flip(0)));
+}
+
 GPU_TEST("pinned memory") {
   const auto x = arange<int>(6).view({2, 3}).transpose(0, 1);
   const auto pinned = x.pin_memory();

@@ -120,7 +120,8 @@ class Indexing {
     };
     if (may_repeat() ? has_atomics && !options.deterministic : summed == computed) return add_in_any_order();
     const auto otherwise = [&] {
-      has_atomics&& kind_of(rows_.dtype) == Kind::Integer ? add_in_any_order() : add_sorted(terms);
+      if (has_atomics && kind_of(rows_.dtype) == Kind::Integer) return add_in_any_order();
+      add_sorted(terms);
     };
     backend::run(rows_.device, backend::AddByIndex{rows_, dim_, indices_, terms, otherwise});
   }

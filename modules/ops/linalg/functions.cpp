@@ -22,8 +22,6 @@ import :status_check;
 namespace wick::detail {
 namespace {
 
-constexpr ReduceOptions each_matrix{.dims = {-2, -1}, .keepdim = true};
-
 /// The largest or the smallest sum of magnitudes along `dim`, with two matrix dimensions.
 Array extreme_sum(const Array& a, int dim, End end) {
   return extreme("norm", end, sum(deferred<fn::Abs>(a), {.dims = {dim}, .keepdim = true}), each_matrix);

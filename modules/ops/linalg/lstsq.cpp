@@ -31,7 +31,6 @@ namespace {
 
 constexpr std::string_view operation = "lstsq";
 constexpr ReduceOptions each_column{.dims = {1}, .keepdim = true};
-constexpr ReduceOptions each_matrix{.dims = {1, 2}, .keepdim = true};
 
 Array copy_of(const Array& matrices) { return copy_column_major(operation, matrices, matrices.dtype); }
 Array transposed(const Array& matrices) { return transpose(matrices, 1, 2); }

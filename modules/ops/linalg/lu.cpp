@@ -30,8 +30,6 @@ import :status_check;
 namespace wick::detail {
 namespace {
 
-constexpr ReduceOptions each_matrix{.dims = {1, 2}, .keepdim = true};
-
 /// The factors of matrices as they are, with no scaling. They are usable if all pivots turn out to be within the
 /// limits. Callers queue all their work before they wait for that, so that the GPU is not idle meanwhile.
 struct PlainLu {

@@ -22,8 +22,6 @@ import :status_check;
 namespace wick::detail {
 namespace {
 
-constexpr ReduceOptions each_matrix{.dims = {1, 2}, .keepdim = true};
-
 Array largest_along(const Expression& x, int dim) {
   return extreme("lu", End::Largest, x, {.dims = {dim}, .keepdim = true});
 }

@@ -16,6 +16,8 @@ import :matmul;
 
 namespace wick::detail {
 
+inline constexpr ReduceOptions each_matrix{.dims = {-2, -1}, .keepdim = true};
+
 double epsilon_of(DType dtype);
 
 /// The only element, as a double. This waits for the GPU.

@@ -24,9 +24,10 @@ namespace {
 
 constexpr std::string_view operation = "lstsq";
 constexpr double slowest_convergence = 1e-4;
-constexpr ReduceOptions each_matrix{.dims = {1, 2}};
 
-Array squared_norms(const Expression& matrices) { return sum(deferred<fn::SquaredMagnitude>(matrices), each_matrix); }
+Array squared_norms(const Expression& matrices) {
+  return sum(deferred<fn::SquaredMagnitude>(matrices), {.dims = {1, 2}});
+}
 
 /// A bound on the fourth power of each condition number, as the rule takes it.
 Expression condition_bounds(const Array& a, const GramFactor& factor, const Array& amplification, RankRule rule) {

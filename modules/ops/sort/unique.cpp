@@ -118,7 +118,9 @@ UniqueArrays consecutive_columns(std::string_view operation, const Array& matrix
 UniqueArrays unique_columns(std::string_view operation, const Array& matrix, const UniqueOptions& options) {
   if (matrix.shape[1] == 0) return consecutive_columns(operation, matrix, options);
   const bool has_one_row = matrix.shape[0] == 1;
-  if (const auto groups = has_one_row ? hash_groups(operation, select(matrix, 0, 0)) : std::nullopt) {
+  // Hashing numbers every element, which would take several times the memory of narrow keys alone.
+  const bool may_hash = has_one_row && (options.return_inverse || matrix.element_size() == sizeof(int64_t));
+  if (const auto groups = may_hash ? hash_groups(operation, select(matrix, 0, 0)) : std::nullopt) {
     const auto none = [&] { return allocate(operation, {0}, DType::Int64, matrix.device); };
     return {unsqueeze(groups->distinct, 0), options.return_inverse ? groups->numbers : none(),
             options.return_counts ? count_groups(operation, groups->numbers, groups->distinct.numel()) : none()};
