@@ -162,10 +162,11 @@ template <Device D>
 std::function<void()> job(const Case& given, const Inputs<D>& x) {
   const int64_t size = given.parameter;
   if (given.operation == "job_normals") return [=] { (void)examples::normals(get<float>(x[0]), size).to(Cpu{}); };
-  if (given.operation == "job_k_means")
+  if (given.operation == "job_k_means") {
     return [=, points = get<float>(x[0])] {
       (void)examples::k_means(points, points.narrow(0, 0, size)).centres.to(Cpu{});
     };
+  }
   if (given.operation == "job_group_by") {
     return [=] {
       const auto [products, totals] =

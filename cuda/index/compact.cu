@@ -27,9 +27,10 @@ struct Mask {
     const auto left = static_cast<int>(min(size - first, int64_t{stretch}));
     uint8_t loaded[items];
 #pragma unroll
-    for (int item = 0; item < items; ++item)
+    for (int item = 0; item < items; ++item) {
       loaded[item] =
           item * warp_threads < left ? reinterpret_cast<const uint8_t*>(data + first)[item * warp_threads] : 0;
+    }
     uint32_t bits = 0;
 #pragma unroll
     for (int item = 0; item < items; ++item) bits |= loaded[item] != 0 ? 1U << item : 0;

@@ -33,9 +33,10 @@ __global__ void __launch_bounds__(threads) distance_tile_kernel(WriteDistance<Re
   const auto outer = static_cast<int64_t>(batch);
   const auto for_each_pair = [](const auto& action) {
 #pragma unroll
-    for (int pair = 0; pair < items * items; ++pair)
+    for (int pair = 0; pair < items * items; ++pair) {
       action(pair, pair / items * side_threads + threadIdx.x / side_threads,
              pair % items * side_threads + threadIdx.x % side_threads);
+    }
   };
   double totals[items * items] = {};
   for (int64_t first = 0; first < write.dimension; first += axes_in_step) {

@@ -14,6 +14,7 @@ constexpr int fan_out = warp_threads;
 constexpr int most_levels = 6;
 constexpr int box_threads = 256;
 constexpr int64_t neighbours_in_warp = 1024;  ///< in the heaps of all its queries
+constexpr int work_of_leaf = 4;               ///< where the test of a box is 1
 constexpr int64_t fewest_points_to_order_queries = 512;
 constexpr int64_t warps_to_fill_multiprocessor = 32;
 
@@ -94,6 +95,23 @@ struct Queries {
   int64_t* indices;
 };
 
+/// A warp whose queries lie far apart, as outliers do, walks for much longer than the others. So after so much work it
+/// leaves them to a second launch, in which each has a warp. Once that launch would fill the GPU, the others walk on.
+struct Deferral {
+  int most_work;
+  uint32_t capacity;
+  uint32_t* count;
+  uint32_t* warps;
+  int in_warp;  ///< of the first launch
+
+  /// False if the list is full.
+  __device__ __forceinline__ bool add_this_warp() const {
+    const uint32_t place = from_lane(0, this_lane() == 0 ? atomicAdd(count, 1) : 0);
+    if (place < capacity && this_lane() == 0) warps[place] = blockIdx.x;
+    return place < capacity;
+  }
+};
+
 /// One lane's query. All lanes of the warp must call each function.
 template <int dimension>
 class TreeWalk {
@@ -120,7 +138,8 @@ class TreeWalk {
   }
 
   /// Takes the children of each node from the nearest on, while any lane may have a better point in them.
-  __device__ __forceinline__ void walk() {
+  /// False if it was deferred.
+  __device__ __forceinline__ bool walk(const Deferral& deferral) {
     constexpr uint32_t done = ~0U;
     __shared__ uint32_t gaps[most_levels][fan_out];  // the bits of floats
     const auto own_box = Box<dimension>::around(query_, 0);
@@ -135,13 +154,18 @@ class TreeWalk {
               : done;
     };
     enter();
+    int work_left = deferral.most_work;
     for (uint32_t reach = warp_reach();;) {
       uint32_t& gap = gaps[level][this_lane()];
       const uint32_t least = warp_min(gap);
       if (least > reach) {
-        if (level++ == tree_.top_level) return;
+        if (level++ == tree_.top_level) return true;
         node /= fan_out;
         continue;
+      }
+      if (--work_left < 0) {
+        if (deferral.most_work < highest<int> && deferral.add_this_warp()) return false;
+        work_left = highest<int>;
       }
       const int lane = first_lane(lanes_where(gap == least));
       if (lane == this_lane()) gap = done;
@@ -151,6 +175,7 @@ class TreeWalk {
       if (level == 0) {
         visit_leaf(child * fan_out);
         reach = warp_reach();
+        work_left -= work_of_leaf;
       } else {
         --level;
         node = child;
@@ -169,9 +194,10 @@ class TreeWalk {
     __shared__ __align__(16) double points[fan_out * dimension];
     __shared__ int64_t indices[fan_out];
     __syncwarp();
-    for (int part = 0; part < dimension; ++part)
+    for (int part = 0; part < dimension; ++part) {
       points[part * fan_out + this_lane()] =
           tree_.coordinates[int64_t{first} * dimension + part * fan_out + this_lane()];
+    }
     indices[this_lane()] = tree_.indices[min(first + this_lane(), tree_.count - 1)];
     __syncwarp();
     const auto square_of = [&](int point) { return squared_distance(query_, points + point * dimension, dimension); };
@@ -200,19 +226,25 @@ class TreeWalk {
 /// The heaps are interleaved in shared memory.
 template <int dimension>
 __global__ void __launch_bounds__(warp_threads)
-    tree_search_kernel(const __grid_constant__ TreeView<dimension> tree, Queries queries) {
+    tree_search_kernel(const __grid_constant__ TreeView<dimension> tree, Queries queries, Deferral deferral) {
+  int64_t first = int64_t{blockIdx.x} * queries.in_warp;
+  if (queries.in_warp < deferral.in_warp) {
+    const uint32_t entry = blockIdx.x / deferral.in_warp;
+    if (entry >= *deferral.count) return;
+    first = int64_t{deferral.warps[entry]} * deferral.in_warp + blockIdx.x % deferral.in_warp;
+  }
+  const auto count = static_cast<int>(min(queries.count - first, int64_t{queries.in_warp}));
+  if (count <= 0) return;
   extern __shared__ double heap_squares[];
   const int k = queries.k;
   const int heap_stride = queries.in_warp | 1;
   auto* const heap_indices = reinterpret_cast<int64_t*>(heap_squares + k * heap_stride);
-  const int64_t first = int64_t{blockIdx.x} * queries.in_warp;
-  const auto count = static_cast<int>(min(queries.count - first, int64_t{queries.in_warp}));
   const int64_t position = first + min(this_lane(), count - 1);
   const int64_t number = queries.order != nullptr ? queries.order[position] : position;
   const Nearest nearest(heap_squares + this_lane(), heap_indices + this_lane(), k, heap_stride);
   TreeWalk<dimension> walk(tree, queries.coordinates, number, nearest);
   if (this_lane() < count) walk.start(queries.codes[position], k);
-  walk.walk();
+  if (!walk.walk(deferral)) return;
   if (this_lane() < count) nearest.sort();
   __syncwarp();
   for (int entry = this_lane(); entry < count * k + this_lane(); entry += warp_threads) {
@@ -249,10 +281,10 @@ class Tree : public Searchable {
     record_stream();
     const int64_t count = job.queries.shape[0];
     const auto k = static_cast<int>(job.squares.shape[1]);
+    const int64_t resident = warps_to_fill_multiprocessor * context.gpu().multiprocessors;
     // Few queries lie far apart, and have little of their walks in common.
-    const auto in_warp = static_cast<int>(
-        std::min<int64_t>({ceil_div(count, warps_to_fill_multiprocessor * context.gpu().multiprocessors),
-                           ceil_div(neighbours_in_warp, k), warp_threads}));
+    const auto in_warp =
+        static_cast<int>(std::min<int64_t>({ceil_div(count, resident), ceil_div(neighbours_in_warp, k), warp_threads}));
     Codes codes = view_.codes;
     int64_t* order = view_.indices;
     if (job.queries.data != job.points.data || job.queries.dtype != job.points.dtype || count != view_.count) {
@@ -260,10 +292,21 @@ class Tree : public Searchable {
       order = in_warp > 1 && view_.count >= fewest_points_to_order_queries ? context.scratch<int64_t>(count) : nullptr;
       put_in_order<dimension>(context.gpu(), job.queries, centre_and_spread_, codes, order);
     }
-    context.launch(tree_search_kernel<dimension>, ceil_div(count, in_warp), warp_threads,
-                   k * (in_warp | 1) * sizeof(Candidate), view_,
-                   {Coordinates(job.queries), count, codes, order, in_warp, k, job.squares.as<double>(),
-                    job.indices.as<int64_t>()});
+    Queries queries{Coordinates(job.queries), count, codes, order, in_warp, k, job.squares.as<double>(),
+                    job.indices.as<int64_t>()};
+    Deferral deferral{highest<int>, static_cast<uint32_t>(2 * resident / in_warp), nullptr, nullptr, in_warp};
+    const auto launch = [&](int64_t warps) {
+      context.launch(tree_search_kernel<dimension>, warps, warp_threads, k * (queries.in_warp | 1) * sizeof(Candidate),
+                     view_, queries, deferral);
+    };
+    if (in_warp == 1) return launch(count);
+    deferral.most_work = (44 << dimension) + 4 * k;  // about three times the usual
+    deferral.count = context.zeros<uint32_t>(1);
+    deferral.warps = context.scratch<uint32_t>(deferral.capacity);
+    launch(ceil_div(count, in_warp));
+    queries.in_warp = 1;
+    deferral.most_work = highest<int>;
+    launch(deferral.capacity * in_warp);
   }
 
  private:

@@ -31,7 +31,8 @@ class Values {
     int64_t number = blockIdx.x * packs_in_block_ + threadIdx.x;
     for (Loaded next = number < end ? packs[number] : Loaded{}; number < end;) {
       const Loaded pack = next;
-      if ((number += threads) < end) next = packs[number];
+      number += threads;
+      if (number < end) next = packs[number];
 #pragma unroll
       for (int lane = 0; lane < width; ++lane) action(pack[lane]);
     }

@@ -34,7 +34,8 @@ struct SamplePlan {
                                 std::max(in_whole_warps(tuning::largest_leaf_share), partition_tile)};
     if (second_fan_out == 1) return;
     const double deviation = 1 / std::sqrt(static_cast<double>(columns.count) / first_fan_out);
-    const auto room = static_cast<uint32_t>(length / first_fan_out * (1 + tuning::deviations_of_room * deviation));
+    const auto room = static_cast<uint32_t>(static_cast<double>(length) / first_fan_out *
+                                            (1 + tuning::deviations_of_room * deviation));
     first_sizes = {room, room};
   }
 

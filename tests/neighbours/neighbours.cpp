@@ -94,6 +94,14 @@ DEVICE_TEST("knn of so many pairs that a GPU builds a tree or a filter") {
   }
 }
 
+GPU_TEST("a tree answers queries whose walks are too long to take together") {
+  Generator generator{189};
+  const auto directions = randn<float>({20000, 3}, generator);
+  const auto sphere = directions / sqrt(sum(directions * directions, {.dims = {1}, .keepdim = true}));
+  const auto queries = randn<float>({12001, 3}, generator) * 1e-3;
+  check_nearest(knn(queries.to(Cuda{}), sphere.to(Cuda{}), 3), queries, sphere, 3, 61);
+}
+
 GPU_TEST("a filter takes its queries in batches and its points in chunks") {
   Generator generator{198};
   const auto points = floor(randn<float>({150000, 12}, generator) * 8);

@@ -57,14 +57,16 @@ void write_tiles(const WriteDistance<Result>& shared_write, const Shape& shape) 
       const Point first{tile / across / down, tile / across % down * tile_rows, tile % across * width};
       const int64_t count = std::min(width, shape[2] - first.inner);
       for (int64_t column = 0; column < count; ++column) {
-        for (int64_t axis = 0; axis < dimension; ++axis)
+        for (int64_t axis = 0; axis < dimension; ++axis) {
           columns[(column / lanes * dimension + axis) * lanes + column % lanes] =
               write.b[{first.outer, first.inner + column, axis}];
+        }
       }
       for (int64_t row = first.position; row < std::min(first.position + tile_rows, shape[1]); ++row) {
-        for (int64_t column = 0; column < count; column += lanes)
+        for (int64_t column = 0; column < count; column += lanes) {
           write_lanes<norm>(write, {first.outer, row, first.inner + column}, std::min(lanes, count - column),
                             &columns[column * dimension]);
+        }
       }
     }
   });

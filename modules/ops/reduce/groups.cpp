@@ -155,7 +155,7 @@ Array segment_reduce(const Expression& x, const Array& offsets, const SegmentOpt
   const Expression totals = deferred<fn::Where>(
       deferred<fn::Greater>(lengths, 0), last,
       full(segmenting, {}, of_empty_segment(options.reduce, model.dtype), groups.dtype(), model.device));
-  return groups.finish(segmenting, totals, [&] { return lengths; });
+  return groups.finish(segmenting, totals, [&] { return Array(lengths); });
 }
 
 Array count_groups(std::string_view operation, const Array& numbers, int64_t groups) {
