@@ -1,5 +1,6 @@
 // A k-d tree. Each node halves its points along the widest side of their box, so node n has the children 2 n and
 // 2 n + 1. The distance to a box is rounded as that to a point is, and so is never above that to a point inside.
+#include <array>
 #include <bit>
 #include <numeric>
 
@@ -138,13 +139,21 @@ class Tree : public Searchable {
     return order;
   }
 
+  /// The points that may be better are first listed with no branch to mispredict.
+  void visit_leaf(int64_t leaf, const double* query, const Nearest<>& nearest) const {
+    std::array<Candidate, most_points_in_leaf> listed;
+    const double worst = nearest.worst().square;
+    int64_t count = 0;
+    for (int64_t point = starts_[leaf]; point < starts_[leaf + 1]; ++point) {
+      listed[count] = {squared_distance(query, &coordinates_[point * dimension_], dimension_), indices_[point]};
+      count += listed[count].square <= worst ? 1 : 0;
+    }
+    for (int64_t entry = 0; entry < count; ++entry) nearest.offer(listed[entry]);
+  }
+
   // NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
   void visit(int64_t node, const double* query, const Nearest<>& nearest) const {
-    if (node >= leaves_) {
-      for (int64_t point = starts_[node - leaves_]; point < starts_[node - leaves_ + 1]; ++point)
-        nearest.offer({squared_distance(query, &coordinates_[point * dimension_], dimension_), indices_[point]});
-      return;
-    }
+    if (node >= leaves_) return visit_leaf(node - leaves_, query, nearest);
     const Candidate bounds[] = {bound(2 * node, query), bound(2 * node + 1, query)};
     const int nearer = bounds[1] < bounds[0] ? 1 : 0;
     for (const int child : {nearer, 1 - nearer}) {
