@@ -5,6 +5,7 @@
 namespace wick::detail::cuda {
 namespace {
 
+constexpr int64_t fewest_axes_for_products = 96;
 constexpr int side_threads = 16;
 constexpr int threads = side_threads * side_threads;
 constexpr int items = 4;  ///< of each side, for a thread
@@ -73,11 +74,12 @@ void run(Context& context, const backend::Distances& job) {
   const Shape& shape = job.distances.shape;
   const Point sizes{shape[0], shape[1], shape[2]};
   const Point tiles{sizes.outer, ceil_div(sizes.position, side), ceil_div(sizes.inner, side)};
-  job.visit([&](const auto& write) { for_each_point(context, sizes, write); },
-            [&]<class Result, Norm norm>(const WriteDistance<Result>& write, NormTag<norm>) {
-              context.launch(distance_tile_kernel<Result, norm>, tiles.outer * tiles.position * tiles.inner, threads, 0,
-                             write, sizes, tiles);
-            });
+  job.visit(
+      fewest_axes_for_products, [&](const auto& write) { for_each_point(context, sizes, write); },
+      [&]<class Result, Norm norm>(const WriteDistance<Result>& write, NormTag<norm>) {
+        context.launch(distance_tile_kernel<Result, norm>, tiles.outer * tiles.position * tiles.inner, threads, 0,
+                       write, sizes, tiles);
+      });
 }
 
 }  // namespace wick::detail::cuda

@@ -24,14 +24,17 @@ struct Distances {
   const Array& b;
   const Array& distances;
   double p = 2;
-  bool is_squared = false;       ///< for a p of 2, with no care for the range
-  bool keeps_estimates = false;  ///< whether distances that are already 0 or more stay
+  bool is_squared = false;  ///< for a p of 2, with no care for the range
+  /// Writes the distances that a product gives accurately, and -1 for the others. It may be null.
+  const Decomposition* by_products = nullptr;
 
   /// Calls `by_pairs(write)`, where `write(point)` is to run for each point of the distances, or if tiles of pairs pay
   /// `by_tiles(write, NormTag)`.
   template <class ByPairs, class ByTiles>
-  void visit(const ByPairs& by_pairs, const ByTiles& by_tiles) const {
+  void visit(int64_t fewest_axes_for_products, const ByPairs& by_pairs, const ByTiles& by_tiles) const {
     constexpr int64_t narrowest_tile = 8;
+    const bool keeps_estimates = by_products != nullptr && a.shape[2] >= fewest_axes_for_products;
+    if (keeps_estimates) (*by_products)();
     visit_dtype(Types<float, double>{}, distances.dtype, [&]<class T>(Tag<T>) {
       const WriteDistance<T> write{
           StridedBox<double>(a), StridedBox<double>(b), StridedBox<T>(distances), a.shape[2], p, is_squared,

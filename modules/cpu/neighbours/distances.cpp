@@ -9,6 +9,7 @@
 namespace wick::detail::cpu {
 namespace {
 
+constexpr int64_t fewest_axes_for_products = 20;
 constexpr int64_t lanes = 16;
 constexpr int64_t tile_rows = 64;
 constexpr int64_t coordinates_in_tile = 16384;  ///< of its columns
@@ -77,8 +78,9 @@ void write_tiles(const WriteDistance<Result>& shared_write, const Shape& shape) 
 template <>
 void run(const backend::Distances& job) {
   const Shape& shape = job.distances.shape;
-  job.visit([&](const auto& write) { write_pairs(write, shape); },
-            [&]<Norm norm>(const auto& write, NormTag<norm>) { write_tiles<norm>(write, shape); });
+  job.visit(
+      fewest_axes_for_products, [&](const auto& write) { write_pairs(write, shape); },
+      [&]<Norm norm>(const auto& write, NormTag<norm>) { write_tiles<norm>(write, shape); });
 }
 
 }  // namespace wick::detail::cpu

@@ -23,8 +23,6 @@ constexpr std::string_view operation = "cdist";
 constexpr int64_t fewest_points_for_products = 16;
 constexpr int64_t most_products_at_once = int64_t{1} << 22;
 
-constexpr int64_t fewest_coordinates_for_products(DeviceId device) { return device == DeviceId::Cpu ? 20 : 96; }
-
 /// Float distances from |a|^2 + |b|^2 - 2 a b, and -1 where that has lost digits that a float would keep.
 void estimate_by_products(const Array& distances, const Array& a, const Array& b) {
   // An operand that the batch shares is centred once.
@@ -60,11 +58,12 @@ void write_distances(const Array& distances, const Array& a, const Array& b, dou
     return;
   }
   const Array matrices = view(distances, {count, a.shape[-2], b.shape[-2]});
-  const bool estimates = p == 2 && distances.dtype == DType::Float32 &&
-                         a.shape[-1] >= fewest_coordinates_for_products(a.device) &&
-                         std::min(a.shape[-2], b.shape[-2]) >= fewest_points_for_products;
-  if (estimates) estimate_by_products(matrices, *first, *second);
-  backend::run(a.device, backend::Distances{*first, *second, matrices, p, false, estimates});
+  const bool suits_products =
+      p == 2 && distances.dtype == DType::Float32 && std::min(a.shape[-2], b.shape[-2]) >= fewest_points_for_products;
+  const auto estimate = [&] { estimate_by_products(matrices, *first, *second); };
+  const Decomposition by_products = estimate;
+  backend::run(a.device,
+               backend::Distances{*first, *second, matrices, p, false, suits_products ? &by_products : nullptr});
 }
 
 }  // namespace
