@@ -270,10 +270,11 @@ class Peer:
 
     def time(self, case: Case) -> float:
         """Infinite if the library has no such operation."""
-        operation = self.operations(case.parameter).get(case.operation)
+        among_themselves = case.operation == "knn_self"
+        operation = self.operations(case.parameter).get("knn" if among_themselves else case.operation)
         if operation is None:
             return math.inf
-        inputs = [self.make_input(given) for given in case.inputs]
+        inputs = [self.make_input(given) for given in case.inputs] * (2 if among_themselves else 1)
         function = self.prepare(operation)
         return measure(lambda: function(*inputs), self.wait)
 
@@ -453,7 +454,6 @@ class Torch(Peer):
             "histogram": lambda a: a.float().histc(k),
             "cdist": lambda a, b: self.xp.cdist(a, b),
             "knn": knn,
-            "knn_self": lambda points: knn(points, points),
             "index_add": index_add,
             "index_add_any_order": index_add,
         }
@@ -500,7 +500,6 @@ class SciPy(Peer):
         return {
             "cdist": spatial.distance.cdist,
             "knn": lambda queries, points: spatial.cKDTree(points).query(queries, k, workers=-1),
-            "knn_self": lambda points: spatial.cKDTree(points).query(points, k, workers=-1),
         }
 
     def time(self, case: Case) -> float:
@@ -515,10 +514,7 @@ class ScikitLearn(Peer):
 
     def operations(self, k: int) -> Operations:
         search = importlib.import_module("sklearn.neighbors").NearestNeighbors(n_neighbors=k, algorithm="brute")
-        return {
-            "knn": lambda queries, points: search.fit(points).kneighbors(queries),
-            "knn_self": lambda points: search.fit(points).kneighbors(points),
-        }
+        return {"knn": lambda queries, points: search.fit(points).kneighbors(queries)}
 
 
 class Faiss(Peer):
@@ -528,10 +524,7 @@ class Faiss(Peer):
 
     def operations(self, k: int) -> Operations:
         knn = importlib.import_module("faiss").knn
-        return {
-            "knn": lambda queries, points: knn(queries, points, k),
-            "knn_self": lambda points: knn(points, points, k),
-        }
+        return {"knn": lambda queries, points: knn(queries, points, k)}
 
 
 PEERS: dict[str, type[Peer]] = {
