@@ -20,15 +20,19 @@ dependencies:
   - cuda-nvrtc-dev
   - cuda-nvtx-dev
   - libcublas-dev
+  - libcufft-dev
   - libcusolver-dev
   - libcusparse-dev
   - libnvjitlink-dev
+  - nccl
   # Libraries
   - libhwy
   - sleef
   - tbb-devel
   - openblas
   - liblapacke
+  - fftw=*=nompi*
+  - openmpi
   - dlpack
   - libzip
   - nlohmann_json

@@ -1,4 +1,5 @@
 wick_add_program(wick_bench bench.cpp)
+target_link_libraries(wick_bench PRIVATE wick::signal)
 target_include_directories(wick_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
 wick_add_program(wick_soak soak.cpp)
@@ -9,6 +10,7 @@ if(WICK_CUDA)
   wick_add_program(wick_latency latency.cpp)
   target_link_libraries(wick_latency PRIVATE CUDA::cudart_static)
   wick_add_program(wick_memory memory.cpp)
+  target_link_libraries(wick_memory PRIVATE wick::signal)
   add_executable(wick_bench_cub cub.cu)
   wick_compile_options(wick_bench_cub)
   target_compile_features(wick_bench_cub PRIVATE cuda_std_20)

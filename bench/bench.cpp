@@ -6,7 +6,7 @@
 
 #include "measure.h"
 
-import wick;
+import wick.signal;
 using namespace wick;
 
 #include "clustering.h"
@@ -15,6 +15,7 @@ using namespace wick;
 #include "matrices.h"
 #include "normals.h"
 #include "sampling.h"
+#include "signals.h"
 
 namespace {
 
@@ -253,6 +254,7 @@ double time_case(const Case& given) {
   if (given.operation.starts_with("job")) return median_milliseconds(job<D>(given, inputs), wait);
   if (given.operation.starts_with("sparse")) return median_milliseconds(sparse_operation<D>(given, inputs), wait);
   auto all = operations<D>(given.parameter);
+  all.merge(signal_operations<D>(given.parameter));
   for (const auto& [name, operation] : matrix_operations<D>()) all.emplace(name, operation);
   return median_milliseconds([&, operation = all.at(given.operation)] { operation(inputs); }, wait);
 }

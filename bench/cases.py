@@ -13,6 +13,8 @@ ITEM_BYTES = {
     "float32": 4,
     "int64": 8,
     "float64": 8,
+    "complex64": 8,
+    "complex128": 16,
 }
 
 
@@ -472,6 +474,50 @@ def job_cases(points: int, nodes: int, sales: int) -> list[Case]:
     ]
 
 
+def signal_cases(total: int) -> list[Case]:
+    side = math.isqrt(total)
+    cube = (round(total ** (1 / 3)),) * 3
+
+    def transform(operation: str, shape: tuple[int, ...], dtype: str = "complex64") -> Case:
+        return Case(operation, (Input(shape, dtype),), Input(shape, dtype).bytes)
+
+    def filtered(shape: tuple[int, ...], taps: tuple[int, ...], dtype: str = "float32") -> Case:
+        return Case("convolve", (Input(shape, dtype), Input(taps, dtype)), Input(shape, dtype).bytes)
+
+    def framed(operation: str, shape: tuple[int, ...], size: int, result_bytes: int) -> Case:
+        dtype = "complex64" if operation == "istft" else "float32"
+        return Case(operation, (Input(shape, dtype), Input((size,), values="uniform")), result_bytes)
+
+    lengths = (3, 9, 33, 65, 129, 257, 385, 513, 1025, 4096, 16384, 65536)
+    return [
+        *(Case(name, (Input((16, side // 4, side // 4)),), 4 * total, 3) for name in ("pad", "pad_reflect")),
+        *(transform("fft", (total // n, n)) for n in (16, 1000, 1009, 4096, total)),
+        transform("fft", (total // 1024, 1024), "complex128"),
+        transform("fft", (total // 1024, 1024), "float32"),
+        transform("fft", (1024,)),
+        transform("ifft", (total // 1024, 1024)),
+        transform("fft_first", (side, side)),
+        transform("fft_middle", cube),
+        *(transform("rfft", (total // n, n), "float32") for n in (400, 1024, total)),
+        transform("irfft", (total // 1024, 513)),
+        *(transform("fftn", shape) for shape in ((side, side), cube)),
+        *(transform("rfftn", shape, "float32") for shape in ((side, side), (1080, 1920), cube)),
+        transform("irfftn", (side, side // 2 + 1)),
+        transform("fftshift", (side, side)),
+        *(framed("stft", shape, size, 16 * total) for shape, size in (((total,), 1024), ((256, total // 256), 400))),
+        *(framed("spectrogram", (total,), size, 8 * total) for size in (256, 1024, 4096)),
+        framed("istft", (total // 256, 513), 1024, 4 * total),
+        *(filtered((total,), (length,)) for length in lengths),
+        *(filtered((total // n, n), (length,)) for n, length in ((50, 7), (10007, 101), (48000, 2000))),
+        *(filtered((total,), (length,), dtype) for dtype in ("float64", "complex64") for length in (31, 1001)),
+        *(filtered((side, side), (size, size)) for size in (3, 5, 7, 11, 15, 21, 31, 101)),
+        *(filtered((3, 1080, 1920), taps) for taps in ((4, 6), (25, 1), (1, 25))),
+        filtered((total // 1024, 32, 32), (3, 3)),
+        *(filtered(cube, (size,) * 3) for size in (3, 7, 15)),
+        Case("correlate", (Input((1080, 1920)), Input((64, 64))), 4 * 1017 * 1857),
+    ]
+
+
 def gpu_cases() -> list[Case]:
     return [
         *memory_bound_cases(8192),
@@ -487,6 +533,7 @@ def gpu_cases() -> list[Case]:
         *linear_algebra_cases(),
         *large_solver_cases(),
         *sparse_cases(1 << 24),
+        *signal_cases(1 << 24),
         *job_cases(32768, 1 << 18, 50000000),
     ]
 
@@ -521,5 +568,6 @@ def cpu_cases() -> list[Case]:
         *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
         factor("qr", (262144, 8), "float64"),
         *sparse_cases(1 << 21),
+        *signal_cases(1 << 22),
         *job_cases(8192, 1 << 14, 5000000),
     ]

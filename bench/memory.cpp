@@ -1,10 +1,10 @@
-// The most GPU memory that a sort, a product or a solver holds beside its input and its result, as a share of the
+// The most GPU memory that a call holds beside its input and its result, as a share of the
 // result.
 #include <format>
 #include <functional>
 #include <iostream>
 
-import wick;
+import wick.signal;
 using namespace wick;
 
 namespace {
@@ -40,6 +40,13 @@ int main() try {
   report("qr", square, 8, [](const Floats& x) { (void)qr(x); });
   report("svd", square, 8, [](const Floats& x) { (void)svd(x); });
   report("qr", {200000, 200}, 4, [](const Floats& x) { (void)qr(x); });
+  const Shape signal{1 << 24};
+  const Floats taps = hann_window<float>(65536, Cuda{});
+  report("stft", signal, 16, [&](const Floats& x) { (void)stft(x, taps.narrow(0, 0, 1024)); });
+  for (const int64_t length : {129, 4096, 65536}) {
+    report(std::format("convolve {}", length).c_str(), signal, 4,
+           [&](const Floats& x) { (void)convolve(x, taps.narrow(0, 0, length), {ConvolveMode::Same}); });
+  }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -8,10 +8,12 @@ import statistics
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy
 
+import signal_peers
 from cases import Case, Input
 from torch_jobs import JOBS, compressed
 
@@ -229,6 +231,9 @@ class Peer:
             "eigh": lambda a: xp.linalg.eigh(a),
         }
 
+    def signal_ways(self, k: int, inputs: list[Any]) -> dict[str, signal_peers.Ways]:
+        return {}
+
     def shape_values(self, normal: Any, kind: str) -> Any:
         xp = self.xp
         order = normal.shape[-1]
@@ -270,6 +275,10 @@ class Peer:
 
     def time(self, case: Case) -> float:
         """Infinite if the library has no such operation."""
+        if case.operation in signal_peers.OPERATIONS:
+            inputs = [self.make_input(given) for given in case.inputs]
+            ways = self.signal_ways(case.parameter, inputs).get(case.operation, [])
+            return min((measure(partial(self.prepare(way), *inputs), self.wait) for way in ways), default=math.inf)
         among_themselves = case.operation == "knn_self"
         operation = self.operations(case.parameter).get("knn" if among_themselves else case.operation)
         if operation is None:
@@ -298,6 +307,9 @@ class CuPy(Peer):
             return linalg.solve_triangular(lower, linalg.solve_triangular(lower, b, lower=True), trans=1, lower=True)
 
         return super().operations(k) | {"cholesky_solve": cholesky_solve, "matrix_exp": lambda a: linalg.expm(a)}
+
+    def signal_ways(self, k: int, inputs: list[Any]) -> dict[str, signal_peers.Ways]:
+        return signal_peers.like_scipy(self.xp, "cupyx.scipy", self.device, k, inputs)
 
     def wait(self, result: Any) -> None:
         self.xp.cuda.Device().synchronize()
@@ -458,6 +470,9 @@ class Torch(Peer):
             "index_add_any_order": index_add,
         }
 
+    def signal_ways(self, k: int, inputs: list[Any]) -> dict[str, signal_peers.Ways]:
+        return signal_peers.in_torch(self.xp, self.device, k, inputs)
+
     def time(self, case: Case) -> float:
         # torch.compile heeds this only if it is set before compiling.
         self.xp.use_deterministic_algorithms(case.operation == "index_add")
@@ -477,7 +492,7 @@ class CompiledTorch(Torch):
     devices = ("cuda",)
 
     def time(self, case: Case) -> float:
-        if case.operation.startswith(("sparse", "job", "knn")):
+        if case.operation.startswith(("sparse", "job", "knn")) or case.operation in signal_peers.OPERATIONS:
             return math.inf
         # It unrolls a network for rows up to 512, and compiling one above 128 takes many minutes.
         if case.operation.startswith("sort") and any(128 < size <= 512 for size in case.inputs[0].shape):
@@ -491,7 +506,7 @@ class CompiledTorch(Torch):
 
 
 class SciPy(Peer):
-    """Only its tree of points and its distances."""
+    """Only its tree of points, its distances, its transforms and its filters."""
 
     package = "scipy"
 
@@ -501,6 +516,9 @@ class SciPy(Peer):
             "cdist": spatial.distance.cdist,
             "knn": lambda queries, points: spatial.cKDTree(points).query(queries, k, workers=-1),
         }
+
+    def signal_ways(self, k: int, inputs: list[Any]) -> dict[str, signal_peers.Ways]:
+        return signal_peers.like_scipy(self.xp, "scipy", self.device, k, inputs)
 
     def time(self, case: Case) -> float:
         # In many dimensions a tree takes minutes.

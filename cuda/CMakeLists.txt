@@ -5,9 +5,10 @@ endif()
 
 # NVRTC gets the headers that nvcc reads, joined into a few texts.
 function(embed name)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
   string(APPEND embedded "inline constexpr const char* ${name} = R\"wick(")
   foreach(header IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH header NORMALIZE)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
     file(READ ${header} text)
     string(REGEX REPLACE "#pragma once|#include \"[^\"]*\"" "" text "${text}")
     string(APPEND embedded "${text}")
@@ -47,7 +48,7 @@ foreach(header method IN ZIP_LISTS sort_headers sort_methods)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(absent.cpp|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu|scores.cu)$")
+list(FILTER sources EXCLUDE REGEX "/(absent.cpp|signal/[^/]*|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu|scores.cu)$")
 wick_add_part(wick_cuda ${instances} ${sources})
 
 # These kernels need certain tensor cores, and are built for those whatever CMAKE_CUDA_ARCHITECTURES says.

@@ -1,5 +1,7 @@
 wick_add_program(wick_demo demo.cpp)
 wick_add_program(wick_jobs jobs.cpp)
+wick_add_program(wick_signals signals.cpp)
+target_link_libraries(wick_signals PRIVATE wick::signal)
 
 find_package(dlpack REQUIRED)
 add_library(wick_bridge MODULE python/bridge.cpp)

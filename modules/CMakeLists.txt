@@ -1,14 +1,4 @@
-add_library(wick SHARED)
-add_library(wick::wick ALIAS wick)
-wick_compile_options(wick)
-target_compile_features(wick PUBLIC cxx_std_20)
-target_include_directories(wick PRIVATE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}> $<INSTALL_INTERFACE:${wick_module_dir}>)
-target_compile_definitions(wick PRIVATE $<$<NOT:$<BOOL:${WICK_CUDA}>>:WICK_WITHOUT_CUDA>)
-set_target_properties(wick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
-# Calls within the library go straight to their targets.
-target_link_options(wick PRIVATE LINKER:-Bsymbolic-functions)
-# Its threads and its handlers for exit outlive a dlclose.
-target_link_options(wick PRIVATE LINKER:-z,nodelete)
+wick_add_library(wick wick)
 
 # These are plain C++, and the other sources of their folders belong to the module.
 set(plain core/format_text.cpp core/loop.cpp core/shape.cpp io/file.cpp io/market_text.cpp io/npy_header.cpp
@@ -39,8 +29,9 @@ foreach(letter type symmetry ger IN ZIP_LISTS letters types symmetries gers)
 endforeach()
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*/*.cpp)
-list(FILTER cpu_sources EXCLUDE REGEX "/math_loops.cpp$")
+list(FILTER cpu_sources EXCLUDE REGEX "/(math_loops.cpp|signal/[^/]*)$")
 wick_add_part(wick_cpu ${fortran_names} ${cpu_sources})
+wick_cpu_options(wick_cpu)
 
 find_package(hwy 1.2 REQUIRED)
 find_package(TBB REQUIRED)
@@ -55,13 +46,6 @@ target_link_libraries(wick_cpu PRIVATE hwy::hwy hwy::hwy_contrib TBB::tbb ${WICK
 target_link_options(wick PRIVATE LINKER:--exclude-libs,ALL LINKER:--wrap=getenv)
 # Its start-up code is linked before wick's, so that it shuts down after wick has stopped all calls.
 target_link_options(wick PRIVATE LINKER:--undefined=blas_memory_alloc,${WICK_STATIC_OPENBLAS})
-
-# No contraction, so that each instruction set gives the same bits. The rest lets loops vectorise and changes no value.
-target_compile_options(wick_cpu PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
-  $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
-# On x86, SSE2, AVX2 and AVX-512 are enough; each further target costs compile time.
-target_compile_definitions(wick_cpu PRIVATE
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 
 # These follow the baseline code, so that the linker prefers its copy of an inline function.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

@@ -1,5 +1,6 @@
 // The module's whole interface is this one unit, so that a project that uses wick reads the standard headers only once.
 // Its text is in the .inc files. Each of those may use what comes before it here.
+// Some export `wick::detail`, for wick's components, which are modules of their own.
 module;
 
 #include <array>
@@ -60,6 +61,7 @@ export module wick:interface;
 #include "ops/kernel/kernel.inc"
 #include "ops/shape/factory.inc"
 #include "ops/shape/arrange.inc"
+#include "ops/shape/pad.inc"
 #include "ops/random/random.inc"
 #include "ops/reduce/reduce.inc"
 #include "ops/reduce/scan.inc"

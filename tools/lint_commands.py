@@ -42,7 +42,8 @@ def main(database: Path, folder: Path) -> None:
     units = {Path(unit["file"]): unit for unit in reversed(json.loads(database.read_text()))}
     of_library = units[ROOT / "cuda/reduce/sums.cu"]
     run_time = folder / "run_time_kernels.cu"
-    run_time.write_text('#include "reduce/scan.cuh"\n#include "reduce/fused.cuh"\n#include "kernel/user_complex.cuh"\n')
+    headers = ("reduce/scan", "reduce/fused", "kernel/user_complex", "signal/direct", "signal/pieces")
+    run_time.write_text("".join(f'#include "{header}.cuh"\n' for header in headers))
     commands = [for_clang(unit, path) if path.suffix == ".cu" else unit for path, unit in units.items()]
     json.dump([*commands, for_clang(of_library, run_time)], sys.stdout)
 

@@ -128,22 +128,10 @@ struct LoadedKernel::Library {
   const Gpu& gpu;
   std::string log = std::string(4096, '\0');  ///< the driver may write to it for as long as the library lives
   cudaLibrary_t handle = nullptr;
-  bool may_have_run = false;
 
   ~Library() {
-    if (handle == nullptr) return;
-    // Within a capture nothing may wait, so the graph takes the library over.
-    if (CapturedGraph* captured = StreamState::current(gpu).captured_graph(); captured != nullptr && may_have_run) {
-      captured->keep(std::make_shared<Library>(gpu, std::move(log), handle, true));
-      return;
-    }
-    gpu.release_when_possible([&gpu = gpu, handle = handle, has_run = may_have_run, log = std::move(log)] {
-      const DeviceScope scope(gpu);
-      // To wait for the whole GPU would ruin the application's captures.
-      if (has_run && !std::ranges::all_of(StreamState::all(gpu), &StreamState::wait_for_work)) return false;
-      ignore(cudaLibraryUnload(handle));
-      return true;
-    });
+    if (handle != nullptr)
+      release_after_work(gpu, [handle = handle, log = std::move(log)] { ignore(cudaLibraryUnload(handle)); });
   }
 };
 
@@ -167,7 +155,6 @@ LoadedKernel::LoadedKernel(int gpu_index, const std::string& image, const std::s
                                     nullptr, nullptr, 0));
   check_loading(cudaLibraryGetKernel(&kernel_, library_->handle, symbol.c_str()));
   check_loading(cudaFuncGetAttributes(&attributes_, kernel_));  // this forces a lazy load
-  library_->may_have_run = true;
 }
 
 const void* LoadedKernel::handle() const {

@@ -4,10 +4,10 @@
 #include "backend/kernel.h"
 #include "core/error.h"
 #include "core/format_text.h"
+#include "core/memory_cache.h"
 #include "core/runtime.h"
 #include "embedded_headers.h"
 #include "jit/jit.h"
-#include "jit/memory_cache.h"
 #include "parameters.h"
 #include "ptx.h"
 #include "runtime/context.h"
@@ -162,7 +162,7 @@ std::string with_prelude(std::string_view source) {
 
 std::string ptx_from_source(std::string_view source) {
   const int architecture = cuda::current_architecture();
-  return *cuda::MemoryCache<std::string>::shared().get(cuda::Key().add(architecture).add_all(source), [&] {
+  return *MemoryCache<std::string>::shared().get(Key().add(architecture).add_all(source), [&] {
     return std::make_shared<std::string>(
         cuda::compile_cached({cuda::with_prelude(source), architecture, {}, false}).ptx);
   });
@@ -171,7 +171,7 @@ std::string ptx_from_source(std::string_view source) {
 std::shared_ptr<UserKernel> kernel_from_source(std::string_view source, std::string_view name) {
   if (name.empty()) throw CompileError("Kernel: the kernel's name is empty");
   const int architecture = cuda::current_architecture();
-  return cuda::MemoryCache<UserKernel>::shared().get(cuda::Key().add(architecture).add_all(name).add_all(source), [&] {
+  return MemoryCache<UserKernel>::shared().get(Key().add(architecture).add_all(name).add_all(source), [&] {
     return std::make_shared<cuda::CudaKernel>(
         cuda::compile_cached({cuda::with_prelude(source), architecture, std::string(name)}), architecture, name);
   });
@@ -179,7 +179,7 @@ std::shared_ptr<UserKernel> kernel_from_source(std::string_view source, std::str
 
 std::shared_ptr<UserKernel> kernel_from_ptx(std::string_view ptx, std::string_view name) {
   constexpr int no_architecture = 0;
-  return cuda::MemoryCache<UserKernel>::shared().get(cuda::Key().add(no_architecture).add_all(name).add_all(ptx), [&] {
+  return MemoryCache<UserKernel>::shared().get(Key().add(no_architecture).add_all(name).add_all(ptx), [&] {
     return std::make_shared<cuda::CudaKernel>(cuda::Compiled{std::string(name), std::string(ptx), {}, {}},
                                               no_architecture, name);
   });

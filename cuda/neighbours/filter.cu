@@ -204,7 +204,7 @@ class Filter : public Searchable {
     const int64_t most = std::min({most_signs / (std::min(panels_, fewest_panels_in_chunk) * points_in_panel),
                                    most_query_halves / (packs() * halves_in_pack),
                                    most_maxima / (groups_for_neighbour * job.squares.shape[1] + words_in_panel)});
-    const int64_t at_once = ceil_div(count, ceil_div(count, most));
+    const int64_t at_once = even_part(count, most);
     for (int64_t first = 0; first < count; first += at_once)
       search_batch(context.gpu(), job, first, std::min(at_once, count - first));
   }
@@ -240,15 +240,10 @@ class Filter : public Searchable {
     auto* const maxima = context.scratch<float>(tiles * queries_in_tile * groups);
     write_maxima(context, scores, maxima);
     auto* const chosen = context.scratch<float>(batch.count);
-    const auto as_rows = [&]<class T>(T* data, int64_t length) {
-      return Array{.data = reinterpret_cast<std::byte*>(data),
-                   .shape = {batch.count, length, 1},
-                   .strides = {length, 1, 1},
-                   .dtype = kernel_dtype<T>};
-    };
-    const Array values = as_rows(chosen, 1);
-    const Array places = as_rows(context.scratch<int64_t>(batch.count), 1);
-    run(context, backend::Sort{{as_rows(maxima, groups), &values, &places, true, {batch.k - 1, 1}}});
+    const Array values = array_over(chosen, {batch.count, 1, 1});
+    const Array places = array_over(context.scratch<int64_t>(batch.count), values.shape);
+    run(context,
+        backend::Sort{{array_over(maxima, {batch.count, groups, 1}), &values, &places, true, {batch.k - 1, 1}}});
     for_each_point(context, {1, batch.count, 1}, StartReach{rounding_, batch, chosen});
   }
 
@@ -269,7 +264,7 @@ class Filter : public Searchable {
     start_reaches(gpu, batch, halves, tiles);
 
     const int64_t in_chunk =
-        ceil_div(panels_, ceil_div(panels_, std::max(most_signs / (padded * points_in_panel), fewest_panels_in_chunk)));
+        even_part(panels_, std::max(most_signs / (padded * points_in_panel), fewest_panels_in_chunk));
     auto* const signs = context.scratch<uint32_t>(padded * in_chunk * words_in_panel);
     for (int64_t panel = 0; panel < panels_; panel += in_chunk) {
       Scores scores = scores_of(gpu, halves, tiles, panel, std::min(in_chunk, panels_ - panel), terms_.for_sign);

@@ -7,7 +7,7 @@
 
 #include "backend/kernel.h"
 #include "backend/program.h"
-#include "jit/memory_cache.h"
+#include "core/memory_cache.h"
 #include "runtime/gpu.h"
 
 namespace wick::detail::cuda {

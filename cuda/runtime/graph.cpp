@@ -1,5 +1,6 @@
 #include "graph.h"
 
+#include <algorithm>
 #include <map>
 
 #include "core/error.h"
@@ -111,6 +112,24 @@ CapturedGraph::~CapturedGraph() {
   const DeviceScope scope(gpu_);
   executable_.reset();
   graph_.reset();
+}
+
+void release_after_work(const Gpu& gpu, std::function<void()> release) {
+  if (is_forked()) return;
+  // Within a capture nothing may wait, so the graph takes the release over.
+  if (CapturedGraph* captured = StreamState::current(gpu).captured_graph()) {
+    using Release = std::function<void()>;
+    return captured->keep(std::shared_ptr<Release>(new Release(std::move(release)), [&gpu](Release* held) {
+      release_after_work(gpu, std::move(*std::unique_ptr<Release>(held)));
+    }));
+  }
+  gpu.release_when_possible([&gpu, release = std::move(release)] {
+    const DeviceScope scope(gpu);
+    // To wait for the whole GPU would ruin the application's captures.
+    if (!std::ranges::all_of(StreamState::all(gpu), &StreamState::wait_for_work)) return false;
+    release();
+    return true;
+  });
 }
 
 void CapturedGraph::use(std::shared_ptr<GraphOperand> memory) {

@@ -38,7 +38,7 @@ class CapturedGraph final : public GraphImpl {
   // For the calls that are being captured.
   std::shared_ptr<Memory> allocate(int64_t bytes);
   void use(std::shared_ptr<GraphOperand> memory);
-  void keep(std::shared_ptr<const void> kernel) { kernels_.insert(std::move(kernel)); }
+  void keep(std::shared_ptr<const void> kernel_or_plan) { kernels_.insert(std::move(kernel_or_plan)); }
 
   /// Changes the latest launch before each replay.
   using NodeUpdate = std::function<void(cudaGraphExec_t, cudaGraphNode_t)>;
@@ -68,5 +68,9 @@ class CapturedGraph final : public GraphImpl {
   std::unique_ptr<CUgraphExec_st, Destroyer> executable_;
   std::mutex mutex_;
 };
+
+/// Calls `release` once the work that wick's streams have now is done. It is for a kernel or a plan that may be
+/// running.
+void release_after_work(const Gpu& gpu, std::function<void()> release);
 
 }  // namespace wick::detail::cuda

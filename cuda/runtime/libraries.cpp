@@ -116,9 +116,7 @@ void* address_table(Context& context, const Matrices& matrices, int64_t element_
   auto* table = context.scratch<uint64_t>(matrices.count);
   const IntegerRamp ramp{reinterpret_cast<uint64_t>(matrices.data),
                          static_cast<uint64_t>(matrices.batch_stride * element_size)};
-  run(context,
-      backend::FillRamp{
-          ramp, {.data = reinterpret_cast<std::byte*>(table), .shape = {matrices.count}, .dtype = DType::UInt64}});
+  run(context, backend::FillRamp{ramp, array_over(table, {matrices.count})});
   return table;
 }
 

@@ -5,7 +5,7 @@
 
 #include "core/error.h"
 #include "core/format_text.h"
-#include "jit/memory_cache.h"
+#include "core/memory_cache.h"
 #include "tracked_memory.h"
 
 namespace wick::detail {
@@ -187,7 +187,7 @@ void limit_gpu_memory(int index, int64_t bytes) {
 void release_gpu_memory(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
   cuda::StreamState::current(gpu).refuse_in_capture("waits for the GPU");
-  cuda::Cache::clear_all();
+  Cache::clear_all();
   cuda::release_cached(gpu);
   cuda::release_pinned(gpu);
 }

@@ -134,7 +134,7 @@ void sort_by_samples(const Gpu& gpu, RecordRows<Key, Payload> rows, const Sample
 
   const int64_t room = budget / Records<Key, Payload>::bytes - segments * plan.first_sizes.capacity;
   const int64_t most = std::max(room / (plan.second_fan_out * plan.leaf_sizes.capacity), ceil_div(segments, 10));
-  const int64_t at_once = ceil_div(segments, ceil_div(segments, most));
+  const int64_t at_once = even_part(segments, most);
   for (uint32_t first = 0; first < segments; first += at_once) {
     Context turn(gpu);
     const int64_t taken = std::min(at_once, segments - first);
@@ -176,7 +176,7 @@ void sort_rows_by_samples(const Gpu& gpu, const RecordRows<Key, Payload>& rows) 
   const int64_t for_row = int64_t{plan.first_fan_out} * plan.first_sizes.capacity * Records<Key, Payload>::bytes +
                           (job.is_in_place() ? job.length * sizeof(Key) : 0);
   const int64_t most = std::max<int64_t>(budget / (has_two_levels ? for_row * 4 / 3 : for_row), 1);
-  const int64_t at_once = ceil_div(job.rows, ceil_div(job.rows, most));
+  const int64_t at_once = even_part(job.rows, most);
   for (int64_t first = 0; first < job.rows; first += at_once) {
     Context context(gpu);
     RecordRows<Key, Payload> part = rows.from(first * job.length, first * job.length);

@@ -51,13 +51,8 @@ void select_and_sort(Context& context, const SortRows<Key>& job) {
   order.input = job.values;
   sort_whole_rows(context, order);
 
-  const auto as_rows = [&](int64_t* data) {
-    return Array{.data = reinterpret_cast<std::byte*>(data),
-                 .shape = {job.rows, job.window.count},
-                 .strides = {job.window.count, 1},
-                 .dtype = DType::Int64};
-  };
-  IndexedLoop columns = IndexedLoop::of(as_rows(winners.indices), 1, as_rows(job.indices), as_rows(job.indices));
+  const Array indices = array_over(job.indices, {job.rows, job.window.count});
+  IndexedLoop columns = IndexedLoop::of(array_over(winners.indices, indices.shape), 1, indices, indices);
   run(context, backend::Gather{columns});
 }
 
@@ -100,7 +95,7 @@ void sort_whole_rows(const Context& context, const SortRows<Key>& job) {
   if (job.length <= TileSort<Key>::longest_row(gpu)) return TileSort<Key>::sort_rows(context, job);
   if (SampleSort<Key>::suits(gpu, job)) return SampleSort<Key>::sort_rows(context, job);
   const bool can_sweep = job.length <= SweepSort<Key>::longest_row(gpu);
-  const int64_t rows = ceil_div(job.rows, ceil_div(job.rows, rows_at_once(job)));
+  const int64_t rows = even_part(job.rows, rows_at_once(job));
   for (int64_t first = 0; first < job.rows; first += rows) {
     const SortRows<Key> part = job.part(first * job.length, std::min(rows, job.rows - first), job.length);
     can_sweep ? SweepSort<Key>::sort_rows(context, part) : GeneralSort<Key>::sort_rows(context, part);

@@ -1,6 +1,6 @@
 // A tensor whose element type is known only at run time, and the concepts that let operations take either kind.
 
-namespace wick::detail {
+export namespace wick::detail {
 
 template <class D, class... Ts>
 auto variant_of_tensors(Types<Ts...>) -> std::variant<Tensor<Ts, D>...>;

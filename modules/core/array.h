@@ -62,4 +62,13 @@ struct Array {
   }
 };
 
+/// A backend's scratch memory, as a contiguous operand of another primitive.
+template <class T>
+Array array_over(T* data, const Shape& shape) {
+  return {.data = reinterpret_cast<std::byte*>(data),
+          .shape = shape,
+          .strides = contiguous_strides(shape),
+          .dtype = kernel_dtype<T>};
+}
+
 }  // namespace wick::detail

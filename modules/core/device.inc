@@ -80,7 +80,7 @@ class [[nodiscard]] DeviceGuard {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 inline DeviceId device_id(Cpu /*device*/) { return DeviceId::Cpu; }
 

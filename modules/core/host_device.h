@@ -91,4 +91,9 @@ WICK_HOST_DEVICE constexpr Count ceil_div(Count count, If<true, Count, void> gro
   return (count + group - 1) / group;
 }
 
+/// The size of the fewest parts of at most `most`, if they are as equal as can be.
+WICK_HOST_DEVICE constexpr int64_t even_part(int64_t count, int64_t most) {
+  return ceil_div(count, ceil_div(count, most));
+}
+
 }  // namespace wick::detail

@@ -7,7 +7,7 @@ export namespace wick {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 /// Wraps a negative dimension. As in PyTorch, a 0-d tensor accepts 0 and -1.
 int wrap_dim(std::string_view operation, int64_t dim, int ndim);

@@ -11,7 +11,7 @@ struct Slice {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 using Subscript = std::variant<int64_t, Slice>;
 

@@ -1,6 +1,6 @@
 // Copies of erased arrays: within a device in copy.cpp, and between devices in transfer.cpp.
 
-namespace wick::detail {
+export namespace wick::detail {
 
 /// Broadcasts and converts. The source is on the target's device, and may overlap it.
 void copy_elements(const Array& target, const Array& source);

@@ -1,6 +1,6 @@
 // An unevaluated graph of pointwise steps, views and reductions, with its types erased: what an Expr holds.
 
-namespace wick::detail {
+export namespace wick::detail {
 
 struct ExpressionNode;
 

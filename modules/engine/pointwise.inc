@@ -1,6 +1,6 @@
 // How a typed pointwise call reaches the engine, and expressions, which put calls off so that they run as one.
 
-namespace wick::detail {
+export namespace wick::detail {
 
 /// An operand with its type erased. It refers to the array or the expression, which must outlive it.
 class Argument {

@@ -87,3 +87,5 @@ template <Device D>
 Operations<D> moving_operations();
 template <Device D>
 Operations<D> matrix_operations();
+template <Device D>
+Operations<D> signal_operations();

@@ -6,3 +6,4 @@ channels:
 dependencies:
   - numpy>=2.1
   - pytorch-cpu>=2.9
+  - scipy

@@ -47,7 +47,8 @@ template <Device D>
 void call(const std::string& name) {
   static const Operations<D> operations = [] {
     Operations<D> all = pointwise_operations<D>();
-    for (const auto family : {line_operations<D>, moving_operations<D>, matrix_operations<D>}) all.merge(family());
+    for (const auto family : {line_operations<D>, moving_operations<D>, matrix_operations<D>, signal_operations<D>})
+      all.merge(family());
     return all;
   }();
   std::vector<typename Call<D>::Argument> given;

@@ -15,6 +15,7 @@ import lines
 import matrices
 import moves
 import pointwise
+import signals
 import torch
 from bridge import OFFERED, TAKEN, bind, capsule_pointer, new_capsule, rename_capsule
 from draws import Draw
@@ -23,7 +24,7 @@ from peers import Refused, Unsupported, expect, mismatch
 
 OPERATIONS = {
     operation.name: operation
-    for family in (pointwise, exact, lines, moves, matrices)
+    for family in (pointwise, exact, lines, moves, matrices, signals)
     for operation in family.OPERATIONS
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <tuple>
 
-import wick;
+import wick.signal;
 using namespace wick;
 
 #pragma GCC diagnostic ignored "-Wshadow"

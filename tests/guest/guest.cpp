@@ -17,7 +17,7 @@
 #include <thread>
 #include <vector>
 
-import wick;
+import wick.signal;
 using namespace wick;
 
 #include "support/mixed_work.h"
@@ -36,6 +36,7 @@ void compute(int64_t round) {
   require(does_mixed_work<D>(round, default_generator()));
   const auto a = ones<float>({300, 300}, D{});
   require(matmul(a, a).at({299, 299}) == 300);
+  require(std::abs(rfft(a, {.n = 256 + round}).at({299, 0}).real() - std::min<float>(256 + round, 300)) < 0.01);
 }
 
 /// Computes as it is destroyed, if it has been given work.

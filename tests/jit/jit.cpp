@@ -2,9 +2,9 @@
 #include <fstream>
 
 #include "core/dispatch.h"
+#include "core/memory_cache.h"
 #include "jit/disk_cache.h"
 #include "jit/jit.h"
-#include "jit/memory_cache.h"
 #include "kernel/ptx.h"
 #include "pointwise/source.h"
 #include "reduce/fused.h"
@@ -181,10 +181,10 @@ HOST_TEST("the parameters of PTX written by hand") {
 }
 
 HOST_TEST("the memory cache drops what has gone unused the longest") {
-  cuda::MemoryCache<int> cache(2);
+  MemoryCache<int> cache(2);
   int made = 0;
   const auto fetch = [&](char key) {
-    return *cache.get(cuda::Key().add(key), [&] { return std::make_shared<int>(++made); });
+    return *cache.get(Key().add(key), [&] { return std::make_shared<int>(++made); });
   };
   std::vector<int> seen;
   for (const char key : std::string_view("abacab")) seen.push_back(fetch(key));

@@ -21,6 +21,7 @@ BELOW = {
     "engine": {"core", "portable", "backend"},
     "ops": {"core", "portable", "backend", "engine"},
     "io": {"core", "portable", "backend", "engine", "ops"},
+    "signal": {"core", "portable", "backend", "engine", "ops", "io"},
     "cpu": {"core", "portable", "backend"},
     "cuda": {"core", "portable", "backend"},
 }
@@ -80,7 +81,9 @@ class Layers(unittest.TestCase):
 
     def test_the_interface_is_in_the_order_of_the_layers(self):
         pieces = [path for path in includes(INTERFACE) if path.suffix == ".inc"]
-        self.assertCountEqual(pieces, [path for path in SOURCES if path.suffix == ".inc"])
+        self.assertCountEqual(
+            pieces, [path for path in SOURCES if path.suffix == ".inc" and layer_of(path) != "signal"]
+        )
         self.assertEqual(pieces, sorted(pieces, key=lambda path: len(BELOW[layer_of(path)])))
 
     def test_calls_go_down(self):
@@ -97,11 +100,15 @@ class Layers(unittest.TestCase):
     def test_a_family_has_one_name_in_every_layer(self):
         self.assertEqual({path.name for path in (ROOT / "modules/ops").iterdir()}, FAMILIES)
         for place in ("modules/backend/{}.h", "modules/cpu/{}", "cuda/{}", "tests/{}"):
-            self.assertEqual([family for family in FAMILIES if not (ROOT / place.format(family)).exists()], [], place)
+            self.assertEqual(
+                [family for family in FAMILIES | {"signal"} if not (ROOT / place.format(family)).exists()], [], place
+            )
 
     def test_no_operation_asks_for_its_device(self):
         asks = re.compile(r"[=!]= DeviceId::|DeviceId::\w+ [=!]=")
-        self.assertEqual([path for path in SOURCES if layer_of(path) == "ops" and asks.search(path.read_text())], [])
+        self.assertEqual(
+            [path for path in SOURCES if layer_of(path) in ("ops", "signal") and asks.search(path.read_text())], []
+        )
 
 
 if __name__ == "__main__":

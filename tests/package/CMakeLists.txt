@@ -18,3 +18,10 @@ foreach(program with_includes import_only)
 endforeach()
 add_library(nothing_but_import OBJECT nothing_but_import.cpp)
 target_link_libraries(nothing_but_import PRIVATE wick::wick)
+
+add_executable(with_signal with_signal.cpp)
+target_link_libraries(with_signal PRIVATE wick::signal)
+add_test(NAME with_signal COMMAND with_signal)
+
+add_test(NAME wick_alone COMMAND ldd $<TARGET_FILE:import_only>)
+set_tests_properties(wick_alone PROPERTIES FAIL_REGULAR_EXPRESSION "lib(cu)?fft")

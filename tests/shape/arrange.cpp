@@ -135,3 +135,52 @@ DEVICE_TEST("flatten, diag, broadcast_tensors, and the edges of the others") {
   CHECK_FAILS(flatten(x, {.start_dim = 1, .end_dim = 0}), ValueError, "comes after");
   CHECK_FAILS(broadcast_tensors(x, x.transpose(0, 1)), ShapeError, "broadcast_tensors: cannot broadcast");
 }
+
+DEVICE_TEST("pad continues each dimension as NumPy does, however wide the border") {
+  Draw draw(213);
+  for (int round = 0; round < 150; ++round) {
+    const auto mode = static_cast<PadMode>(round % 5);
+    Shape given;
+    for (int64_t dims = draw.integer(1, 3); dims > 0; --dims) given.push_back(draw.integer(1, 5));
+    const AnyTensor<> x = draw.strided(given, draw.one_of(all_dtypes));
+    PadOptions options{.mode = mode};
+    Shape shape = given;
+    for (int64_t dim = -draw.integer(1, given.size()); dim < 0; ++dim) {
+      options.before.push_back(draw.integer(0, 13));
+      options.after.push_back(draw.integer(0, 13));
+      shape[dim] += options.before[-1] + options.after[-1];
+    }
+    const auto inside = [&](int64_t at, int64_t size) {
+      if (mode == PadMode::Edge || size == 1) return std::clamp<int64_t>(at, 0, size - 1);
+      const int64_t repeated = mode == PadMode::Symmetric ? 1 : 0;
+      while (at < 0 || at >= size) {
+        const int64_t mirrored = at < 0 ? -at - repeated : 2 * size - 2 - at + repeated;
+        at = mode == PadMode::Wrap ? at + (at < 0 ? size : -size) : mirrored;
+      }
+      return at;
+    };
+    const auto source = [&](Shape& at) {
+      for (int dim = -options.before.size(); dim < 0; ++dim) {
+        at[dim] -= options.before[dim];
+        if (mode == PadMode::Constant && (at[dim] < 0 || at[dim] >= given[dim])) return false;
+        at[dim] = inside(at[dim], given[dim]);
+      }
+      return true;
+    };
+    REQUIRE(values(pad(mirror<D>(x), options)) == rearranged(x, shape, source));
+  }
+}
+
+DEVICE_TEST("the edges of pad") {
+  const auto x = arange<int8_t>(3, D{});
+  CHECK(values(pad(lazy(x) + 1, {.after = {2}, .value = 7})) == Values{1, 2, 3, 7, 7});
+  CHECK(values(pad(x.narrow(0, 0, 0), {.before = {2}, .value = 7})) == Values{7, 7});
+  CHECK(values(pad(x[1], {})) == Values{1});
+  CHECK(pad(zeros<float>({0, 2}, D{}), {{1}, {1}, PadMode::Edge}).shape() == Shape{0, 4});
+  CHECK_FAILS(pad(x.narrow(0, 0, 0), {{1}, {1}, PadMode::Wrap}), ShapeError, "only a constant can pad it");
+  CHECK_FAILS(pad(x, {.before = {-1}}), ValueError, "pad: the widths must be 0 or more");
+  CHECK_FAILS(pad(x, {.before = {1, 1}}), ShapeError, "more widths");
+  CHECK_FAILS(pad(x.view({1, 3}), {{1}, {1, 1}}), ValueError, "as many widths");
+  CHECK_FAILS(pad(x, {.before = {1}, .value = 300}), ValueError, "pad");
+  CHECK_FAILS(pad(x, {.before = {std::numeric_limits<int64_t>::max()}}), ShapeError, "overflows");
+}

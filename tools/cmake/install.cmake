@@ -1,16 +1,15 @@
-# The installed package: the library, and the module interface that each consumer compiles once.
+# The installed package: the libraries, and the module interfaces that each consumer compiles once.
 
 include(CMakePackageConfigHelpers)
-
-
-
 set(wick_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/wick)
 
-set_target_properties(wick PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS wick EXPORT wick FILE_SET CXX_MODULES DESTINATION ${wick_module_dir})
+get_property(libraries GLOBAL PROPERTY wick_libraries)
+set_target_properties(${libraries} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS ${libraries} EXPORT wick FILE_SET CXX_MODULES DESTINATION ${wick_module_dir})
 install(DIRECTORY modules/core modules/portable modules/backend DESTINATION ${wick_module_dir}
         FILES_MATCHING PATTERN "*.h" PATTERN "*.inc")
-install(DIRECTORY modules/engine modules/ops modules/io DESTINATION ${wick_module_dir} FILES_MATCHING PATTERN "*.inc")
+install(DIRECTORY modules/engine modules/ops modules/io modules/signal DESTINATION ${wick_module_dir}
+        FILES_MATCHING PATTERN "*.inc")
 install(EXPORT wick NAMESPACE wick:: FILE wickConfig.cmake DESTINATION ${wick_package_dir})
 
 write_basic_package_version_file(wickConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

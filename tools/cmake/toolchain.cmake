@@ -45,7 +45,24 @@ function(wick_compile_options target)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${WICK_WERROR})
 endfunction()
 
-# A part of the library that imports no module. Only these go through ccache, which does not see a module change.
+# wick or one of its components, which users link as wick::${name}. The parts that follow belong to it.
+function(wick_add_library target name)
+  add_library(${target} SHARED)
+  add_library(wick::${name} ALIAS ${target})
+  wick_compile_options(${target})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/modules>
+                                               $<INSTALL_INTERFACE:${wick_module_dir}>)
+  target_compile_definitions(${target} PRIVATE $<$<NOT:$<BOOL:${WICK_CUDA}>>:WICK_WITHOUT_CUDA>)
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
+  # Calls within the library go straight to their targets.
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+  # Its threads, its caches and its handlers for exit outlive a dlclose.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+  set_property(GLOBAL APPEND PROPERTY wick_libraries ${target})
+endfunction()
+
+# A part of the latest library that imports no module. Only these go through ccache, which does not see a module change.
 function(wick_add_part name)
   add_library(${name} OBJECT ${ARGN})
   wick_compile_options(${name})
@@ -55,7 +72,18 @@ function(wick_add_part name)
     set(launcher ${WICK_CCACHE} base_dir=${PROJECT_SOURCE_DIR})
     set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "${launcher}" CUDA_COMPILER_LAUNCHER "${launcher}")
   endif()
-  target_link_libraries(wick PRIVATE $<BUILD_LOCAL_INTERFACE:${name}>)
+  get_property(libraries GLOBAL PROPERTY wick_libraries)
+  list(GET libraries -1 library)
+  target_link_libraries(${library} PRIVATE $<BUILD_LOCAL_INTERFACE:${name}>)
+endfunction()
+
+function(wick_cpu_options part)
+  # No contraction, so that each instruction set gives the same bits. The rest lets loops vectorise and changes no value.
+  target_compile_options(${part} PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math -fopenmp-simd
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
+  # On x86, SSE2, AVX2 and AVX-512 are enough; each further target costs compile time.
+  target_compile_definitions(${part} PRIVATE
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
 endfunction()
 
 # A program that imports wick.

@@ -6,6 +6,7 @@
 #include "cpu/pointwise/block_loops.h"
 #include "cpu/runtime/cache.h"
 #include "cpu/runtime/parallel.h"
+#include "portable/hash.h"
 
 namespace wick::detail::cpu {
 namespace {
@@ -25,7 +26,7 @@ struct SliceSet {
   uint64_t count = 1;
 
   /// By Fibonacci hashing, so that indices from a narrow range are shared evenly too.
-  bool has(int64_t offset) const { return (offset * 0x9E3779B97F4A7C15 >> 32) * count >> 32 == number; }
+  bool has(int64_t offset) const { return (offset * golden_multiplier >> 32) * count >> 32 == number; }
 };
 
 /// The loop's first two dimensions.

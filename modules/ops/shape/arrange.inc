@@ -22,7 +22,7 @@ struct DiagonalOptions {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 /// Compiled into the library, so that users' files do not instantiate a vector of arrays.
 class Arrays {

@@ -1,6 +1,6 @@
 // New tensors. Each factory's last argument is the device, and its result is contiguous.
 
-namespace wick::detail {
+export namespace wick::detail {
 
 using Release = std::function<void(void*)>;
 
@@ -68,7 +68,7 @@ class OnRelease {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 Array full(std::string_view operation, const Shape& shape, const Scalar& value, DType dtype, DeviceId device);
 Array eye(int64_t rows, int64_t columns, DType dtype, DeviceId device);

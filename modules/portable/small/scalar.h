@@ -105,13 +105,15 @@ WICK_HOST_DEVICE bool is_finite(Real x) {
 template <class Real>
 WICK_HOST_DEVICE Real inverse_root(Real x) {
 #ifdef __CUDA_ARCH__
+  // One step from the hardware's estimate, without rsqrt's care for subnormal numbers: Newton's, or a cubic one.
+  Real estimate;
   if constexpr (is_same<Real, float>) {
-    // One Newton step on the hardware's estimate, without rsqrtf's care for subnormal numbers.
-    float estimate;
     asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(estimate) : "f"(x));
     return ::fma(estimate / 2, ::fma(-x * estimate, estimate, 1.0F), estimate);
   } else {
-    return ::rsqrt(x);
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(estimate) : "d"(x));
+    const double residual = ::fma(-estimate * estimate, x, 1.0);
+    return ::fma(::fma(residual, 0.375, 0.5), estimate * residual, estimate);
   }
 #else
   return 1 / ::sqrt(x);

@@ -1,18 +1,17 @@
-// What has been compiled or loaded in this process.
+// What has been compiled, loaded or planned in this process.
 #pragma once
 
 #include <algorithm>
 #include <memory>
-
 #include <string>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "core/fork.h"
+#include "fork.h"
 
-namespace wick::detail::cuda {
+namespace wick::detail {
 
 /// The bytes of everything that shapes a value.
 class Key {
@@ -76,9 +75,10 @@ class MemoryCache final : public Cache {
   explicit MemoryCache(size_t capacity) : capacity_(capacity) {}
 
   /// The process's cache of Ts. It is never destroyed, as CUDA may have shut down by then.
+  template <size_t capacity = 2048>
   static MemoryCache& shared() {
     static auto* const cache = [] {
-      auto* const made = new MemoryCache(2048);
+      auto* const made = new MemoryCache(capacity);
       made->enlist();
       return made;
     }();
@@ -127,4 +127,4 @@ class MemoryCache final : public Cache {
   uint64_t clock_ = 0;
 };
 
-}  // namespace wick::detail::cuda
+}  // namespace wick::detail

@@ -1,0 +1,86 @@
+// Prepares the operands of `backend::Fft`.
+module;
+
+#include <algorithm>
+
+#include "backend/function_id.h"
+#include "backend/run.h"
+#include "backend/signal.h"
+
+module wick.signal;
+
+namespace wick::detail {
+namespace {
+
+/// Copies x to the start of the target's last dimensions, and zeros to the rest.
+void copy_padded(Array target, const Array& x, double scale) {
+  for (int dim = 0; dim < x.ndim(); ++dim) {
+    if (x.shape[dim] == target.shape[dim]) continue;
+    assign(slice(target, dim, {.start = x.shape[dim]}), 0);
+    target = narrow(target, dim, 0, x.shape[dim]);
+  }
+  if (scale == 1) return assign(target, x);
+  assign(target, deferred<fn::Multiply>(cast(Expression(x), target.dtype), scale));
+}
+
+/// A contiguous spectrum, as a batch of three dimensions.
+Array as_volumes(const Array& spectrum, int rank) {
+  Shape shape{-1, 1, 1, 1};
+  std::copy(spectrum.shape.end() - rank, spectrum.shape.end(), shape.end() - rank);
+  return view(spectrum, shape);
+}
+
+template <class Work>
+void run_on_rows(const Array& spectrum, int rank, int64_t columns) {
+  const Array rows = as_volumes(spectrum, rank);
+  backend::run(rows.device, backend::RunOnPieces<Work>{{}, {rows.numel() / rows.shape[-1], columns}, rows, rows, rows});
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(misc-no-recursion): one level
+void transform_into(const Array& output, Transform transform, const Array& x, const Shape& sizes, double scale) {
+  const int rank = sizes.size();
+  const int64_t bins = sizes[-1] / 2 + 1;
+  if (transform == Transform::Forward && kind_of(x.dtype) != Kind::Complex && sizes[-1] > 2 && is_contiguous(output)) {
+    transform_into(narrow(output, -1, 0, bins), Transform::FromReal, x, sizes, scale);
+    return run_on_rows<dsp::CompleteSpectrum>(output, rank, sizes[-1] - bins);
+  }
+
+  const bool is_inverse = transform == Transform::Inverse || transform == Transform::ToReal;
+  const DType dtype = transform == Transform::FromReal ? real_dtype(output.dtype) : spectrum_dtype(output.dtype);
+  Shape shape = output.shape;
+  shape[-1] = transform == Transform::ToReal ? bins : sizes[-1];
+  Array input = x;
+  for (int dim = -rank; dim < 0; ++dim) input = slice(input, dim, {.stop = shape[dim]});
+
+  const auto from_copy = [&] {
+    const Array copy = dtype == output.dtype ? output : allocate("fft", shape, dtype, x.device);
+    copy_padded(copy, input, scale);
+    if (transform == Transform::ToReal) run_on_rows<dsp::MakeHermitian>(copy, rank, 2 - sizes[-1] % 2);
+    transform_scratch(output, copy, rank, is_inverse);
+  };
+  if (input.shape != shape || input.dtype != dtype || input.data == output.data) return from_copy();
+  backend::run(x.device, backend::Fft{input, output, rank, is_inverse, scale, from_copy});
+}
+
+Array signal_under(const Array& spectrum, int64_t length, DType dtype) {
+  Array signal = spectrum;
+  if (dtype == spectrum.dtype) return signal;
+  for (int dim = 0; dim + 1 < signal.ndim(); ++dim) signal.strides[dim] *= 2;
+  signal.shape[-1] = length;
+  signal.dtype = dtype;
+  return signal;
+}
+
+void transform_scratch(const Array& output, const Array& input, int rank, bool is_inverse) {
+  backend::run(input.device, backend::Fft{input, output, rank, is_inverse, 1, {}});
+}
+
+int64_t cache_bytes(DeviceId device) {
+  int64_t bytes = 0;
+  backend::run(device, backend::FindCacheSize{bytes});
+  return bytes;
+}
+
+}  // namespace wick::detail
