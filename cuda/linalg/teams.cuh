@@ -79,12 +79,6 @@ struct WarpTeam {
   __device__ __forceinline__ static T from_thread(int thread, T own) {
     return tile().shfl(own, thread);
   }
-  /// One of two rows in shared memory, with an entry for each thread. The block must be one warp.
-  template <class T>
-  __device__ __forceinline__ static T* shared_row(int number) {
-    alignas(16) __shared__ T rows[2][warp_threads / width][width];
-    return rows[number][width == warp_threads ? 0 : threadIdx.x / width];
-  }
 
  private:
   __device__ __forceinline__ static auto tile() {

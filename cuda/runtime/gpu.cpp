@@ -89,7 +89,6 @@ Gpu* open_gpu(int index) {
   int floats_for_double = 0;
   check(cudaDeviceGetAttribute(&floats_for_double, cudaDevAttrSingleToDoublePrecisionPerfRatio, index),
         "read a GPU's properties");
-  gpu->l2_cache = properties.l2CacheSize;
   gpu->has_fast_doubles = floats_for_double <= 4;
   gpu->can_pin_own_pages = properties.hostRegisterSupported != 0 && properties.canUseHostPointerForRegisteredMem != 0;
   gpu->pool = properties.memoryPoolsSupported != 0 ? create_pool(index) : nullptr;
@@ -208,8 +207,8 @@ DeviceProperties gpu_properties(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
   const cuda::DeviceScope scope(gpu);
   const cudaDeviceProp properties = cuda::read_properties(index);
-  return {properties.name, gpu.architecture,       gpu.multiprocessors, static_cast<int64_t>(gpu.total_memory),
-          gpu.l2_cache,    gpu.shared_memory_limit};
+  return {properties.name,        gpu.architecture,       gpu.multiprocessors, static_cast<int64_t>(gpu.total_memory),
+          properties.l2CacheSize, gpu.shared_memory_limit};
 }
 
 }  // namespace wick::detail

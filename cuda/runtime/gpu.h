@@ -50,7 +50,6 @@ struct Gpu {
   std::array<int, 3> largest_grid;
   std::array<int, 3> largest_block;
   size_t total_memory;
-  int64_t l2_cache;
   bool has_fast_doubles;   ///< whether they run at half the rate of floats, and not at a 32nd or less
   bool can_pin_own_pages;  ///< whether kernels reach registered host memory by its own address
   CUctx_st* context;       ///< the primary one

@@ -1,6 +1,7 @@
 #include "graph.h"
 
 #include <algorithm>
+#include <exception>
 #include <map>
 
 #include "core/error.h"
@@ -79,6 +80,30 @@ class CapturedGraph::Capture {
     stream->leave(previous_);
   }
 
+  void pause(const std::function<void()>& work) {
+    cudaStreamCaptureStatus status{};
+    const cudaGraphNode_t* latest = nullptr;
+    size_t count = 0;
+    check(cudaStreamGetCaptureInfo(stream->handle(), &status, nullptr, nullptr, &latest, nullptr, &count),
+          "look at a capture");
+    const std::vector dependencies(latest, latest + count);
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamEndCapture(stream->handle(), &graph), "pause a capture");
+    lock_.unlock();
+    std::exception_ptr failure;
+    try {
+      const std::scoped_lock alone(captured_.gpu_.usage->captures);
+      work();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock_.lock();
+    check(cudaStreamBeginCaptureToGraph(stream->handle(), graph, dependencies.data(), nullptr, count,
+                                        cudaStreamCaptureModeRelaxed),
+          "resume a capture");
+    if (failure) std::rethrow_exception(failure);
+  }
+
   StreamState& outer;
   std::shared_ptr<StreamState> stream;
   std::shared_ptr<SpareBlocks> spares = std::make_shared<SpareBlocks>();
@@ -131,6 +156,14 @@ void release_after_work(const Gpu& gpu, std::function<void()> release) {
     return true;
   });
 }
+
+void outside_captures(const Gpu& gpu, const std::function<void()>& work) {
+  if (CapturedGraph* captured = StreamState::current(gpu).captured_graph()) return captured->pause(work);
+  const std::scoped_lock alone(gpu.usage->captures);
+  work();
+}
+
+void CapturedGraph::pause(const std::function<void()>& work) { capture_->pause(work); }
 
 void CapturedGraph::use(std::shared_ptr<GraphOperand> memory) {
   if (const auto [held, is_new] = memories_.insert(std::move(memory)); is_new) ++(*held)->holding_graphs_;

@@ -40,6 +40,9 @@ class CapturedGraph final : public GraphImpl {
   void use(std::shared_ptr<GraphOperand> memory);
   void keep(std::shared_ptr<const void> kernel_or_plan) { kernels_.insert(std::move(kernel_or_plan)); }
 
+  /// Ends the capture, runs the work, and captures on into the same graph.
+  void pause(const std::function<void()>& work);
+
   /// Changes the latest launch before each replay.
   using NodeUpdate = std::function<void(cudaGraphExec_t, cudaGraphNode_t)>;
   void update_last_node(NodeUpdate update);
@@ -72,5 +75,8 @@ class CapturedGraph final : public GraphImpl {
 /// Calls `release` once the work that wick's streams have now is done. It is for a kernel or a plan that may be
 /// running.
 void release_after_work(const Gpu& gpu, std::function<void()> release);
+
+/// Runs work that may wait for the whole GPU, at a time when wick captures no stream. The thread's own capture pauses.
+void outside_captures(const Gpu& gpu, const std::function<void()>& work);
 
 }  // namespace wick::detail::cuda

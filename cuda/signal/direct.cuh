@@ -1,24 +1,40 @@
 // The direct correlation. A block has a tile, and each thread some neighbouring outputs of one row, over which it
-// slides a window in its registers. That is an odd number of 16-byte packs, so that threads read different banks. All
-// accesses to global memory go through shared memory, and so coalesce at any alignment.
+// slides a window in its registers.
 #pragma once
 
-#include "launches.h"
+#include "staging.cuh"
 
 namespace wick::detail::cuda {
 
 /// `rest` is the kernel's last size modulo a group. With `repairs`, it does only what the guard asks for.
-template <class Input, class Tap, class Output, int packs, int rest, bool repairs>
+template <class Input, class Tap, class Output, int rest, bool repairs>
 class Direct {
  public:
   using Launch = DirectLaunch;
-  static constexpr int threads = block_threads;
-  static constexpr int resident_blocks = packs <= 3 && sizeof(Output) <= 4 ? 3 : 2;
+  static constexpr int threads = direct_threads;
+  static constexpr int resident_blocks = repairs ? repairing_blocks : 6;
 
-  __device__ __forceinline__ static void run(const Launch& launch) { Direct(launch).sum_tile(); }
+  __device__ __forceinline__ static void run(const Launch& launch) {
+    if constexpr (repairs) {
+      __shared__ dsp::Repair needs[threads];
+      const auto tile_at = [](uint64_t turn) { return blockIdx.x + turn * gridDim.x; };
+      dsp::Repair own = dsp::Repair::Nothing;
+      if (tile_at(threadIdx.x) < launch.tile_count) own = launch.guard.repair_of(tile_of(launch, tile_at(threadIdx.x)));
+      needs[threadIdx.x] = own;
+      if (!__syncthreads_or(own != dsp::Repair::Nothing)) return;
+      for (int turn = 0; tile_at(turn) < launch.tile_count; ++turn) {
+        if (needs[turn] == dsp::Repair::Nothing) continue;
+        Direct(launch, tile_at(turn)).sum_tile(needs[turn] == dsp::Repair::AddNonFinite);
+        __syncthreads();
+      }
+    } else {
+      Direct(launch, blockIdx.x).sum_tile(false);
+    }
+  }
 
  private:
   using T = dsp::Total<Output>;
+  static constexpr int packs = packs_in_thread;
   static constexpr int in_pack = 16 / sizeof(T);
   static constexpr int width = packs * in_pack;
 
@@ -26,24 +42,28 @@ class Direct {
     T values[in_pack];
   };
 
-  __device__ __forceinline__ explicit Direct(const Launch& launch)
+  __device__ __forceinline__ Direct(const Launch& launch, uint32_t tile)
       : launch_(launch),
         job_(launch.job),
         row_(threadIdx.x >> launch.across_bits),
-        column_((threadIdx.x & ((1 << launch.across_bits) - 1)) * width) {
-    uint32_t number = blockIdx.x;
+        column_((threadIdx.x & ((1 << launch.across_bits) - 1)) * width),
+        tile_(tile_of(launch, tile)) {}
+
+  __device__ __forceinline__ static dsp::Rectangle tile_of(const Launch& launch, uint32_t number) {
+    dsp::Rectangle tile;
 #pragma unroll
     for (int dim = 3; dim > 0; --dim) {
       const uint32_t slower = launch.tiles[dim - 1].quotient(number);
-      tile_.start[dim] = number - slower * launch.tiles[dim - 1].size;
+      tile.start[dim] = number - slower * launch.tiles[dim - 1].size;
       number = slower;
     }
     const int columns = width << launch.across_bits;
-    tile_.start[0] = number;
-    tile_.start[2] *= launch.rows;
-    tile_.start[3] *= columns;
-    tile_.rows = dsp::smaller<int64_t>(launch.rows, job_.output.sizes[2] - tile_.start[2]);
-    tile_.columns = dsp::smaller<int64_t>(columns, job_.output.sizes[3] - tile_.start[3]);
+    tile.start[0] = number;
+    tile.start[2] *= launch.rows;
+    tile.start[3] *= columns;
+    tile.rows = dsp::smaller<int64_t>(launch.rows, launch.job.output.sizes[2] - tile.start[2]);
+    tile.columns = dsp::smaller<int64_t>(columns, launch.job.output.sizes[3] - tile.start[3]);
+    return tile;
   }
 
   __device__ __forceinline__ static T* shared() {
@@ -53,76 +73,61 @@ class Direct {
   __device__ __forceinline__ T* shared_taps() const { return shared() + launch_.taps_offset; }
   __device__ __forceinline__ T* own_window() const { return shared() + row_ * launch_.pitch + column_; }
 
-  __device__ __forceinline__ void sum_tile() {
-    bool adds_non_finite = false;
-    if constexpr (repairs) {
-      const dsp::Repair own = launch_.guard.repair_of(tile_.start, tile_.sizes(), threadIdx.x, blockDim.x);
-      if (!__syncthreads_or(own != dsp::Repair::Nothing)) return;
-      adds_non_finite = !__syncthreads_or(own == dsp::Repair::Recompute);
-    }
-    dsp::for_each_chunk(job_, tile_, launch_.chunk_rows, launch_.chunk_columns, [&](const dsp::Chunk& chunk) {
-      const bool has_non_finite_tap =
-          stage<Tap, 1>(job_.kernel, chunk.taps.start, launch_.taps, shared_taps(), launch_.taps_pitch, false);
-      const bool has_non_finite_input = stage<Input, width + 2>(job_.input, chunk.input_start, launch_.inputs, shared(),
-                                                                launch_.pitch, adds_non_finite);
-      const bool has_non_finite = __syncthreads_or(adds_non_finite ? has_non_finite_input : has_non_finite_tap);
-      if (has_non_finite && !adds_non_finite && chunk.crosses_edge(job_.input, tile_)) {
+  __device__ __forceinline__ void sum_tile(bool adds_non_finite) {
+    dsp::for_each_chunk(job_, tile_, launch_.chunk_rows, launch_.chunk_columns.size, [&](const dsp::Chunk& chunk) {
+      const Staging<Input, T> inputs(job_.input, chunk.input_start, launch_.inputs, shared(), launch_.pitch);
+      if (!inputs.is_inside()) clear_inputs();
+      inputs.load();
+      const bool is_non_finite_tap = stage_taps(chunk.taps);
+      inputs.wait();
+      const bool has_non_finite_tap = __syncthreads_or(is_non_finite_tap);
+      const bool has_terms = !adds_non_finite || __syncthreads_or(keep_non_finite(chunk.taps));
+      if (has_non_finite_tap && !inputs.is_inside()) {
         add_inside(chunk);
-      } else if ((has_non_finite || !adds_non_finite) && row_ < tile_.rows && column_ < tile_.columns) {
+      } else if (has_terms && row_ < tile_.rows && column_ < tile_.columns) {
         add(chunk);
       }
       return !__syncthreads_and(repairs && is_all_nan());
     });
-    store(adds_non_finite);
+    share_totals();
+    Staging<Output, T>(job_.output, tile_.start, launch_.outputs, shared(), launch_.pitch).store(adds_non_finite);
   }
 
-  struct Place {
-    int row;
-    int column;
-  };
-
-  __device__ __forceinline__ static Place place_of(const Walk& walk, int number) {
-    const int slow = walk.fastest.quotient(number);
-    const int fast = number - slow * walk.fastest.size;
-    return walk.is_by_columns ? Place{fast, slow} : Place{slow, fast};
+  __device__ __forceinline__ void clear_inputs() const {
+#pragma unroll 1
+    for (int pack = threadIdx.x; pack < launch_.taps_offset / in_pack; pack += blockDim.x)
+      reinterpret_cast<Elements*>(shared())[pack] = {};
+    __syncthreads();
   }
 
-  /// Copies a rectangle to shared memory, with zeros outside the array. Returns whether this thread met a number that
-  /// is not finite.
-  template <class Stored, int in_flight>
-  __device__ __forceinline__ bool stage(const dsp::Volumes& array, const dsp::Extents& start, const Walk& walk,
-                                        T* target, int pitch, bool keeps_only_non_finite) const {
-    const auto clamped = [](int64_t offset) {
-      return static_cast<int>(dsp::smaller<int64_t>(dsp::larger<int64_t>(offset, 0), 1 << 20));
-    };
-    const int top = clamped(-start[2]);
-    const int left = clamped(-start[3]);
-    const uint32_t rows = clamped(array.sizes[2] - start[2]) - top;
-    const uint32_t columns = clamped(array.sizes[3] - start[3]) - left;
-    const Stored* const corner = array.address<Stored>(start);
+  /// Returns whether this thread met one that is not finite.
+  __device__ __forceinline__ bool stage_taps(const dsp::Rectangle& taps) const {
     bool has_non_finite = false;
 #pragma unroll 1
-    for (int first = threadIdx.x; first < walk.count; first += in_flight * blockDim.x) {
-      Stored values[in_flight];
-      int targets[in_flight];
-#pragma unroll
-      for (int item = 0; item < in_flight; ++item) {
-        const int number = first + item * blockDim.x;
-        const auto [row, column] = place_of(walk, number);
-        const bool is_inside = number < walk.count && static_cast<uint32_t>(row - top) < rows &&
-                               static_cast<uint32_t>(column - left) < columns;
-        values[item] = is_inside ? corner[row * array.strides[2] + column * array.strides[3]] : Stored{};
-        targets[item] = row * pitch + column;
-      }
-#pragma unroll
-      for (int item = 0; item < in_flight; ++item) {
-        const T value = convert<T>(values[item]);
-        has_non_finite |= dsp::is_non_finite(value);
-        if (first + item * blockDim.x < walk.count)
-          target[targets[item]] = keeps_only_non_finite && !dsp::is_non_finite(value) ? T{} : value;
-      }
+    for (int number = threadIdx.x; number < taps.rows * launch_.chunk_columns.size; number += blockDim.x) {
+      const int row = launch_.chunk_columns.quotient(number);
+      const int column = number - row * launch_.chunk_columns.size;
+      if (column >= taps.columns) continue;
+      const T tap = convert<T>(
+          *job_.kernel.template address<Tap>({0, taps.start[1], taps.start[2] + row, taps.start[3] + column}));
+      has_non_finite |= dsp::is_non_finite(tap);
+      shared_taps()[row * launch_.taps_pitch + column] = tap;
     }
     return has_non_finite;
+  }
+
+  /// Zeros the other inputs, and returns whether this thread kept any.
+  __device__ __forceinline__ bool keep_non_finite(const dsp::Rectangle& taps) const {
+    bool has_kept = false;
+    for (int row = row_; row < tile_.rows + taps.rows - 1; row += launch_.rows) {
+      for (int column = column_ / width; column < tile_.columns + taps.columns - 1;
+           column += 1 << launch_.across_bits) {
+        T& input = shared()[row * launch_.pitch + column];
+        has_kept |= dsp::is_non_finite(input);
+        if (!dsp::is_non_finite(input)) input = T{};
+      }
+    }
+    return has_kept;
   }
 
   template <int count>
@@ -157,31 +162,42 @@ class Direct {
     }
   }
 
-  /// A chunk has sums of its own, which keeps the rounding errors of long kernels small.
-  __device__ __forceinline__ void add(const dsp::Chunk& chunk) {
+  __device__ __forceinline__ void add_rows(T (&sums)[width], const dsp::Rectangle& chunk) const {
     constexpr int group = Launch::taps_in_group;
-    const int grouped = chunk.taps.columns / group * group;
-    T sums[width]{};
+    const int grouped = chunk.columns / group * group;
 #pragma unroll 1
-    for (int row = 0; row < chunk.taps.rows; ++row) {
+    for (int row = 0; row < chunk.rows; ++row) {
       const T* const inputs = own_window() + row * launch_.pitch;
       const T* const taps = shared_taps() + row * launch_.taps_pitch;
 #pragma unroll 1
       for (int tap = 0; tap < grouped; tap += group) add_taps<group>(sums, inputs + tap, taps + tap);
       if constexpr (rest > 0) {
-        if (grouped < chunk.taps.columns) add_taps<rest>(sums, inputs + grouped, taps + grouped);
+        if (grouped < chunk.columns) add_taps<rest>(sums, inputs + grouped, taps + grouped);
       }
     }
+  }
+
+  __device__ __forceinline__ void add(const dsp::Chunk& chunk) {
+    if constexpr (repairs) {
+      // The kernel may be very long, and sums for each chunk keep the rounding errors small.
+      T sums[width]{};
+      add_rows(sums, chunk.taps);
 #pragma unroll
-    for (int output = 0; output < width; ++output) totals_[output] = fn::Add::apply(totals_[output], sums[output]);
+      for (int output = 0; output < width; ++output) totals_[output] = fn::Add::apply(totals_[output], sums[output]);
+    } else {
+      add_rows(totals_, chunk.taps);
+    }
   }
 
   __device__ __forceinline__ void add_inside(const dsp::Chunk& chunk) {
-#pragma unroll
+#pragma unroll 1
     for (int output = 0; output < width; ++output) {
-      const T sum = dsp::sum_inside(dsp::taps_inside(job_.input, chunk, row_, column_ + output), own_window() + output,
-                                    launch_.pitch, shared_taps(), launch_.taps_pitch);
-      totals_[output] = fn::Add::apply(totals_[output], sum);
+      const T sum = dsp::sum_inside(job_.input, chunk, row_, column_ + output, own_window() + output, launch_.pitch,
+                                    shared_taps(), launch_.taps_pitch);
+#pragma unroll
+      for (int index = 0; index < width; ++index) {
+        if (index == output) totals_[index] = fn::Add::apply(totals_[index], sum);
+      }
     }
   }
 
@@ -193,7 +209,7 @@ class Direct {
     return are_all || row_ >= tile_.rows;
   }
 
-  __device__ __forceinline__ void store(bool adds) const {
+  __device__ __forceinline__ void share_totals() const {
 #pragma unroll
     for (int pack = 0; pack < packs; ++pack) {
       Elements elements;
@@ -202,15 +218,6 @@ class Direct {
       reinterpret_cast<Elements*>(own_window())[pack] = elements;
     }
     __syncthreads();
-    Output* const corner = job_.output.template address<Output>(tile_.start);
-#pragma unroll
-    for (int item = 0; item < width; ++item) {
-      const auto [row, column] = place_of(launch_.outputs, threadIdx.x + item * blockDim.x);
-      if (row >= tile_.rows || column >= tile_.columns) continue;
-      Output& output = corner[row * job_.output.strides[2] + column * job_.output.strides[3]];
-      const T total = shared()[row * launch_.pitch + column];
-      output = convert<Output>(adds ? fn::Add::apply(convert<T>(output), total) : total);
-    }
   }
 
   const Launch& launch_;

@@ -7,7 +7,6 @@
 #include "core/error.h"
 #include "core/format_text.h"
 #include "core/memory_cache.h"
-#include "kernels.h"
 #include "runtime/context.h"
 #include "runtime/graph.h"
 #include "runtime/libraries.h"
@@ -104,12 +103,24 @@ class Plan {
   std::mutex mutex_;
 };
 
+/// cuFFT has that method for a length with a prime factor above 127, and waits for the whole GPU as it plans it.
+bool takes_bluestein(int64_t length) {
+  for (int64_t factor = 2; factor <= 127; ++factor) {
+    while (length % factor == 0) length /= factor;
+  }
+  return length > 1;
+}
+
 std::shared_ptr<Plan> plan_for(const Context& context, const Problem& problem, bool is_in_place) {
   Key key;
   key.add(context.gpu().index).add_all(std::span(problem.sizes)).add(problem.input).add(problem.output);
   key.add(problem.from).add(problem.to).add(problem.batch).add(is_in_place);
-  const auto plan =
-      MemoryCache<Plan>::shared<most_plans>().get(key, [&] { return std::make_shared<Plan>(context.gpu(), problem); });
+  const auto plan = MemoryCache<Plan>::shared<most_plans>().get(key, [&] {
+    std::shared_ptr<Plan> made;
+    const auto make = [&] { made = std::make_shared<Plan>(context.gpu(), problem); };
+    std::ranges::any_of(problem.sizes, takes_bluestein) ? outside_captures(context.gpu(), make) : make();
+    return made;
+  });
   if (CapturedGraph* captured = context.stream_state().captured_graph()) captured->keep(plan);
   return plan;
 }
@@ -136,9 +147,10 @@ void run(Context& context, const backend::Fft& job) {
   }
 }
 
+/// Parts that would stay in the cache are slower, as each kernel then takes too long to start and to end.
 template <>
-void run(Context& context, const backend::FindCacheSize& job) {
-  job.bytes = context.gpu().l2_cache * knob("CACHE", 40) / 100;
+void run(Context& /*context*/, const backend::FindPartSize& job) {
+  job.bytes = int64_t{job.takes_scratch ? 96 : 1024} << 20;
 }
 
 }  // namespace wick::detail::cuda

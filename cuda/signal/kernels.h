@@ -5,11 +5,6 @@
 
 #include "pointwise/kernels.h"
 
-inline double knob(const char* name, double given) {
-  const char* text = getenv(name);
-  return text ? atof(text) : given;
-}
-
 namespace wick::detail::cuda {
 
 /// Of a kernel that calls `type::run` with its one parameter, a `type::Launch`, in blocks of up to `type::threads`.

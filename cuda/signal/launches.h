@@ -12,18 +12,22 @@ struct PiecesLaunch {
   dsp::Operands operands;
   dsp::Pieces pieces;
   int64_t in_row;
-  int lane_bits;  ///< log2 of the threads in a team, which is part of a warp
 };
 
-/// What a thread reads of a piece before it writes.
-inline constexpr int columns_in_flight = 8;
+inline constexpr int piece_threads = 128;
 
-/// The order in which a block's threads walk a rectangle in global memory.
+/// How the warps share a rectangle in global memory, whose *lines* are its rows or its columns.
 struct Walk {
-  Divisor fastest;
-  int count;
   bool is_by_columns;
+  int rows;
+  int columns;
+  int segment_length;
+  int segment_bits;  ///< log2 of the warps that share a line
 };
+
+inline constexpr int direct_threads = 128;
+inline constexpr int packs_in_thread = 5;   ///< of 16 bytes of totals. An odd number puts threads in different banks.
+inline constexpr int repairing_blocks = 4;  ///< on a multiprocessor
 
 struct DirectLaunch {
   /// A row of a chunk is taken in groups of so many taps, and then a rest, whose count the kernel is compiled for.
@@ -31,16 +35,16 @@ struct DirectLaunch {
 
   dsp::Correlation job;
   dsp::BlockGuard guard;
+  uint32_t tile_count;
   Divisor tiles[3];  ///< along the last dimensions
   int across_bits;   ///< log2 of the threads along a row
   int rows;          ///< of a tile
   int chunk_rows;
-  int chunk_columns;
+  Divisor chunk_columns;
   int pitch;  ///< of the inputs in shared memory, and then of the totals
   int taps_pitch;
   int taps_offset;
   Walk inputs;
-  Walk taps;
   Walk outputs;
 };
 

@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "backend/signal.h"
 #include "core/format_text.h"
 #include "kernels.h"
@@ -14,16 +12,14 @@ template <class Work>
 void run_on_pieces(const Context& context, const backend::RunOnPieces<Work>& job) {
   const dsp::Pieces& pieces = job.pieces;
   const int64_t longest = std::min(pieces.length, pieces.columns);
-  // A team has at least a sector's threads, if there is work for them.
-  const int64_t lanes = std::clamp<int64_t>(longest / columns_in_flight, std::min<int64_t>(longest, 8), warp_threads);
-  PiecesLaunch<Work> launch{job.work, job.operands(), pieces, pieces.in_row(),
-                            static_cast<int>(std::bit_width<uint64_t>(lanes)) - 1};
-  const KernelHandle kernel = signal_kernel(
-      context.gpu(),
-      format_text("OnPieces<dsp::{}, {}, {}>", Work::name, type_name(job.first.dtype), type_name(job.second.dtype)));
+  const int lanes = longest > 128 || pieces.in_row() > 1 ? warp_threads : (longest > 2 ? 8 : 1);
+  PiecesLaunch<Work> launch{job.work, job.operands(), pieces, pieces.in_row()};
+  const KernelHandle kernel =
+      signal_kernel(context.gpu(), format_text("OnPieces<dsp::{}, {}, {}, {}>", Work::name, type_name(job.first.dtype),
+                                               type_name(job.second.dtype), lanes));
   void* arguments[] = {&launch};
-  context.launch(kernel.get(), ceil_div(pieces.rows * launch.in_row << launch.lane_bits, block_threads), block_threads,
-                 0, arguments);
+  context.launch(kernel.get(), ceil_div(pieces.rows * launch.in_row, piece_threads / lanes), piece_threads, 0,
+                 arguments);
 }
 
 }  // namespace
@@ -55,6 +51,16 @@ void run(Context& context, const backend::RunOnPieces<dsp::LoadBlocks>& job) {
 
 template <>
 void run(Context& context, const backend::RunOnPieces<dsp::StoreBlocks>& job) {
+  run_on_pieces(context, job);
+}
+
+template <>
+void run(Context& context, const backend::RunOnPieces<dsp::PrepareFilter>& job) {
+  run_on_pieces(context, job);
+}
+
+template <>
+void run(Context& context, const backend::RunOnPieces<dsp::ApplyFilter>& job) {
   run_on_pieces(context, job);
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "portable/signal/correlation.h"
+#include "portable/signal/filter.h"
 #include "portable/signal/frames.h"
-#include "portable/signal/hermitian.h"
 #include "primitive.h"
 
 namespace wick::detail {
@@ -43,8 +43,7 @@ constexpr double cost_beside_blocks(DType result) {
 namespace backend {
 
 /// Transforms the last 1 to 3 dimensions, in float or double. If one side is real, the other has only the frequencies
-/// from 0 up along the last. The output's other dimensions can be walked as one, and its strides are those of a part of
-/// a contiguous array in which they come first or last.
+/// from 0 up along the last. The output is contiguous, but that its rows may be further apart.
 struct Fft {
   const Array& input;
   const Array& output;
@@ -52,7 +51,7 @@ struct Fft {
   bool is_inverse;
   double scale;
   /// Copies the input, scaled, and transforms the copy. It is null for that: then the scale is 1, the input may be
-  /// overwritten or lie under the output, its strides are of that kind too, and it is Hermitian if the output is real.
+  /// overwritten or lie under the output, it is laid out likewise, and it is Hermitian if the output is real.
   Decomposition from_copy;
 
   /// The sizes of the transform.
@@ -64,8 +63,9 @@ struct Fft {
   }
 };
 
-/// How many bytes stay in the device's cache from one primitive to the next.
-struct FindCacheSize {
+/// How many bytes of a long job several primitives should work on at once.
+struct FindPartSize {
+  bool takes_scratch;  ///< whether a part needs memory of its own
   int64_t& bytes;
 };
 
@@ -84,7 +84,7 @@ struct RunOnPieces {
 /// What overlap-save costs a backend, in a unit of its own.
 struct BlockCosts {
   double call;
-  double element;         ///< of each block
+  double element;         ///< of each block, and half as much again for each further dimension
   double level;           ///< more for an element, for each doubling of a block's side beyond
   int64_t longest_cheap;  ///< this one
 };

@@ -22,9 +22,9 @@ if(WICK_CUDA)
   set(embedded "")
   embed(signal_kernels ../core/host_device.h ../core/half.h ../core/element.h ../portable/functions/signature.h
         ../portable/functions/arithmetic.h ../portable/small/scalar.h ../portable/signal/volumes.h
-        ../portable/signal/hermitian.h ../portable/signal/frames.h ../portable/signal/blocks.h
+        ../portable/signal/hermitian.h ../portable/signal/filter.h ../portable/signal/frames.h ../portable/signal/blocks.h
         ../portable/signal/correlation.h ${cuda}/pointwise/arguments.h ${cuda}/signal/launches.h
-        ${cuda}/signal/pieces.cuh ${cuda}/signal/direct.cuh)
+        ${cuda}/signal/pieces.cuh ${cuda}/signal/staging.cuh ${cuda}/signal/direct.cuh)
   file(CONFIGURE OUTPUT embedded_signal.h @ONLY CONTENT "#pragma once\nnamespace embedded {\n@embedded@}\n")
 
   # It reaches CUDA only through wick and cuFFT, and so needs no runtime of its own.

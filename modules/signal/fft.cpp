@@ -50,11 +50,8 @@ Array transform_dims(std::string_view operation, Transform transform, const Arra
   if (transform == Transform::FromReal) shape[dims[-1]] = sizes[-1] / 2 + 1;
   const DType dtype = transform == Transform::ToReal ? real_dtype(spectrum_dtype(x.dtype)) : spectrum_dtype(x.dtype);
   Array result = allocate(operation, shape, dtype, x.device);
-  // The libraries take one stride for the batch. Only if that comes last does it have one in a contiguous result.
-  if (!std::ranges::is_sorted(dims) || dims[-1] != dims.size() - 1) {
-    const Strides strides = contiguous_strides(permute(result, order).shape);
-    for (int position = 0; position < order.size(); ++position) result.strides[order[position]] = strides[position];
-  }
+  const Strides strides = contiguous_strides(permute(result, order).shape);
+  for (int position = 0; position < order.size(); ++position) result.strides[order[position]] = strides[position];
   if (result.numel() > 0) transform_into(permute(result, order), transform, permute(x, order), sizes, scale);
   return result;
 }

@@ -1,5 +1,5 @@
-// Discrete Fourier transforms of any length. Inputs are never written. A result is contiguous if the dimensions that
-// it was transformed along are its first or its last, in their order.
+// Discrete Fourier transforms of any length. Inputs are never written. In a result's memory, the dimensions that were
+// transformed come last.
 
 export namespace wick {
 
@@ -50,8 +50,8 @@ Array signal_under(const Array& spectrum, int64_t length, DType dtype);
 /// Transforms scratch memory, with no scale. Either array may be the `signal_under` the other.
 void transform_scratch(const Array& output, const Array& input, int rank, bool is_inverse);
 
-/// How much to work on at once, so that each step finds the last one's results in the cache.
-int64_t cache_bytes(DeviceId device);
+/// See `backend::FindPartSize`.
+int64_t part_bytes(DeviceId device, bool takes_scratch);
 
 }  // namespace wick::detail
 

@@ -122,7 +122,7 @@ Array stft(const Array& x, const Array& window, const StftOptions& options) {
 
   const Array signals = reshape(x, {-1, length});
   const Array spectra = view(result, {-1, frames, bins});
-  const int64_t most = cache_bytes(x.device) / (bins * result.element_size());
+  const int64_t most = part_bytes(x.device, false) / (bins * result.element_size());
   for_each_part(signals.shape[0], frames, most, [&](Span rows, Span part) {
     const Array target = part_of(part_of(spectra, 0, rows), 1, part);
     const Array cut = signal_under(target, framing.size, is_complex ? target.dtype : framing.window.dtype);
@@ -173,7 +173,7 @@ Array istft(const Array& spectrum, const Array& window, const IstftOptions& opti
 
   // A part also needs the earlier frames that reach into it.
   const int64_t overlap = (framing.size - 1) / framing.hop;
-  const int64_t most = std::max(cache_bytes(result.device) / (2 * bins * size_of(framing.spectrum)), 2 * overlap);
+  const int64_t most = std::max(part_bytes(result.device, true) / (2 * bins * size_of(framing.spectrum)), 2 * overlap);
   for_each_part(signals.shape[0], frames, most, [&](Span rows, Span part) {
     const int64_t next = part.start + part.count;
     const int64_t begin = std::max<int64_t>(part.start * framing.hop - framing.lead, 0);

@@ -42,7 +42,7 @@ void run_on_rows(const Array& spectrum, int rank, int64_t columns) {
 void transform_into(const Array& output, Transform transform, const Array& x, const Shape& sizes, double scale) {
   const int rank = sizes.size();
   const int64_t bins = sizes[-1] / 2 + 1;
-  if (transform == Transform::Forward && kind_of(x.dtype) != Kind::Complex && sizes[-1] > 2 && is_contiguous(output)) {
+  if (transform == Transform::Forward && kind_of(x.dtype) != Kind::Complex && sizes[-1] > 2) {
     transform_into(narrow(output, -1, 0, bins), Transform::FromReal, x, sizes, scale);
     return run_on_rows<dsp::CompleteSpectrum>(output, rank, sizes[-1] - bins);
   }
@@ -77,9 +77,9 @@ void transform_scratch(const Array& output, const Array& input, int rank, bool i
   backend::run(input.device, backend::Fft{input, output, rank, is_inverse, 1, {}});
 }
 
-int64_t cache_bytes(DeviceId device) {
+int64_t part_bytes(DeviceId device, bool takes_scratch) {
   int64_t bytes = 0;
-  backend::run(device, backend::FindCacheSize{bytes});
+  backend::run(device, backend::FindPartSize{takes_scratch, bytes});
   return bytes;
 }
 

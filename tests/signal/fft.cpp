@@ -118,7 +118,7 @@ DEVICE_TEST("transforms of contiguous lines of many lengths, primes too, along e
 }
 
 DEVICE_TEST("long transforms find a tone, and come back") {
-  for (const int64_t n : {1 << 20, 3 * 5 * 7 << 12, 500009}) {
+  for (const int64_t n : {1 << 21, 1215 * 1125 * 2, 1215 * 875, 500009}) {
     const auto phase =
         cast<double>(arange<int64_t>(n, D{}) * 12345 % n) * (2 * std::numbers::pi / static_cast<double>(n));
     const auto tone = cast<float>(cos(phase) + sin(phase) * 2);
@@ -147,7 +147,7 @@ DEVICE_TEST("the defaults and the types of transforms") {
   CHECK(rfftn(x, {.dims = {2, 0}}).shape() == Shape{2, 3, 6});
   CHECK(irfftn(x, {.dims = {0, 1}}).shape() == Shape{2, 4, 6});
   CHECK(fftn(x, {.sizes = {-1, 4}}).shape() == Shape{2, 3, 4});
-  CHECK(fft(x, {.dim = 0}).is_contiguous());
+  CHECK(fft(x, {.dim = 0}).strides() == Strides{1, 12, 2});
   CHECK(values(fftn(x(0, 0, 0))) == Values{1});
   CHECK(rfft(zeros<float>({0, 8}, D{})).shape() == Shape{0, 5});
   CHECK(values(fft(zeros<float>({1, 0}, D{}), {.n = 3})) == Values{0, 0, 0});

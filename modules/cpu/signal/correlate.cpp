@@ -23,8 +23,8 @@ constexpr int elements_in_tile = 8192;
 constexpr int most_taps_in_chunk = 1024;
 
 // In nanoseconds of one Zen 5 core, for floats.
-constexpr double cost_of_term = 0.017;
-constexpr backend::BlockCosts block_costs{.call = 20000, .element = 2.5, .level = 0.3, .longest_cheap = 4096};
+constexpr double cost_of_term = 0.024;
+constexpr backend::BlockCosts block_costs{.call = 20000, .element = 3.6, .level = 0.3, .longest_cheap = 4096};
 
 struct Tiling {
   int rows;
@@ -71,8 +71,7 @@ class TileSums {
         gathered_(pitch_) {}
 
   void run(const Rectangle& tile) {
-    const Repair repair =
-        job_.repairs != nullptr ? job_.repairs->guard.repair_of(tile.start, tile.sizes()) : Repair::Recompute;
+    const Repair repair = job_.repairs != nullptr ? job_.repairs->guard.repair_of(tile) : Repair::Recompute;
     if (repair == Repair::Nothing) return;
     if (repair == Repair::AddNonFinite) {
       read(job_.output, correlation_.output, tile, totals_.data(), totals_pitch_);
@@ -142,10 +141,17 @@ class TileSums {
     return true;
   }
 
+  bool crosses_edge(const Rectangle& tile, const Chunk& chunk) const {
+    const Extents& start = chunk.input_start;
+    const Extents& sizes = correlation_.input.sizes;
+    return start[2] < 0 || start[2] + tile.rows + chunk.taps.rows - 1 > sizes[2] || start[3] < 0 ||
+           start[3] + tile.columns + chunk.taps.columns - 1 > sizes[3];
+  }
+
   void add(const Rectangle& tile, const Chunk& chunk) {
     const Rectangle& taps = chunk.taps;
     read(job_.kernel, correlation_.kernel, taps, taps_.data(), taps.columns);
-    if (chunk.crosses_edge(correlation_.input, tile) &&
+    if (crosses_edge(tile, chunk) &&
         std::ranges::any_of(std::span(taps_.data(), taps.rows * taps.columns), dsp::is_non_finite<T>)) {
       return add_inside(tile, chunk);
     }
@@ -166,8 +172,8 @@ class TileSums {
       for (int column = 0; column < tile.columns; ++column) {
         T& total = totals_[row * totals_pitch_ + column];
         total = fn::Add::apply(
-            total, dsp::sum_inside(dsp::taps_inside(correlation_.input, chunk, row, column),
-                                   &windows_[row * pitch_ + column], pitch_, taps_.data(), chunk.taps.columns));
+            total, dsp::sum_inside(correlation_.input, chunk, row, column, &windows_[row * pitch_ + column], pitch_,
+                                   taps_.data(), chunk.taps.columns));
       }
     }
   }

@@ -9,9 +9,14 @@ namespace wick::detail::cpu {
 namespace {
 
 struct OneThread {
+  template <class Action>
+  [[gnu::always_inline]] static void for_each(int count, const Action& action) {
+    for (int index = 0; index < count; ++index) action(index);
+  }
+
   template <class Read, class Write>
-  [[gnu::always_inline]] static void for_each(int64_t begin, int64_t end, const Read& read, const Write& write) {
-    for (int64_t column = begin; column < end; ++column) write(column, read(column));
+  [[gnu::always_inline]] static void for_each(int count, const Read& read, const Write& write) {
+    for (int index = 0; index < count; ++index) write(index, read(index));
   }
 
   static void raise(int32_t& most, int32_t own) {
@@ -72,6 +77,16 @@ void run(const backend::RunOnPieces<dsp::LoadBlocks>& job) {
 
 template <>
 void run(const backend::RunOnPieces<dsp::StoreBlocks>& job) {
+  run_on_pieces(job);
+}
+
+template <>
+void run(const backend::RunOnPieces<dsp::PrepareFilter>& job) {
+  run_on_pieces(job);
+}
+
+template <>
+void run(const backend::RunOnPieces<dsp::ApplyFilter>& job) {
   run_on_pieces(job);
 }
 

@@ -78,15 +78,17 @@ struct BlockGuard {
     const int largest_exponent = is_double ? 1022 : 126;
     const int highest = larger(input.greatest + block_bits + larger(kernel + kernel_bits, 0), kernel + kernel_bits);
     const int lowest = smaller(input.greatest, smaller(kernel, product) - block_bits);
-    if (exponents[0].has_non_finite != 0 || highest + 4 > largest_exponent || lowest - digits < -largest_exponent ||
+    if (exponents[0].has_non_finite != 0 || highest + 6 > largest_exponent || lowest - digits < -largest_exponent ||
         input.greatest - input.least > 2 * digits / 3) {
       return Repair::Recompute;
     }
     return exponents[block + 1].has_non_finite != 0 ? Repair::AddNonFinite : Repair::Nothing;
   }
 
-  /// The most that a box of outputs needs. Threads may share its blocks: one takes each `step`th from `first` on.
-  WICK_HOST_DEVICE Repair repair_of(const Extents& start, const Extents& sizes, int first = 0, int step = 1) const {
+  /// The most that some outputs need.
+  WICK_HOST_DEVICE Repair repair_of(const Rectangle& outputs) const {
+    const Extents& start = outputs.start;
+    const Extents sizes = outputs.sizes();
     int64_t corner = 0;
     Extents counts{};
     WICK_UNROLL_IF_CONSTANT
@@ -99,7 +101,7 @@ struct BlockGuard {
       counts[dim] = static_cast<int64_t>(high - low) + 1;
     }
     Repair most = Repair::Nothing;
-    for (int64_t index = first; index < counts.volume(); index += step) {
+    for (int64_t index = 0; index < counts.volume(); ++index) {
       uint64_t rest = index;
       int64_t block = corner;
       WICK_UNROLL_IF_CONSTANT
@@ -131,37 +133,38 @@ struct LoadBlocks {
     Extents from = grid.start_of(first_block + at[0]);
     WICK_UNROLL_IF_CONSTANT
     for (int dim = 1; dim < Extents::count; ++dim) from[dim] += at[dim] - origin[dim];
-    const int64_t begin = input.has_row(from) ? smaller(larger(-from[3], piece.begin), piece.end) : piece.end;
-    const int64_t end = larger(smaller(input.sizes[3] - from[3], piece.end), begin);
-
-    T* const row = blocks.address<T>(at);
-    const auto clear = [&](int64_t first, int64_t last) {
-      team.for_each(
-          first, last, [](int64_t /*column*/) { return T{}; }, [&](int64_t column, T zero) { row[column] = zero; });
-    };
-    clear(piece.begin, begin);
-    clear(end, piece.end);
+    from[3] += piece.begin;
+    const int begin = input.has_row(from) ? clamped(-from[3], piece.count) : piece.count;
+    const int end = larger(clamped(input.sizes[3] - from[3], piece.count), begin);
+    T* const row = blocks.address<T>(at) + piece.begin;
+    team.for_each(begin, [&](int index) { row[index] = T{}; });
+    team.for_each(piece.count - end, [&](int index) { row[end + index] = T{}; });
     if (begin == end) return;
 
     using Real = RealPart<T>;
-    const Stored* const source =
-        static_cast<const Stored*>(input.data) + (input.offset(from) + begin * input.strides[3]);
+    from[3] += begin;
+    const Stored* const source = input.address<Stored>(from);
     const int64_t step = input.strides[3];
+    T* const target = row + begin;
     Unsigned<sizeof(Real)> peak = 0;
-    int has_non_finite = 0;
-    team.for_each(
-        0, end - begin, [&](int64_t index) { return source[index * step]; },
-        [&](int64_t index, Stored stored) {
-          const T value = convert<T>(stored);
-          const Real size = largest_part(value);
-          has_non_finite |= is_finite(size) ? 0 : 1;
-          peak = larger(peak, small::magnitude_bits(is_finite(size) ? size : 0));
-          row[begin + index] = is_finite(size) ? value : T{};
-        });
+    const auto read = [&](int index) { return load(source + index * step); };
+    team.for_each(end - begin, read, [&](int index, Stored stored) {
+      peak = larger(peak, small::magnitude_bits(largest_part(convert<T>(stored))));
+      store(target + index, convert<T>(stored));
+    });
+    // Each thread has the same indices again.
+    const bool has_non_finite = !is_finite(bit_cast<Real>(peak));
+    if (has_non_finite) {
+      peak = 0;
+      team.for_each(end - begin, [&](int index) {
+        if (!is_finite(largest_part(target[index]))) target[index] = T{};
+        peak = larger(peak, small::magnitude_bits(largest_part(target[index])));
+      });
+    }
     auto& exponents = static_cast<BlockExponents*>(operands.third.data)[at[0]];
     const int64_t cell = ((at[1] * blocks.sizes[2] + at[2]) * pieces_in_row + piece.number) / pieces_in_cell;
     team.raise(exponents.of_cells[cell], peak == 0 ? 0 : ::ilogb(bit_cast<Real>(peak)) + BlockExponents::bias);
-    team.raise(exponents.has_non_finite, has_non_finite);
+    team.raise(exponents.has_non_finite, has_non_finite ? 1 : 0);
   }
 };
 
@@ -182,18 +185,20 @@ struct StoreBlocks {
     WICK_UNROLL_IF_CONSTANT
     for (int dim = 1; dim < Extents::count; ++dim) to[dim] += at[dim];
     if (!output.has_row(to)) return;
-    const T* const row = operands.second.address<T>(at);
+    to[3] += piece.begin;
+    const int count = clamped(output.sizes[3] - to[3], piece.count);
+    if (count == 0) return;
+    const T* const row = operands.second.address<T>(at) + piece.begin;
     Stored* const target = output.address<Stored>(to);
     const int64_t step = output.strides[3];
-    team.for_each(
-        piece.begin, smaller(piece.end, output.sizes[3] - to[3]), [&](int64_t column) { return row[column]; },
-        [&](int64_t column, T value) {
-          if constexpr (is_same<T, Computed<Stored>>) {
-            target[column * step] = convert<Stored>(value);
-          } else {
-            target[column * step] = convert<Stored>(convert<int64_t>(::rint(value)));
-          }
-        });
+    const auto read = [&](int index) { return load(row + index); };
+    team.for_each(count, read, [&](int index, T value) {
+      if constexpr (is_same<T, Computed<Stored>>) {
+        store(target + index * step, convert<Stored>(value));
+      } else {
+        target[index * step] = convert<Stored>(convert<int64_t>(::rint(value)));
+      }
+    });
   }
 };
 

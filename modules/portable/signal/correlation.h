@@ -19,24 +19,9 @@ struct Correlation {
   Extents origin;
 };
 
-/// A rectangle in one plane.
-struct Rectangle {
-  Extents start;
-  int rows;
-  int columns;
-
-  WICK_HOST_DEVICE Extents sizes() const { return {1, 1, rows, columns}; }
-};
-
 struct Chunk {
   Rectangle taps;
   Extents input_start;  ///< of the tile's first window
-
-  /// Whether some of the windows reach outside the input.
-  WICK_HOST_DEVICE bool crosses_edge(const Volumes& input, const Rectangle& tile) const {
-    return input_start[2] < 0 || input_start[2] + tile.rows + taps.rows - 1 > input.sizes[2] || input_start[3] < 0 ||
-           input_start[3] + tile.columns + taps.columns - 1 > input.sizes[3];
-  }
 };
 
 /// Calls `add(chunk)` for those that meet the input, until it returns false. They start at multiples of their size.
@@ -72,32 +57,20 @@ WICK_HOST_DEVICE int64_t taps_met(const Correlation& job, int rows, int columns)
   return smaller(taps[1], input[1]) * smaller(taps[2], input[2] + rows - 1) * smaller(taps[3], input[3] + columns - 1);
 }
 
-/// A part of a chunk.
-struct TapRange {
-  int top;
-  int left;
-  int bottom;
-  int right;
-};
-
-/// Those that meet the input, for one of the tile's outputs.
-WICK_HOST_DEVICE TapRange taps_inside(const Volumes& input, const Chunk& chunk, int row, int column) {
-  const auto within = [](int64_t tap, int count) {
-    return static_cast<int>(smaller<int64_t>(larger<int64_t>(tap, 0), count));
-  };
+/// A chunk's sum for one of the tile's outputs, of the terms inside the input alone. It is for taps that are not
+/// finite, which must not meet the zeros beyond an edge. `window` and `taps` are the copies.
+template <class T>
+WICK_HOST_DEVICE T sum_inside(const Volumes& input, const Chunk& chunk, int row, int column, const T* window, int pitch,
+                              const T* taps, int taps_pitch) {
   const int64_t top = -chunk.input_start[2] - row;
   const int64_t left = -chunk.input_start[3] - column;
-  return {within(top, chunk.taps.rows), within(left, chunk.taps.columns), within(top + input.sizes[2], chunk.taps.rows),
-          within(left + input.sizes[3], chunk.taps.columns)};
-}
-
-/// For taps that are not finite, which must not meet the zeros beyond an edge.
-template <class T>
-WICK_HOST_DEVICE_CALLED T sum_inside(TapRange inside, const T* window, int pitch, const T* taps, int taps_pitch) {
   T total{};
-  for (int row = inside.top; row < inside.bottom; ++row) {
-    for (int column = inside.left; column < inside.right; ++column)
-      total = total + window[row * pitch + column] * taps[row * taps_pitch + column];
+  WICK_NO_UNROLL
+  for (int down = clamped(top, chunk.taps.rows); down < clamped(top + input.sizes[2], chunk.taps.rows); ++down) {
+    WICK_NO_UNROLL
+    for (int across = clamped(left, chunk.taps.columns); across < clamped(left + input.sizes[3], chunk.taps.columns);
+         ++across)
+      total = total + window[down * pitch + across] * taps[down * taps_pitch + across];
   }
   return total;
 }

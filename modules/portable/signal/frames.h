@@ -24,25 +24,21 @@ struct CutFrames {
     const Volumes& signals = operands.first;
     const Extents at = operands.second.start_of_row(piece.row);
     const Stored* const signal = signals.address<Stored>({0, 0, at[1], 0});
-    const auto* const window = static_cast<const RealPart<T>*>(operands.third.data);
-    T* const frame = operands.second.address<T>(at);
-    const int64_t start = framing.start + at[2] * framing.hop;
+    const auto* const window = static_cast<const RealPart<T>*>(operands.third.data) + piece.begin;
+    T* const frame = operands.second.address<T>(at) + piece.begin;
+    const int64_t start = framing.start + at[2] * framing.hop + piece.begin;
     const int64_t last = signals.sizes[3] - 1;
     const int64_t step = signals.strides[3];
-    const auto weighted = [&](int64_t column, int64_t position) {
-      return convert<T>(signal[position * step]) * window[column];
-    };
-    const auto inside = [&](int64_t column) { return weighted(column, start + column); };
-    const auto reflected = [&](int64_t column) {
-      const int64_t phase = larger(start + column, -start - column) % larger<int64_t>(2 * last, 1);
-      return weighted(column, smaller(phase, 2 * last - phase));
-    };
-    const auto write = [&](int64_t column, T value) { frame[column] = value; };
-    if (start + piece.begin >= 0 && start + piece.end - 1 <= last) {
-      team.for_each(piece.begin, piece.end, inside, write);
-    } else {
-      team.for_each(piece.begin, piece.end, reflected, write);
+    if (start >= 0 && start + piece.count - 1 <= last) {
+      const Stored* const first = signal + start * step;
+      return team.for_each(
+          piece.count, [&](int index) { return convert<T>(load(first + index * step)) * window[index]; },
+          [&](int index, T value) { store(frame + index, value); });
     }
+    team.for_each(piece.count, [&](int index) {
+      const int64_t phase = larger(start + index, -start - index) % larger<int64_t>(2 * last, 1);
+      frame[index] = convert<T>(signal[smaller(phase, 2 * last - phase) * step]) * window[index];
+    });
   }
 };
 
@@ -60,11 +56,11 @@ struct OverlapAdd {
     const Volumes& frames = operands.second;
     const T* const first_frame = frames.address<T>({0, piece.row, 0, 0});
     const auto* const window = static_cast<const Real*>(operands.third.data);
-    T* const signal = operands.first.address<T>({0, 0, piece.row, 0});
+    T* const signal = operands.first.address<T>({0, 0, piece.row, piece.begin});
     const int64_t size = frames.sizes[3];
     const int64_t hop = framing.hop;
-    const auto sample = [&](int64_t column) {
-      const int64_t position = column - framing.start;
+    team.for_each(piece.count, [&](int index) {
+      const int64_t position = piece.begin + index - framing.start;
       int64_t frame = smaller(position / hop, frames.sizes[2] - 1);
       // In double, the squares of a float window stay in range, and many small hops lose nothing.
       Widened<T> total{};
@@ -74,9 +70,8 @@ struct OverlapAdd {
         total = total + convert<Widened<T>>(first_frame[frame * frames.strides[2] + offset]) * weight;
         envelope += weight * weight;
       }
-      return convert<T>(total * (1 / (envelope * static_cast<double>(size))));
-    };
-    team.for_each(piece.begin, piece.end, sample, [&](int64_t column, T value) { signal[column] = value; });
+      signal[index] = convert<T>(total * (1 / (envelope * static_cast<double>(size))));
+    });
   }
 };
 

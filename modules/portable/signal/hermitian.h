@@ -21,11 +21,11 @@ struct CompleteSpectrum {
   WICK_HOST_DEVICE void run(const Operands& operands, Piece piece, Team team) const {
     const Volumes& spectrum = operands.first;
     const Extents at = spectrum.start_of_row(piece.row);
-    const T* const positive = spectrum.address<T>(opposite_row(spectrum, at)) + 1;
-    T* const last = spectrum.address<T>(at) + spectrum.sizes[3] - 1;
+    const T* const positive = spectrum.address<T>(opposite_row(spectrum, at)) + 1 + piece.begin;
+    T* const negative = spectrum.address<T>(at) + spectrum.sizes[3] - 1 - piece.begin;
     team.for_each(
-        piece.begin, piece.end, [&](int64_t column) { return positive[column]; },
-        [&](int64_t column, T value) { last[-column] = small::conj(value); });
+        piece.count, [&](int index) { return load(positive + index); },
+        [&](int index, T value) { store(negative - index, small::conj(value)); });
   }
 };
 
@@ -44,15 +44,14 @@ struct MakeHermitian {
     T* const own = spectrum.address<T>(at);
     T* const opposite = spectrum.address<T>(opposite_row(spectrum, at));
     if (opposite < own) return;
-    team.for_each(
-        piece.begin, piece.end, [&](int64_t number) { return number * (spectrum.sizes[3] - 1); },
-        [&](int64_t /*number*/, int64_t column) {
-          constexpr RealPart<T> half = 0.5;
-          const T mean =
-              own == opposite ? T{own[column].real, 0} : own[column] * half + small::conj(opposite[column]) * half;
-          opposite[column] = small::conj(mean);
-          own[column] = mean;
-        });
+    team.for_each(piece.count, [&](int index) {
+      const int64_t column = index * (spectrum.sizes[3] - 1);
+      constexpr RealPart<T> half = 0.5;
+      const T mean =
+          own == opposite ? T{own[column].real, 0} : own[column] * half + small::conj(opposite[column]) * half;
+      opposite[column] = small::conj(mean);
+      own[column] = mean;
+    });
   }
 };
 

@@ -60,6 +60,15 @@ struct Volumes {
   }
 };
 
+/// A rectangle in one plane.
+struct Rectangle {
+  Extents start;
+  int rows;
+  int columns;
+
+  WICK_HOST_DEVICE Extents sizes() const { return {1, 1, rows, columns}; }
+};
+
 /// Of a work on pieces. The first may hold any type, `Stored`, and the second the type `T` that the work computes in.
 struct Operands {
   Volumes first;
@@ -71,23 +80,50 @@ struct Operands {
 struct Pieces {
   int64_t rows;
   int64_t columns;
-  int64_t length = 512;
+  int64_t length = 1024;
 
   WICK_HOST_DEVICE int64_t in_row() const { return ceil_div(columns, length); }
 };
 
-/// What one team of threads does. `Team::for_each` shares out columns, and `Team::raise(most, own)` makes `most` at
-/// least as large as each thread's `own`, atomically.
+/// What one team of threads does. `Team::for_each(count, action)` shares out indices; given a `read` and a `write`
+/// instead, it may read several before it writes. `Team::raise(most, own)` makes `most` at least as large as each
+/// thread's `own`, atomically.
 struct Piece {
   int64_t row;
   int64_t number;  ///< in its row
   int64_t begin;
-  int64_t end;
+  int count;
 
   WICK_HOST_DEVICE static Piece of(const Pieces& pieces, int64_t row, int64_t number) {
-    return {row, number, number * pieces.length, smaller((number + 1) * pieces.length, pieces.columns)};
+    const int64_t begin = number * pieces.length;
+    return {row, number, begin, static_cast<int>(smaller(pieces.length, pieces.columns - begin))};
   }
 };
+
+WICK_HOST_DEVICE int clamped(int64_t position, int count) {
+  return static_cast<int>(smaller<int64_t>(larger<int64_t>(position, 0), count));
+}
+
+/// On a GPU, complex numbers are aligned to their size, and as one of these they take one access.
+template <class T>
+#ifdef __CUDA_ARCH__
+struct alignas(sizeof(T)) Whole {
+#else
+struct Whole {
+#endif
+  T value;
+};
+
+template <class T>
+WICK_HOST_DEVICE T load(const T* address) {
+  const Whole<T> whole = *reinterpret_cast<const Whole<T>*>(address);
+  return whole.value;
+}
+
+template <class T>
+WICK_HOST_DEVICE void store(T* address, T value) {
+  *reinterpret_cast<Whole<T>*>(address) = {value};
+}
 
 /// The larger of the parts' sizes. It is not finite unless both are.
 template <class T>

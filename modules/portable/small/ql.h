@@ -111,67 +111,88 @@ struct SharedBand {
   }
 };
 
-/// A step in which each thread finds all the rotations, and applies them to its row of the basis as it goes. The new
-/// entries of the band wait in the place of the rotations, until all threads have read the old ones.
+/// Each thread holds one row of the matrix, finds all the rotations, and applies them to its row of the basis as it
+/// goes. That spares the stores and loads that pass a SharedBand's entries and rotations between threads.
 template <class T, class Team>
-class RowStep {
+class SpreadBand {
  public:
   using Real = RealPart<T>;
 
-  WICK_HOST_DEVICE static void take(const SharedBand<T>& band, int first, int last) {
-    RowStep step(band, last);
-    chase_bulge(step, first, last);
-    if (step.has_basis_row_) step.rotation_.finish(first);
-    Team::sync();
-    for_each(Team{}, first, last + 1,
-             [&](int index) { band.set(index, band.cosines[index], index < last ? band.sines[index] : 0); });
-    Team::sync();
-  }
+  WICK_HOST_DEVICE explicit SpreadBand(const SharedBand<T>& shared)
+      : order_(shared.basis.columns),
+        row_(smaller(Team::rank(), order_ - 1)),
+        has_basis_row_(Team::rank() < shared.basis.rows),
+        basis_row_(&shared.basis(row_, 0)),
+        rotation_(basis_row_, 0),
+        diagonal_(shared.diagonal(row_)),
+        beside_(shared.beside(row_)) {}
 
-  WICK_HOST_DEVICE Real diagonal(int index) const { return band_.diagonal(index); }
-  WICK_HOST_DEVICE Real beside(int index) const { return band_.beside(index); }
+  WICK_HOST_DEVICE Real own_diagonal() const { return diagonal_; }
+  WICK_HOST_DEVICE Real diagonal(int index) const { return Team::from_thread(index, diagonal_); }
+  WICK_HOST_DEVICE Real beside(int index) const { return Team::from_thread(index, beside_); }
 
-  WICK_HOST_DEVICE void set(int index, Real on_diagonal, Real next_to_it) const {
-    if (Team::rank() != 0) return;
-    band_.cosines[index] = on_diagonal;
-    band_.sines[index] = next_to_it;
+  WICK_HOST_DEVICE void set(int index, Real on_diagonal, Real next_to_it) {
+    if (index != row_) return;
+    diagonal_ = on_diagonal;
+    beside_ = next_to_it;
   }
 
   WICK_HOST_DEVICE void rotate(int index, Real cosine, Real sine) {
     if (has_basis_row_) rotation_.rotate(index, cosine, sine);
   }
 
- private:
-  WICK_HOST_DEVICE RowStep(const SharedBand<T>& band, int last)
-      : band_(band),
-        has_basis_row_(Team::rank() < band.basis.rows),
-        rotation_(&band.basis(smaller(Team::rank(), band.basis.columns - 1), 0), last) {}
+  WICK_HOST_DEVICE int end_of_block(Team team, int first) const {
+    const bool ends = is_negligible(beside_, diagonal_, diagonal(smaller(row_ + 1, order_ - 1)));
+    return -team.max(ends && row_ >= first ? -row_ : 1 - order_);
+  }
 
-  const SharedBand<T>& band_;
+  WICK_HOST_DEVICE void step(Team /*team*/, int first, int last) {
+    if (has_basis_row_) rotation_ = {basis_row_, last};
+    chase_bulge(*this, first, last);
+    if (row_ == last) beside_ = 0;
+    if (has_basis_row_) rotation_.finish(first);
+  }
+
+ private:
+  int order_;
+  int row_;
   bool has_basis_row_;
+  T* basis_row_;
   RowRotation<T> rotation_;
+  Real diagonal_;
+  Real beside_;
 };
 
-/// False if it does not converge. The basis has no rows if it is not wanted.
-template <class Team, class T>
-WICK_HOST_DEVICE bool diagonalise(Team team, const SharedBand<T>& band) {
-  const int order = band.basis.columns;
+template <class Team, class Band>
+WICK_HOST_DEVICE bool take_ql_steps(Team team, Band& band, int order) {
   constexpr int most_steps_for_value = 40;
   int steps_left = most_steps_for_value * order;
   for (int first = 0; first + 1 < order;) {
     if (const int last = band.end_of_block(team, first); last == first) {
       ++first;
     } else {
-      if (steps_left-- == 0) break;
-      if constexpr (Team::has_thread_for_each) {
-        RowStep<T, Team>::take(band, first, last);
-      } else {
-        band.step(team, first, last);
-      }
+      if (steps_left-- == 0) return false;
+      band.step(team, first, last);
     }
   }
+  return true;
+}
+
+/// False if it does not converge. The basis has no rows if it is not wanted.
+template <class Team, class T>
+WICK_HOST_DEVICE bool diagonalise(Team team, const SharedBand<T>& shared) {
+  const int order = shared.basis.columns;
+  bool has_converged = false;
+  if constexpr (Team::has_thread_for_each) {
+    SpreadBand<T, Team> band(shared);
+    team.sync();
+    has_converged = take_ql_steps(team, band, order);
+    for_each(team, 0, order, [&](int index) { shared.diagonals[index] = band.own_diagonal(); });
+  } else {
+    has_converged = take_ql_steps(team, shared, order);
+  }
   team.sync();
-  return steps_left >= 0;
+  return has_converged;
 }
 
 }  // namespace wick::detail::small

@@ -105,14 +105,7 @@ class RegisterLu {
     const auto size = own_step_ == width ? pivot_size(entries_[step]) : -1;
     const auto largest = Team::max(size);
     const int holder = Team::first_where(size == largest);
-    // Shared memory passes 16 bytes in one instruction, and a shuffle only 4.
-    T* const pivot_row = Team::template shared_row<T>(step % 2);
-    if (Team::rank() == holder) {
-      WICK_UNROLL_IF_CONSTANT
-      for (int column = step; column < width; ++column) pivot_row[column] = entries_[column];
-    }
-    Team::sync();
-    const T pivot = pivot_row[step];
+    const T pivot = Team::from_thread(holder, entries_[step]);
     if (Team::rank() == holder && step < steps_) {
       own_step_ = step;
       own_pivot_ = pivot;
@@ -121,7 +114,7 @@ class RegisterLu {
     if (own_step_ == width && size > 0) factor = entries_[step] = entries_[step] / pivot;
     WICK_UNROLL_IF_CONSTANT
     for (int column = step + 1; column < width; ++column)
-      entries_[column] = entries_[column] - factor * pivot_row[column];
+      entries_[column] = entries_[column] - factor * Team::from_thread(holder, entries_[column]);
     right_ = right_ - factor * Team::from_thread(holder, right_);
   }
 
