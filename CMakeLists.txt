@@ -9,6 +9,7 @@ project(wick VERSION 0.1.0 DESCRIPTION "Tensors for C++20, on the CPU and NVIDIA
 
 option(WICK_CUDA "Build the CUDA backend" ON)
 option(WICK_SIGNAL "Build wick::signal, which needs FFTW3's interface" ON)
+option(WICK_DISTRIBUTED "Build wick::distributed, which needs MPI, and with CUDA also NCCL" ON)
 option(WICK_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WICK_WERROR "Treat warnings in wick's own code as errors" OFF)
 
@@ -22,10 +23,13 @@ add_subdirectory(cuda)
 if(WICK_SIGNAL)
   add_subdirectory(modules/signal)
 endif()
+if(WICK_DISTRIBUTED)
+  add_subdirectory(modules/distributed)
+endif()
 include(tools/cmake/install.cmake)
 
 if(WICK_DEVELOP)
-  if(NOT WICK_SIGNAL)
+  if(NOT WICK_SIGNAL OR NOT WICK_DISTRIBUTED)
     message(FATAL_ERROR "The tests, examples and benchmarks need every component; pass -DWICK_DEVELOP=OFF too.")
   endif()
   enable_testing()

@@ -2,6 +2,9 @@ wick_add_program(wick_bench bench.cpp)
 target_link_libraries(wick_bench PRIVATE wick::signal)
 target_include_directories(wick_bench PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 
+wick_add_program(wick_scaling scaling.cpp)
+target_link_libraries(wick_scaling PRIVATE wick::distributed)
+
 wick_add_program(wick_soak soak.cpp)
 target_include_directories(wick_soak PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 

@@ -48,7 +48,7 @@ foreach(header method IN ZIP_LISTS sort_headers sort_methods)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(absent.cpp|signal/[^/]*|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu|scores.cu)$")
+list(FILTER sources EXCLUDE REGEX "/(absent.cpp|(distributed|signal)/[^/]*|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu|scores.cu)$")
 wick_add_part(wick_cuda ${instances} ${sources})
 
 # These kernels need certain tensor cores, and are built for those whatever CMAKE_CUDA_ARCHITECTURES says.

@@ -1,5 +1,7 @@
 wick_add_program(wick_demo demo.cpp)
 wick_add_program(wick_jobs jobs.cpp)
+wick_add_program(wick_regression regression.cpp)
+target_link_libraries(wick_regression PRIVATE wick::distributed)
 wick_add_program(wick_signals signals.cpp)
 target_link_libraries(wick_signals PRIVATE wick::signal)
 

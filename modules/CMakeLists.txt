@@ -29,7 +29,7 @@ foreach(letter type symmetry ger IN ZIP_LISTS letters types symmetries gers)
 endforeach()
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*/*.cpp)
-list(FILTER cpu_sources EXCLUDE REGEX "/(math_loops.cpp|signal/[^/]*)$")
+list(FILTER cpu_sources EXCLUDE REGEX "/(math_loops.cpp|(distributed|signal)/[^/]*)$")
 wick_add_part(wick_cpu ${fortran_names} ${cpu_sources})
 wick_cpu_options(wick_cpu)
 

@@ -14,14 +14,18 @@ if(NOT WICK_CUDA)
 endif()
 list(TRANSFORM sources REPLACE "[.]cpp$" "" OUTPUT_VARIABLE suites)
 
-wick_add_program(wick_tests support/main.cpp support/ordering.cpp support/testing.cpp ${sources})
-target_include_directories(wick_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/modules)
-target_link_libraries(wick_tests PRIVATE wick::signal dlpack::dlpack doctest::doctest TBB::tbb)
-target_compile_definitions(wick_tests PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
-target_compile_options(wick_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+function(wick_add_test_program name)
+  wick_add_program(${name} support/main.cpp support/testing.cpp ${ARGN})
+  target_include_directories(${name} PRIVATE . ${PROJECT_SOURCE_DIR}/examples ${PROJECT_SOURCE_DIR}/modules)
+  target_link_libraries(${name} PRIVATE doctest::doctest $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>)
+  target_compile_definitions(${name} PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+endfunction()
+
+wick_add_test_program(wick_tests support/ordering.cpp ${sources})
+target_link_libraries(wick_tests PRIVATE wick::signal dlpack::dlpack TBB::tbb)
 if(WICK_CUDA)
   find_package(CUDAToolkit REQUIRED)
-  target_link_libraries(wick_tests PRIVATE CUDA::cudart_static)
   target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/cuda ${CMAKE_CURRENT_BINARY_DIR})
   add_custom_command(OUTPUT from_nvcc.ptx.inc DEPENDS kernel/from_nvcc.cu
     COMMAND ${CMAKE_CUDA_COMPILER} -ptx ${CMAKE_CURRENT_SOURCE_DIR}/kernel/from_nvcc.cu -o from_nvcc.ptx
@@ -80,6 +84,39 @@ foreach(scene IN ITEMS cpu/address-space cpu/destructors cpu/exit cpu/fork cpu/p
   endif()
 endforeach()
 
+# The tests of wick::distributed run under MPI's launcher, and as a world of one without it.
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+file(GLOB sources CONFIGURE_DEPENDS distributed/*.cpp)
+if(NOT WICK_CUDA)
+  list(FILTER sources EXCLUDE REGEX "/streams.cpp$")
+endif()
+wick_add_test_program(wick_rank_tests ${sources})
+target_link_libraries(wick_rank_tests PRIVATE wick::distributed)
+wick_add_program(wick_ranks guest/ranks.cpp)
+target_link_libraries(wick_ranks PRIVATE wick::distributed MPI::MPI_CXX)
+
+function(add_rank_test name)
+  add_test(NAME distributed/${name} COMMAND ${ARGN})
+  # Open MPI wants leave for more ranks than cores, and for root, as in a container. It frees little at exit.
+  set(settings PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_rmaps_base_oversubscribe=1
+      OMPI_MCA_mpi_yield_when_idle=1 OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+      WICK_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernels)
+  set_tests_properties(distributed/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600 RUN_SERIAL ON ENVIRONMENT "${settings}")
+endfunction()
+
+set(launch ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG})
+add_rank_test(cpu/1 wick_rank_tests --test-suite=cpu,cpu-data)
+add_rank_test(cuda/1 wick_rank_tests --test-suite=cuda,cuda-data)
+foreach(ranks IN ITEMS 2 3 5)
+  add_rank_test(cpu/${ranks} ${launch} ${ranks} $<TARGET_FILE:wick_rank_tests> --test-suite=cpu,cpu-data)
+endforeach()
+set(scenes borrow returns fails killed)
+set(statuses 0 0 3 137)
+foreach(scene status IN ZIP_LISTS scenes statuses)
+  add_rank_test(${scene} ${CMAKE_CURRENT_SOURCE_DIR}/guest/ends_with.sh ${status} ${launch} 3 $<TARGET_FILE:wick_ranks> ${scene})
+endforeach()
+
 add_test(NAME demo COMMAND wick_demo)
 set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "rank 32 of 32")
 
@@ -116,7 +153,7 @@ add_library(wick_manual OBJECT ${CMAKE_CURRENT_BINARY_DIR}/manual.cxx)
 wick_compile_options(wick_manual)
 target_compile_options(wick_manual PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(wick_manual PRIVATE .)
-target_link_libraries(wick_manual PRIVATE wick::signal)
+target_link_libraries(wick_manual PRIVATE wick::distributed wick::signal)
 add_test(NAME manual COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/check.py)
 
 if(CMAKE_EXPORT_COMPILE_COMMANDS)

@@ -12,6 +12,8 @@
 namespace wick::detail::cuda {
 namespace {
 
+using dsp::round_up;
+
 constexpr int most_shared_bytes = 39 << 10;
 constexpr int fewest_taps_to_turn = 8;
 
@@ -22,8 +24,6 @@ constexpr backend::BlockCosts block_costs{.call = 30e6, .element = 10.5, .level 
 // In copies of an element.
 constexpr double cost_of_line = 100;
 constexpr double cost_of_thread = 40;
-
-int round_up(int64_t count, int unit) { return static_cast<int>(ceil_div<int64_t>(count, unit) * unit); }
 
 /// Threads reuse inputs only along rows, so a tall, narrow kernel is turned.
 void turn(DirectLaunch& launch) {

@@ -16,15 +16,14 @@ class Direct {
 
   __device__ __forceinline__ static void run(const Launch& launch) {
     if constexpr (repairs) {
-      __shared__ dsp::Repair needs[threads];
+      __shared__ bool are_needed[threads];
       const auto tile_at = [](uint64_t turn) { return blockIdx.x + turn * gridDim.x; };
-      dsp::Repair own = dsp::Repair::Nothing;
-      if (tile_at(threadIdx.x) < launch.tile_count) own = launch.guard.repair_of(tile_of(launch, tile_at(threadIdx.x)));
-      needs[threadIdx.x] = own;
-      if (!__syncthreads_or(own != dsp::Repair::Nothing)) return;
+      are_needed[threadIdx.x] =
+          tile_at(threadIdx.x) < launch.tile_count &&
+          dsp::repair_of(launch.job, launch.guard, tile_of(launch, tile_at(threadIdx.x))).is_needed();
+      if (!__syncthreads_or(are_needed[threadIdx.x])) return;
       for (int turn = 0; tile_at(turn) < launch.tile_count; ++turn) {
-        if (needs[turn] == dsp::Repair::Nothing) continue;
-        Direct(launch, tile_at(turn)).sum_tile(needs[turn] == dsp::Repair::AddNonFinite);
+        if (are_needed[turn]) Direct(launch, tile_at(turn)).repair_tile();
         __syncthreads();
       }
     } else {
@@ -73,6 +72,19 @@ class Direct {
   __device__ __forceinline__ T* shared_taps() const { return shared() + launch_.taps_offset; }
   __device__ __forceinline__ T* own_window() const { return shared() + row_ * launch_.pitch + column_; }
 
+  __device__ __forceinline__ void repair_tile() {
+    dsp::Repair repair = dsp::repair_of(job_, launch_.guard, tile_);
+    if (!repair.recomputes && repair.doubtful_size > 0) {
+      const Staging<Output, T> outputs(job_.output, tile_.start, launch_.outputs, shared(), launch_.pitch);
+      outputs.load();
+      outputs.wait();
+      __syncthreads();
+      repair.recomputes = __syncthreads_or(
+          dsp::has_doubtful_run(tile_, shared(), launch_.pitch, repair.doubtful_size, threadIdx.x, blockDim.x));
+    }
+    if (repair.recomputes || repair.adds_non_finite) sum_tile(!repair.recomputes);
+  }
+
   __device__ __forceinline__ void sum_tile(bool adds_non_finite) {
     dsp::for_each_chunk(job_, tile_, launch_.chunk_rows, launch_.chunk_columns.size, [&](const dsp::Chunk& chunk) {
       const Staging<Input, T> inputs(job_.input, chunk.input_start, launch_.inputs, shared(), launch_.pitch);
@@ -81,7 +93,8 @@ class Direct {
       const bool is_non_finite_tap = stage_taps(chunk.taps);
       inputs.wait();
       const bool has_non_finite_tap = __syncthreads_or(is_non_finite_tap);
-      const bool has_terms = !adds_non_finite || __syncthreads_or(keep_non_finite(chunk.taps));
+      const bool has_terms =
+          !repairs || has_non_finite_tap || __syncthreads_or(keep_terms(chunk.taps, adds_non_finite));
       if (has_non_finite_tap && !inputs.is_inside()) {
         add_inside(chunk);
       } else if (has_terms && row_ < tile_.rows && column_ < tile_.columns) {
@@ -116,15 +129,13 @@ class Direct {
     return has_non_finite;
   }
 
-  /// Zeros the other inputs, and returns whether this thread kept any.
-  __device__ __forceinline__ bool keep_non_finite(const dsp::Rectangle& taps) const {
+  /// Returns whether this thread met any.
+  __device__ __forceinline__ bool keep_terms(const dsp::Rectangle& taps, bool adds_non_finite) const {
     bool has_kept = false;
     for (int row = row_; row < tile_.rows + taps.rows - 1; row += launch_.rows) {
       for (int column = column_ / width; column < tile_.columns + taps.columns - 1;
            column += 1 << launch_.across_bits) {
-        T& input = shared()[row * launch_.pitch + column];
-        has_kept |= dsp::is_non_finite(input);
-        if (!dsp::is_non_finite(input)) input = T{};
+        has_kept |= dsp::keep_term(shared()[row * launch_.pitch + column], adds_non_finite);
       }
     }
     return has_kept;

@@ -15,6 +15,9 @@ namespace wick::detail::cuda {
 namespace {
 
 constexpr size_t most_plans = 128;
+// A plan may take memory in proportion to its length.
+constexpr size_t most_long_plans = 16;
+constexpr int64_t longest_short_plan = 1 << 18;
 constexpr int64_t most_elements_at_once = int64_t{1} << 27;  ///< of a batch, which bounds cuFFT's work area
 
 void check(cufftResult status, const char* routine) {
@@ -115,7 +118,10 @@ std::shared_ptr<Plan> plan_for(const Context& context, const Problem& problem, b
   Key key;
   key.add(context.gpu().index).add_all(std::span(problem.sizes)).add(problem.input).add(problem.output);
   key.add(problem.from).add(problem.to).add(problem.batch).add(is_in_place);
-  const auto plan = MemoryCache<Plan>::shared<most_plans>().get(key, [&] {
+  using Plans = MemoryCache<Plan>;
+  Plans& plans = std::ranges::max(problem.sizes) > longest_short_plan ? Plans::shared<most_long_plans>()
+                                                                      : Plans::shared<most_plans>();
+  const auto plan = plans.get(key, [&] {
     std::shared_ptr<Plan> made;
     const auto make = [&] { made = std::make_shared<Plan>(context.gpu(), problem); };
     std::ranges::any_of(problem.sizes, takes_bluestein) ? outside_captures(context.gpu(), make) : make();

@@ -7,6 +7,8 @@ namespace wick::detail::cuda {
 
 template <int size>
 struct LaneTeam {
+  static constexpr int lanes_in_thread = 1;
+
   template <class Action>
   __device__ __forceinline__ static void for_each(int count, const Action& action) {
 #pragma unroll 1
@@ -31,12 +33,16 @@ struct LaneTeam {
     }
   }
 
-  __device__ __forceinline__ static void raise(int32_t& most, int32_t own) {
+  __device__ __forceinline__ static int32_t max(int32_t own) {
     const uint32_t members = ~0U >> (warp_threads - size) << (threadIdx.x % warp_threads / size * size);
-    if (!__any_sync(members, own > 0)) return;
 #pragma unroll
-    for (int distance = size / 2; distance > 0; distance /= 2) own = max(own, __shfl_xor_sync(members, own, distance));
-    if (threadIdx.x % size == 0) atomicMax(&most, own);
+    for (int distance = size / 2; distance > 0; distance /= 2)
+      own = ::max(own, __shfl_xor_sync(members, own, distance));
+    return own;
+  }
+
+  __device__ __forceinline__ static void raise(int32_t& most, int32_t value) {
+    if (threadIdx.x % size == 0 && value > 0) atomicMax(&most, value);
   }
 };
 

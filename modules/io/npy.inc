@@ -27,9 +27,15 @@ class Path {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 void save_npy(const Path& path, const Array& array);
+
+/// Reads only the rows that `choose` names, given the file's dtype and shape. The first dimension must exist.
+Array load_npy_rows(const Path& path, const std::function<Slice(DType, const Shape&)>& choose);
+
+/// Calls `write` with the elements in row-major order, a bounded part at a time.
+void for_each_saved_part(const Array& array, const std::function<void(std::string_view)>& write);
 
 }  // namespace wick::detail
 

@@ -25,6 +25,9 @@ class ReplacingFile {
   /// For a library that seeks.
   std::FILE* stream() const { return stream_.get(); }
 
+  /// For other processes that write parts of it. The draft must have been made with a name.
+  const std::string& draft_name() const { return draft_name_; }
+
   /// On return the file is on the disk, with the owner, mode, attributes and links that it had.
   void commit();
 

@@ -3,6 +3,7 @@ module;
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -36,14 +37,18 @@ Array read_bytes(std::string_view operation, ByteSource& input, int64_t size) {
 
 }  // namespace
 
-Array read_elements(std::string_view operation, ByteSource& input, const Shape& shape, DType dtype) {
+void require_elements(std::string_view operation, const ByteSource& input, const Shape& shape, DType dtype) {
   try {
     check_shape(operation, shape, dtype);
   } catch (const ShapeError&) {
     throw IoError(format_text("the size of a {} array of shape {} overflows", dtype, shape));
   }
+  input.require(shape.numel() * size_of(dtype), format_text("a {} array of shape {}", dtype, shape));
+}
+
+Array read_elements(std::string_view operation, ByteSource& input, const Shape& shape, DType dtype) {
+  require_elements(operation, input, shape, dtype);
   const int64_t size = shape.numel() * size_of(dtype);
-  input.require(size, format_text("a {} array of shape {}", dtype, shape));
   Array array = read_bytes(operation, input, size);
   if (dtype == DType::Bool) {
     for (std::byte& byte : std::span(array.data, size)) byte = std::min(byte, std::byte{1});
@@ -71,7 +76,7 @@ std::string_view bytes_of(const Array& piece) {
 }
 
 void write_elements(ReplacingFile& file, const Array& array) {
-  for (Pieces pieces(array); const auto piece = pieces.next();) file.write(bytes_of(*piece));
+  for_each_saved_part(array, [&](std::string_view bytes) { file.write(bytes); });
 }
 
 }  // namespace wick::detail

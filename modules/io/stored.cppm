@@ -47,6 +47,9 @@ void writing(std::string_view operation, const Path& path, const Write& write) {
   });
 }
 
+/// Throws IoError unless the input says that it holds such an array.
+void require_elements(std::string_view operation, const ByteSource& input, const Shape& shape, DType dtype);
+
 /// A contiguous array of little-endian elements. It allocates at most twice what the input turns out to hold.
 Array read_elements(std::string_view operation, ByteSource& input, const Shape& shape, DType dtype);
 

@@ -59,14 +59,13 @@ Array transform_dims(std::string_view operation, Transform transform, const Arra
 Array transform_all(std::string_view operation, Transform transform, Array x, Dims dims, const Shape& shape,
                     double scale) {
   std::sort(dims.begin(), dims.end() - (is_real(transform) ? 1 : 0));
-  const bool is_inverse = transform == Transform::Inverse || transform == Transform::ToReal;
   const int groups = ceil_div(dims.size(), most_dims_at_once);
   for (int step = 0; step < groups; ++step) {
     // The halved dimension is in the last group, which is transformed first from real numbers and last to them.
-    const int group = is_inverse ? groups - 1 - step : step;
+    const int group = is_inverse(transform) ? groups - 1 - step : step;
     const int end = dims.size() - group * most_dims_at_once;
     const Dims part = std::span(dims.begin() + std::max(end - most_dims_at_once, 0), dims.begin() + end);
-    const Transform complex = is_inverse ? Transform::Inverse : Transform::Forward;
+    const Transform complex = is_inverse(transform) ? Transform::Inverse : Transform::Forward;
     x = transform_dims(operation, group == 0 ? transform : complex, x, part, shape, step == 0 ? scale : 1);
   }
   return cast(x, groups == 0 ? spectrum_dtype(x.dtype) : x.dtype);
@@ -95,8 +94,7 @@ Array checked_fft(std::string_view operation, Transform transform, const Array& 
     }
     length *= static_cast<double>(size);
   }
-  const bool is_inverse = transform == Transform::Inverse || transform == Transform::ToReal;
-  const bool divides = is_inverse == (options.norm == FftNorm::Backward);
+  const bool divides = is_inverse(transform) == (options.norm == FftNorm::Backward);
   const double divisor = options.norm == FftNorm::Ortho ? std::sqrt(length) : (divides ? length : 1);
   return transform_all(operation, transform, x, dims, shape, 1 / divisor);
 }
@@ -117,13 +115,13 @@ Array fft(Transform transform, const Array& x, const FftnOptions& options) {
   return checked_fft(names.at(static_cast<size_t>(transform)), transform, x, options);
 }
 
-Array fftshift(const Array& x, const FftShiftOptions& options, bool is_inverse) {
-  const std::string_view operation = is_inverse ? "ifftshift" : "fftshift";
+Array fftshift(const Array& x, const FftShiftOptions& options, bool inverts) {
+  const std::string_view operation = inverts ? "ifftshift" : "fftshift";
   const TraceScope traced(operation);
   const Dims dims = distinct_dims(operation, x, options.dims, x.ndim());
   if (dims.empty() || x.numel() == 0) return clone(x);
   Shape shifts;
-  for (const int64_t dim : dims) shifts.push_back(x.shape[dim] / (is_inverse ? -2 : 2));
+  for (const int64_t dim : dims) shifts.push_back(x.shape[dim] / (inverts ? -2 : 2));
   return roll(x, shifts, {dims});
 }
 

@@ -28,6 +28,9 @@ namespace wick::detail {
 
 enum class Transform : uint8_t { Forward, Inverse, FromReal, ToReal };
 
+constexpr bool is_inverse(Transform transform) {
+  return transform == Transform::Inverse || transform == Transform::ToReal;
+}
 constexpr DType spectrum_dtype(DType dtype) { return promote(dtype, DType::Complex64); }
 
 template <class X>
@@ -37,7 +40,7 @@ using RealSignal = Result<real_dtype(spectrum_dtype(static_dtype<X>)), X>;
 
 Array fft(Transform transform, const Array& x, const FftOptions& options);
 Array fft(Transform transform, const Array& x, const FftnOptions& options);
-Array fftshift(const Array& x, const FftShiftOptions& options, bool is_inverse);
+Array fftshift(const Array& x, const FftShiftOptions& options, bool inverts);
 Array fftfreq(int64_t n, double spacing, bool is_one_sided, DType dtype, DeviceId device);
 
 /// Transforms the last dimensions of x, which has any dtype, and is padded or cut to these sizes. The output is as
@@ -48,7 +51,7 @@ void transform_into(const Array& output, Transform transform, const Array& x, co
 Array signal_under(const Array& spectrum, int64_t length, DType dtype);
 
 /// Transforms scratch memory, with no scale. Either array may be the `signal_under` the other.
-void transform_scratch(const Array& output, const Array& input, int rank, bool is_inverse);
+void transform_scratch(const Array& output, const Array& input, int rank, bool inverts);
 
 /// See `backend::FindPartSize`.
 int64_t part_bytes(DeviceId device, bool takes_scratch);

@@ -142,23 +142,12 @@ class OverlapSave {
     backend::run(spectra.device, backend::RunOnPieces<Work>{{}, pieces, spectra, factors, factors});
   }
 
-  /// A block has several, so that its cells can differ.
-  dsp::Pieces pieces_of(const Array& blocks) const {
-    return {blocks.numel() / blocks.shape[3], blocks.shape[3],
-            std::clamp<int64_t>(std::bit_floor<uint64_t>(grid_.sizes.volume() / 4), 32, 1024)};
-  }
+  static dsp::Pieces pieces_of(const Array& blocks) { return {blocks.numel() / blocks.shape[3], blocks.shape[3]}; }
 
   void load(const Array& spectra, const Array& x, const Extents& origin, int64_t first, const Array& exponents) const {
     const Array blocks = signal_under(spectra, grid_.sizes[3], dtype_);
-    const dsp::Pieces pieces = pieces_of(blocks);
-    const int64_t in_block = pieces.rows / blocks.shape[0] * pieces.in_row();
-    const int slowest = Extents::count - rank_;
-    const int64_t taps = job_.kernel.shape[order_[slowest]];
-    const int64_t in_cell =
-        std::max(ceil_div(in_block, BlockExponents::most_cells), in_block * taps / (2 * grid_.sizes[slowest]));
-    backend::run(x.device,
-                 backend::RunOnPieces<dsp::LoadBlocks>{
-                     {grid_, origin, first, pieces.in_row(), in_cell}, pieces, permute(x, order_), blocks, exponents});
+    backend::run(x.device, backend::RunOnPieces<dsp::LoadBlocks>{
+                               {grid_, origin, first}, pieces_of(blocks), permute(x, order_), blocks, exponents});
     transform_scratch(spectra, spectra, rank_, false);
   }
 

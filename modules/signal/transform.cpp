@@ -23,16 +23,11 @@ void copy_padded(Array target, const Array& x, double scale) {
   assign(target, deferred<fn::Multiply>(cast(Expression(x), target.dtype), scale));
 }
 
-/// A contiguous spectrum, as a batch of three dimensions.
-Array as_volumes(const Array& spectrum, int rank) {
-  Shape shape{-1, 1, 1, 1};
-  std::copy(spectrum.shape.end() - rank, spectrum.shape.end(), shape.end() - rank);
-  return view(spectrum, shape);
-}
-
 template <class Work>
 void run_on_rows(const Array& spectrum, int rank, int64_t columns) {
-  const Array rows = as_volumes(spectrum, rank);
+  Shape shape{-1, 1, 1, 1};
+  std::copy(spectrum.shape.end() - rank, spectrum.shape.end(), shape.end() - rank);
+  const Array rows = view(spectrum, shape);
   backend::run(rows.device, backend::RunOnPieces<Work>{{}, {rows.numel() / rows.shape[-1], columns}, rows, rows, rows});
 }
 
@@ -47,7 +42,6 @@ void transform_into(const Array& output, Transform transform, const Array& x, co
     return run_on_rows<dsp::CompleteSpectrum>(output, rank, sizes[-1] - bins);
   }
 
-  const bool is_inverse = transform == Transform::Inverse || transform == Transform::ToReal;
   const DType dtype = transform == Transform::FromReal ? real_dtype(output.dtype) : spectrum_dtype(output.dtype);
   Shape shape = output.shape;
   shape[-1] = transform == Transform::ToReal ? bins : sizes[-1];
@@ -58,10 +52,10 @@ void transform_into(const Array& output, Transform transform, const Array& x, co
     const Array copy = dtype == output.dtype ? output : allocate("fft", shape, dtype, x.device);
     copy_padded(copy, input, scale);
     if (transform == Transform::ToReal) run_on_rows<dsp::MakeHermitian>(copy, rank, 2 - sizes[-1] % 2);
-    transform_scratch(output, copy, rank, is_inverse);
+    transform_scratch(output, copy, rank, is_inverse(transform));
   };
-  if (input.shape != shape || input.dtype != dtype || input.data == output.data) return from_copy();
-  backend::run(x.device, backend::Fft{input, output, rank, is_inverse, scale, from_copy});
+  if (input.shape != shape || input.dtype != dtype) return from_copy();
+  backend::run(x.device, backend::Fft{input, output, rank, is_inverse(transform), scale, from_copy});
 }
 
 Array signal_under(const Array& spectrum, int64_t length, DType dtype) {
@@ -73,8 +67,8 @@ Array signal_under(const Array& spectrum, int64_t length, DType dtype) {
   return signal;
 }
 
-void transform_scratch(const Array& output, const Array& input, int rank, bool is_inverse) {
-  backend::run(input.device, backend::Fft{input, output, rank, is_inverse, 1, {}});
+void transform_scratch(const Array& output, const Array& input, int rank, bool inverts) {
+  backend::run(input.device, backend::Fft{input, output, rank, inverts, 1, {}});
 }
 
 int64_t part_bytes(DeviceId device, bool takes_scratch) {

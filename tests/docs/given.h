@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 
+import wick.distributed;
 import wick.signal;
 using namespace wick;
 

@@ -22,6 +22,7 @@ BELOW = {
     "ops": {"core", "portable", "backend", "engine"},
     "io": {"core", "portable", "backend", "engine", "ops"},
     "signal": {"core", "portable", "backend", "engine", "ops", "io"},
+    "distributed": {"core", "portable", "backend", "engine", "ops", "io"},
     "cpu": {"core", "portable", "backend"},
     "cuda": {"core", "portable", "backend"},
 }
@@ -38,6 +39,7 @@ FAMILIES = {
     "sort",
     "sparse",
 }
+COMPONENTS = {"distributed", "signal"}
 INTERFACE = ROOT / "modules/interface.cppm"
 SOURCES = [path for top in ("modules", "cuda") for path in (ROOT / top).glob("*/**/*.*")]
 SOURCES = [path for path in SOURCES if path.is_file()]
@@ -70,7 +72,7 @@ def symbols(unit, option):
 class Layers(unittest.TestCase):
     def test_includes_and_imports_go_down(self):
         partitions = {
-            name: path for path in SOURCES for name in re.findall(r"^module wick(:\w+);", path.read_text(), re.M)
+            name: path for path in SOURCES for name in re.findall(r"^module wick[.\w]*(:\w+);", path.read_text(), re.M)
         }
         uses = [(path, used) for path in SOURCES for used in includes(path)]
         for path in SOURCES:
@@ -82,7 +84,7 @@ class Layers(unittest.TestCase):
     def test_the_interface_is_in_the_order_of_the_layers(self):
         pieces = [path for path in includes(INTERFACE) if path.suffix == ".inc"]
         self.assertCountEqual(
-            pieces, [path for path in SOURCES if path.suffix == ".inc" and layer_of(path) != "signal"]
+            pieces, [path for path in SOURCES if path.suffix == ".inc" and layer_of(path) not in COMPONENTS]
         )
         self.assertEqual(pieces, sorted(pieces, key=lambda path: len(BELOW[layer_of(path)])))
 
@@ -101,13 +103,13 @@ class Layers(unittest.TestCase):
         self.assertEqual({path.name for path in (ROOT / "modules/ops").iterdir()}, FAMILIES)
         for place in ("modules/backend/{}.h", "modules/cpu/{}", "cuda/{}", "tests/{}"):
             self.assertEqual(
-                [family for family in FAMILIES | {"signal"} if not (ROOT / place.format(family)).exists()], [], place
+                [family for family in FAMILIES | COMPONENTS if not (ROOT / place.format(family)).exists()], [], place
             )
 
     def test_no_operation_asks_for_its_device(self):
         asks = re.compile(r"[=!]= DeviceId::|DeviceId::\w+ [=!]=")
         self.assertEqual(
-            [path for path in SOURCES if layer_of(path) in ("ops", "signal") and asks.search(path.read_text())], []
+            [path for path in SOURCES if layer_of(path) in {"ops", *COMPONENTS} and asks.search(path.read_text())], []
         )
 
 

@@ -239,6 +239,30 @@ DEVICE_TEST("outliers, quiet passages and extreme scales cost a long filter no d
   check_convolve<D>(x * 1e20, kernel * 1e-37, ConvolveMode::Valid, 50);
 }
 
+DEVICE_TEST("a long filter spreads no rounding errors from loud parts into the windows of quiet ones") {
+  Draw draw(214);
+  const auto check = [&](const Shape& shape, const Shape& taps, ConvolveMode mode, const auto& spoil) {
+    const AnyTensor<> x = abs(fractions(draw, shape)) + 1;
+    const AnyTensor<> kernel = abs(fractions(draw, taps)) + 1;
+    spoil(x, kernel);
+    const PlainFilter plain(x, kernel, mode);
+    const Values found = values(convolve(x.to(D{}), kernel.to(D{}), {mode}));
+    for (int sample = 0; sample < 1500; ++sample) {
+      const int64_t index = draw.integer(0, std::ssize(found) - 1);
+      const Wide wanted = plain.at(index).value;
+      INFO(shape, taps, " ", index, ": ", Values{found[index], wanted});
+      REQUIRE(std::abs(found[index] - wanted) <= 1e-4 * std::abs(wanted));
+    }
+  };
+  using X = const AnyTensor<>&;
+  check({700, 900}, {110, 101}, ConvolveMode::Valid, [](X x, X) { x.select(1, 450).assign(1e12); });
+  check({400000}, {5000}, ConvolveMode::Valid, [](X x, X) { x[Slice{.step = 6000}].assign(1e12); });
+  check({200000}, {9000}, ConvolveMode::Valid, [](X x, X) { x.assign(x * 1e9), x.narrow(0, 70000, 10000).assign(1); });
+  check({3000}, {30000}, ConvolveMode::Full, [](X x, X) { x[1500].assign(1e12); });
+  check({60000}, {9000}, ConvolveMode::Full, [](X, X kernel) { kernel[4500].assign(1e12); });
+  check({200000}, {9000}, ConvolveMode::Same, [](X x, X) { x.assign(0)[100000].assign(1e12); });
+}
+
 DEVICE_TEST("convolve refuses bad shapes") {
   const auto x = ones<float>({3, 4}, D{});
   CHECK(convolve(x.narrow(0, 0, 0), x[0]).shape() == Shape{0, 7});

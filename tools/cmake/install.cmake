@@ -8,8 +8,8 @@ set_target_properties(${libraries} PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPAT
 install(TARGETS ${libraries} EXPORT wick FILE_SET CXX_MODULES DESTINATION ${wick_module_dir})
 install(DIRECTORY modules/core modules/portable modules/backend DESTINATION ${wick_module_dir}
         FILES_MATCHING PATTERN "*.h" PATTERN "*.inc")
-install(DIRECTORY modules/engine modules/ops modules/io modules/signal DESTINATION ${wick_module_dir}
-        FILES_MATCHING PATTERN "*.inc")
+install(DIRECTORY modules/engine modules/ops modules/io modules/signal modules/distributed
+        DESTINATION ${wick_module_dir} FILES_MATCHING PATTERN "*.inc")
 install(EXPORT wick NAMESPACE wick:: FILE wickConfig.cmake DESTINATION ${wick_package_dir})
 
 write_basic_package_version_file(wickConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

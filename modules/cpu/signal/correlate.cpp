@@ -62,8 +62,8 @@ class TileSums {
       : job_(job),
         correlation_(job.correlation()),
         tiling_(tiling),
-        totals_pitch_(ceil_div(tiling.columns, in_group) * in_group),
-        pitch_(totals_pitch_ + ceil_div(tiling.chunk_columns - 1, in_group / 4) * (in_group / 4)),
+        totals_pitch_(dsp::round_up(tiling.columns, in_group)),
+        pitch_(totals_pitch_ + dsp::round_up(tiling.chunk_columns - 1, in_group / 4)),
         totals_(tiling.rows * totals_pitch_),
         windows_((tiling.rows + tiling.chunk_rows - 1) * pitch_),
         turned_(ComplexNumber<T> ? windows_.size() : 0),
@@ -71,18 +71,24 @@ class TileSums {
         gathered_(pitch_) {}
 
   void run(const Rectangle& tile) {
-    const Repair repair = job_.repairs != nullptr ? job_.repairs->guard.repair_of(tile) : Repair::Recompute;
-    if (repair == Repair::Nothing) return;
-    if (repair == Repair::AddNonFinite) {
+    Repair repair = job_.repairs != nullptr ? dsp::repair_of(correlation_, job_.repairs->guard, tile) : Repair{true};
+    if (!repair.is_needed()) return;
+    if (!repair.recomputes) {
       read(job_.output, correlation_.output, tile, totals_.data(), totals_pitch_);
-    } else {
-      std::ranges::fill(totals_, T{});
+      repair.recomputes =
+          repair.doubtful_size > 0 && dsp::has_doubtful_run(tile, totals_.data(), totals_pitch_, repair.doubtful_size);
+      if (!repair.recomputes && !repair.adds_non_finite) return;
     }
+    if (repair.recomputes) std::ranges::fill(totals_, T{});
     dsp::for_each_chunk(correlation_, tile, tiling_.chunk_rows, tiling_.chunk_columns, [&](const Chunk& chunk) {
       const Rectangle met{chunk.input_start, tile.rows + chunk.taps.rows - 1, tile.columns + chunk.taps.columns - 1};
       read(job_.input, correlation_.input, met, windows_.data(), pitch_);
-      if (repair == Repair::AddNonFinite && !keep_non_finite(met)) return true;
-      add(tile, chunk);
+      read(job_.kernel, correlation_.kernel, chunk.taps, taps_.data(), chunk.taps.columns);
+      if (crosses_edge(tile, chunk) && has_non_finite_tap(chunk.taps)) {
+        add_inside(tile, chunk);
+      } else if (job_.repairs == nullptr || has_non_finite_tap(chunk.taps) || keep_terms(met, !repair.recomputes)) {
+        add(tile, chunk.taps);
+      }
       return job_.repairs == nullptr || !is_all_nan(tile);
     });
     const BlockLoop cast = cast_loop(job_.output.dtype, kernel_dtype<T>);
@@ -121,16 +127,18 @@ class TileSums {
     }
   }
 
-  /// Zeros the other inputs. False if that is all.
-  bool keep_non_finite(const Rectangle& met) {
+  /// Returns whether there are any.
+  bool keep_terms(const Rectangle& met, bool adds_non_finite) {
     int count = 0;
     for (int row = 0; row < met.rows; ++row) {
-      for (T& value : std::span(&windows_[row * pitch_], met.columns)) {
-        count += dsp::is_non_finite(value) ? 1 : 0;
-        value = dsp::is_non_finite(value) ? value : T{};
-      }
+      for (T& input : std::span(&windows_[row * pitch_], met.columns))
+        count += dsp::keep_term(input, adds_non_finite) ? 1 : 0;
     }
     return count > 0;
+  }
+
+  bool has_non_finite_tap(const Rectangle& taps) const {
+    return std::ranges::any_of(std::span(taps_.data(), taps.rows * taps.columns), dsp::is_non_finite<T>);
   }
 
   bool is_all_nan(const Rectangle& tile) const {
@@ -148,13 +156,7 @@ class TileSums {
            start[3] + tile.columns + chunk.taps.columns - 1 > sizes[3];
   }
 
-  void add(const Rectangle& tile, const Chunk& chunk) {
-    const Rectangle& taps = chunk.taps;
-    read(job_.kernel, correlation_.kernel, taps, taps_.data(), taps.columns);
-    if (crosses_edge(tile, chunk) &&
-        std::ranges::any_of(std::span(taps_.data(), taps.rows * taps.columns), dsp::is_non_finite<T>)) {
-      return add_inside(tile, chunk);
-    }
+  void add(const Rectangle& tile, const Rectangle& taps) {
     // The imaginary parts of the taps meet the inputs times i.
     if constexpr (ComplexNumber<T>)
       std::ranges::transform(windows_, turned_.begin(), [](T x) { return T{-x.imag, x.real}; });
@@ -197,8 +199,7 @@ void run(const backend::Correlate& job) {
   const dsp::Correlation correlation = job.correlation();
   const Tiling tiling(correlation);
   const DType dtype = dsp::total_dtype(job.output.dtype);
-  const int64_t columns =
-      ceil_div<int64_t>(tiling.columns, group_bytes / size_of(dtype)) * (group_bytes / size_of(dtype));
+  const int64_t columns = dsp::round_up(tiling.columns, group_bytes / static_cast<int>(size_of(dtype)));
   const int64_t terms = dsp::taps_met(correlation, tiling.rows, tiling.columns) * tiling.rows * columns;
   const double cost = static_cast<double>(terms) * static_cast<double>(tiling.counts.volume()) * cost_of_term *
                       dsp::cost_beside_blocks(job.output.dtype);

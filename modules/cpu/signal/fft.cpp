@@ -1,6 +1,5 @@
 // A transform is a pass along each of its dimensions.
 #include "backend/signal.h"
-#include "cpu/runtime/parallel.h"
 #include "pass.h"
 
 namespace wick::detail::cpu {
@@ -25,7 +24,7 @@ void run(const backend::Fft& job) {
 
 template <>
 void run(const backend::FindPartSize& job) {
-  job.bytes = int64_t{thread_count()} << 21;  // which stay in the cache
+  job.bytes = 8 << 20;  // which stay in the cache, whatever the count of threads
 }
 
 }  // namespace wick::detail::cpu

@@ -12,6 +12,9 @@ namespace wick::detail::cpu {
 namespace {
 
 constexpr size_t most_plans = 64;
+// A plan takes memory in proportion to its length.
+constexpr size_t most_long_plans = 4;
+constexpr int64_t longest_short_plan = 1 << 16;
 
 struct Singles {
   using Real = float;
@@ -83,7 +86,9 @@ class Plan final : public LinePlan {
 std::shared_ptr<LinePlan> LinePlan::of(const LineTransform& transform) {
   Key key;
   key.add(transform.length).add(transform.lines).add(transform.from).add(transform.to).add(transform.is_inverse);
-  return MemoryCache<LinePlan>::shared<most_plans>().get(key, [&]() -> std::shared_ptr<LinePlan> {
+  using Plans = MemoryCache<LinePlan>;
+  Plans& plans = transform.length > longest_short_plan ? Plans::shared<most_long_plans>() : Plans::shared<most_plans>();
+  return plans.get(key, [&]() -> std::shared_ptr<LinePlan> {
     if (real_dtype(transform.from) == DType::Float32) return std::make_shared<Plan<Singles>>(transform);
     return std::make_shared<Plan<Doubles>>(transform);
   });

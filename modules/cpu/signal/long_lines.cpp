@@ -18,7 +18,6 @@ namespace {
 using namespace small;
 
 constexpr int64_t shortest_long_line = 1 << 18;  ///< in complex numbers
-constexpr int64_t most_long_lines = 8;
 
 /// The largest factor up to the root.
 int64_t shorter_side(int64_t length) {
@@ -116,7 +115,7 @@ class LongLine {
 bool has_long_lines(const Pass& pass) {
   const int64_t in_complex = pass.source.dtype == pass.target.dtype ? 1 : 2;
   return pass.length % in_complex == 0 && pass.length / in_complex >= shortest_long_line &&
-         pass.target.numel() / pass.target.shape[-1] <= most_long_lines &&
+
          shorter_side(pass.length / in_complex) >= shortest_line_alone;
 }
 

@@ -14,7 +14,7 @@
 namespace wick::detail::cpu {
 namespace {
 
-constexpr int64_t elements_together = 2048;
+constexpr int64_t elements_together = 2048;      ///< in a multiple of 4 lines, which keeps the next ones aligned
 constexpr int64_t most_strided_bytes = 1 << 20;  ///< of the lines that are gathered at once
 constexpr int64_t cache_line = 64;
 
@@ -30,9 +30,10 @@ class Lines {
       : pass_(pass),
         loop_(lines_of(pass.source, pass.target, pass.dim)),
         steps_{pass.source.strides[pass.dim], pass.target.strides[pass.dim]},
-        transform_{pass.length,
-                   pass.length < shortest_line_alone ? std::min(elements_together / pass.length, loop_.sizes[0]) : 1,
-                   pass.source.dtype, pass.target.dtype, pass.is_inverse},
+        transform_{
+            pass.length,
+            pass.length < shortest_line_alone ? std::min(elements_together / pass.length / 4 * 4, loop_.sizes[0]) : 1,
+            pass.source.dtype, pass.target.dtype, pass.is_inverse},
         plan_(LinePlan::of(transform_)),
         at_once_(transform_.lines) {
     // Neighbouring lines share cache lines.

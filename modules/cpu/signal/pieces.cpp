@@ -9,6 +9,8 @@ namespace wick::detail::cpu {
 namespace {
 
 struct OneThread {
+  static constexpr int lanes_in_thread = 16;
+
   template <class Action>
   [[gnu::always_inline]] static void for_each(int count, const Action& action) {
     for (int index = 0; index < count; ++index) action(index);
@@ -18,6 +20,8 @@ struct OneThread {
   [[gnu::always_inline]] static void for_each(int count, const Read& read, const Write& write) {
     for (int index = 0; index < count; ++index) write(index, read(index));
   }
+
+  static int32_t max(int32_t own) { return own; }
 
   static void raise(int32_t& most, int32_t own) {
     const std::atomic_ref shared(most);

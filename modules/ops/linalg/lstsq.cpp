@@ -301,6 +301,11 @@ void shorten(const Array& x, const Array& scaled_null_space, const Array& units,
 }
 
 LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
+  check_matrices(operation, a);
+  return lstsq(a, b, options, default_cutoff(a.shape, a.dtype));
+}
+
+LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options, double cutoff) {
   const TraceScope traced("lstsq");
   const Systems systems(operation, a, b);
   if (options.rcond && (std::isnan(*options.rcond) || *options.rcond < 0)) {
@@ -309,9 +314,8 @@ LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options) {
   const DType dtype = systems.dtype();
   const DType working = promote(dtype, DType::Float64);
   const Shape batch = batch_shape(a);
-  const SmallProblem problem{.routine = Routine::Lstsq,
-                             .dtype = working,
-                             .rank_rule = {options.rcond.value_or(default_cutoff(a)), !options.rcond}};
+  const SmallProblem problem{
+      .routine = Routine::Lstsq, .dtype = working, .rank_rule = {options.rcond.value_or(cutoff), !options.rcond}};
   StatusCheck checker(operation, options.check);
   const auto decomposition = [&]() -> Results {
     const Array right_sides =

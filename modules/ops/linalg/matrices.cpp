@@ -29,9 +29,11 @@ double epsilon_of(DType dtype) {
                                              : std::numeric_limits<double>::epsilon();
 }
 
-double default_cutoff(const Array& a) {
-  const auto [fewer, more] = std::minmax({static_cast<double>(a.shape[-2]), static_cast<double>(a.shape[-1])});
-  return std::max(epsilon_of(DType::Float64) * more, epsilon_of(a.dtype) * std::max(fewer, 16.0));
+/// It covers the rounding of a factorisation in double precision, and that of the data, which does not grow with the
+/// longer side.
+double default_cutoff(const Shape& shape, DType dtype) {
+  const auto [fewer, more] = std::minmax({static_cast<double>(shape[-2]), static_cast<double>(shape[-1])});
+  return std::max(epsilon_of(DType::Float64) * more, epsilon_of(dtype) * std::max(fewer, 16.0));
 }
 
 void check_matrices(std::string_view operation, const Array& array) {

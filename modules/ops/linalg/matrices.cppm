@@ -125,10 +125,6 @@ class Reflectors {
 /// The solution for one triangle of the square t, where b is matrices.
 Array substitute(std::string_view operation, const Array& t, Part part, const Array& b, bool check);
 
-/// The fraction of the largest singular value below which one counts as zero by default. It covers the rounding of a
-/// factorisation in double precision, and that of the data, which does not grow with the longer side.
-double default_cutoff(const Array& a);
-
 /// `x` is the shortest least-squares solution for a matrix whose columns were divided by `units`, and that has this
 /// null space. This makes it the shortest in the true units. All have one batch dimension.
 void shorten(const Array& x, const Array& scaled_null_space, const Array& units, double cutoff);

@@ -56,7 +56,7 @@ struct LstsqResult {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 template <class X>
 using RealOf = Result<real_dtype(static_dtype<X>), X>;
@@ -78,6 +78,12 @@ Array cholesky(const Array& a, const CholeskyOptions& options);
 Array cholesky_solve(const Array& b, const Array& factor, const CholeskyOptions& options);
 Array cholesky_inverse(const Array& factor, const CholeskyOptions& options);
 LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options);
+
+/// The share of the largest singular value that rounding errors may reach, in matrices of this shape.
+double default_cutoff(const Shape& shape, DType dtype);
+
+/// With the cut-off for a rank that no option decides, as `a` may stand for a larger matrix.
+LstsqArrays lstsq(const Array& a, const Array& b, const LstsqOptions& options, double cutoff);
 
 }  // namespace wick::detail
 

@@ -142,7 +142,7 @@ struct Spectrum : SvdArrays {
     options.hermitian ? check_square(operation, a) : check_matrices(operation, a);
     // The errors of a factorisation grow with the longer side. Where they could pass the cut-off, it is done in double.
     const double noise = epsilon_of(a.dtype) * static_cast<double>(std::max(a.shape[-2], a.shape[-1]));
-    const double rtol = options.rtol.value_or(options.atol > 0 ? 0 : std::min(noise, default_cutoff(a)));
+    const double rtol = options.rtol.value_or(options.atol > 0 ? 0 : std::min(noise, default_cutoff(a.shape, a.dtype)));
     const DType working = !options.rtol && rtol > 0 && rtol < noise ? promote(a.dtype, DType::Float64) : a.dtype;
     const Array scaled = allocate(operation, a.shape, working, a.device);
     scale = scale_into(scaled, cast(options.hermitian ? triangle(a, false, {}) : a, working));

@@ -27,39 +27,37 @@ struct BlockGrid {
   }
 };
 
-/// A block is divided into *cells* of whole pieces, each at least half as long as the kernel.
+/// Each has a bias, and is 0 if there is no such number.
 struct BlockExponents {
-  static constexpr int most_cells = 15;
   static constexpr int bias = 2048;
 
-  int32_t of_cells[most_cells];  ///< of each one's largest finite part, with the bias; 0 if it has only zeros
+  int32_t of_peak;  ///< the largest finite part of an element
+  /// Twice the bias, less the exponent of the peak of the quietest run of neighbours in a row. The padding is in none.
+  int32_t quietness;
   int32_t has_non_finite;
 
-  BlockExponents() = delete;  // they lie in an array of integers
+  WICK_HOST_DEVICE int peak() const { return of_peak == 0 ? 0 : of_peak - bias; }
 
-  struct Range {
-    int least;
-    int greatest;
-  };
+  /// How many binary digits that run lies below the peak.
+  WICK_HOST_DEVICE int range() const { return of_peak == 0 ? 0 : of_peak + quietness - 2 * bias; }
 
-  /// Of the cells that are not all zeros, or 0 and 0.
-  WICK_HOST_DEVICE Range range() const {
-    Range found{2 * bias, 0};
-    for (const int exponent : of_cells) {
-      if (exponent > 0) found = {smaller(found.least, exponent), larger(found.greatest, exponent)};
-    }
-    return found.greatest == 0 ? Range{0, 0} : Range{found.least - bias, found.greatest - bias};
+  template <class Real>
+  WICK_HOST_DEVICE static int32_t of(Real size) {
+    return size == 0 ? 0 : ::ilogb(size) + bias;
   }
 };
 
-/// What the outputs of a block still need, from the least to the most.
-enum class Repair : uint8_t {
-  Nothing,
-  AddNonFinite,  ///< the terms of its infinities and NaNs, which the transform took as zeros
-  Recompute,
+/// What some outputs still need.
+struct Repair {
+  bool recomputes = false;
+  bool adds_non_finite = false;  ///< the terms of infinities and NaNs, which the transforms took as zeros
+  /// If it is above 0, windows may be so quiet that outputs below it have few right digits.
+  double doubtful_size = 0;
+
+  WICK_HOST_DEVICE bool is_needed() const { return recomputes || adds_non_finite || doubtful_size > 0; }
 };
 
-/// Decides that for each block.
+/// Decides that from the exponents.
 struct BlockGuard {
   BlockGrid grid;
   const BlockExponents* exponents;  ///< the kernel's, and then each block's
@@ -68,47 +66,50 @@ struct BlockGuard {
   bool is_double;
   bool is_exact;  ///< whether the results are rounded to integers
 
-  WICK_HOST_DEVICE Repair repair_of(int64_t block) const {
-    const int kernel = exponents[0].range().greatest;
-    const BlockExponents::Range input = exponents[block + 1].range();
-    const int product = input.greatest + kernel;
+  /// `is_at_edge` says that some of the windows hold only a part of the kernel.
+  WICK_HOST_DEVICE Repair repair_of(const BlockExponents& input, bool is_at_edge) const {
+    const BlockExponents kernel = exponents[0];
+    const int product = input.peak() + kernel.peak();
     // Percival's bound on the error is below 2^9 roundings of the product of the two norms, and must be below a half.
-    if (is_exact) return product + (block_bits + kernel_bits + 1) / 2 <= 40 ? Repair::Nothing : Repair::Recompute;
+    if (is_exact) return {product + (block_bits + kernel_bits + 1) / 2 > 40};
     const int digits = is_double ? 53 : 24;
     const int largest_exponent = is_double ? 1022 : 126;
-    const int highest = larger(input.greatest + block_bits + larger(kernel + kernel_bits, 0), kernel + kernel_bits);
-    const int lowest = smaller(input.greatest, smaller(kernel, product) - block_bits);
-    if (exponents[0].has_non_finite != 0 || highest + 6 > largest_exponent || lowest - digits < -largest_exponent ||
-        input.greatest - input.least > 2 * digits / 3) {
-      return Repair::Recompute;
-    }
-    return exponents[block + 1].has_non_finite != 0 ? Repair::AddNonFinite : Repair::Nothing;
+    const int highest =
+        larger(input.peak() + block_bits + larger(kernel.peak() + kernel_bits, 0), kernel.peak() + kernel_bits);
+    const int lowest = smaller(input.peak(), smaller(kernel.peak(), product) - block_bits);
+    if (kernel.has_non_finite != 0 || highest + 6 > largest_exponent || lowest - digits < -largest_exponent)
+      return {true};
+    const int widest = 2 * digits / 3;
+    // The errors grow as the root of the count of taps, or as that count where the terms have one sign.
+    const int doubtful = larger(kernel_bits / 2 - widest, kernel_bits + 6 - digits);
+    const bool is_wide = input.range() + (is_at_edge && kernel.range() > widest / 2 ? kernel.range() : 0) > widest;
+    return {false, input.has_non_finite != 0, is_wide && input.of_peak > 0 ? ::ldexp(1.0, product + doubtful) : 0};
   }
 
-  /// The most that some outputs need.
-  WICK_HOST_DEVICE Repair repair_of(const Rectangle& outputs) const {
-    const Extents& start = outputs.start;
+  WICK_HOST_DEVICE Repair repair_of(const Rectangle& outputs, bool is_at_edge) const {
     const Extents sizes = outputs.sizes();
     int64_t corner = 0;
     Extents counts{};
     WICK_UNROLL_IF_CONSTANT
     for (int dim = 0; dim < Extents::count; ++dim) {
-      uint64_t low = start[dim];
-      uint64_t high = start[dim] + sizes[dim] - 1;
+      uint64_t low = outputs.start[dim];
+      uint64_t high = outputs.start[dim] + sizes[dim] - 1;
       take_index(low, grid.hops[dim]);
       take_index(high, grid.hops[dim]);
       corner += static_cast<int64_t>(low) * grid.number_steps[dim];
       counts[dim] = static_cast<int64_t>(high - low) + 1;
     }
-    Repair most = Repair::Nothing;
+    Repair all;
     for (int64_t index = 0; index < counts.volume(); ++index) {
       uint64_t rest = index;
       int64_t block = corner;
       WICK_UNROLL_IF_CONSTANT
       for (int dim = 0; dim < Extents::count; ++dim) block += take_index(rest, counts[dim]) * grid.number_steps[dim];
-      most = larger(most, repair_of(block));
+      const Repair one = repair_of(exponents[block + 1], is_at_edge);
+      all = {all.recomputes || one.recomputes, all.adds_non_finite || one.adds_non_finite,
+             larger(all.doubtful_size, one.doubtful_size)};
     }
-    return most;
+    return all;
   }
 };
 
@@ -122,8 +123,6 @@ struct LoadBlocks {
   BlockGrid grid;
   Extents origin;  ///< where the input starts in the first block
   int64_t first_block;
-  int64_t pieces_in_row;
-  int64_t pieces_in_cell;
 
   template <class Stored, class T, class Team>
   WICK_HOST_DEVICE void run(const Operands& operands, Piece piece, Team team) const {
@@ -146,10 +145,19 @@ struct LoadBlocks {
     const Stored* const source = input.address<Stored>(from);
     const int64_t step = input.strides[3];
     T* const target = row + begin;
-    Unsigned<sizeof(Real)> peak = 0;
+    // A team's lanes take the elements in turn. So where a run of them is quiet, so is the least of each lane's.
+    using Bits = Unsigned<sizeof(Real)>;
+    Bits peak = 0;
+    Bits least[Team::lanes_in_thread];
+    for (Bits& bits : least) bits = highest<Bits>;
+    const auto note = [&](int index, T value) {
+      const Bits bits = small::magnitude_bits(largest_part(value));
+      peak = larger(peak, bits);
+      least[index & (Team::lanes_in_thread - 1)] = smaller(least[index & (Team::lanes_in_thread - 1)], bits);
+    };
     const auto read = [&](int index) { return load(source + index * step); };
     team.for_each(end - begin, read, [&](int index, Stored stored) {
-      peak = larger(peak, small::magnitude_bits(largest_part(convert<T>(stored))));
+      note(index, convert<T>(stored));
       store(target + index, convert<T>(stored));
     });
     // Each thread has the same indices again.
@@ -158,13 +166,15 @@ struct LoadBlocks {
       peak = 0;
       team.for_each(end - begin, [&](int index) {
         if (!is_finite(largest_part(target[index]))) target[index] = T{};
-        peak = larger(peak, small::magnitude_bits(largest_part(target[index])));
+        note(index, target[index]);
       });
     }
+    Bits of_run = 0;
+    for (const Bits bits : least) of_run = larger(of_run, bits == highest<Bits> ? 0 : bits);
     auto& exponents = static_cast<BlockExponents*>(operands.third.data)[at[0]];
-    const int64_t cell = ((at[1] * blocks.sizes[2] + at[2]) * pieces_in_row + piece.number) / pieces_in_cell;
-    team.raise(exponents.of_cells[cell], peak == 0 ? 0 : ::ilogb(bit_cast<Real>(peak)) + BlockExponents::bias);
-    team.raise(exponents.has_non_finite, has_non_finite ? 1 : 0);
+    team.raise(exponents.of_peak, team.max(BlockExponents::of(bit_cast<Real>(peak))));
+    team.raise(exponents.quietness, 2 * BlockExponents::bias - team.max(BlockExponents::of(bit_cast<Real>(of_run))));
+    team.raise(exponents.has_non_finite, team.max(has_non_finite ? 1 : 0));
   }
 };
 

@@ -50,6 +50,50 @@ WICK_HOST_DEVICE void for_each_chunk(const Correlation& job, const Rectangle& ti
   }
 }
 
+WICK_HOST_DEVICE Repair repair_of(const Correlation& job, const BlockGuard& guard, const Rectangle& tile) {
+  bool is_at_edge = false;
+  WICK_UNROLL_IF_CONSTANT
+  for (int dim = 1; dim < Extents::count; ++dim) {
+    const int64_t first = tile.start[dim] - job.origin[dim];
+    is_at_edge |= first < 0 || first + tile.sizes()[dim] + job.kernel.sizes[dim] - 1 > job.input.sizes[dim];
+  }
+  return guard.repair_of(tile, is_at_edge);
+}
+
+/// Whether a tile has outputs below the size in a run, or at an end of a row, where a run may go on. A single one is
+/// more likely a change of sign. Threads may share the runs: one takes each `step`th from `first` on.
+template <class T>
+WICK_HOST_DEVICE bool has_doubtful_run(const Rectangle& tile, const T* outputs, int pitch, double size, int first = 0,
+                                       int step = 1) {
+  bool has_run = false;
+  if constexpr (!Integer<T>) {
+    constexpr int in_run = 8;
+    const int in_row = ceil_div(tile.columns, in_run);
+    WICK_NO_UNROLL
+    for (int run = first; run < tile.rows * in_row; run += step) {
+      const T* const row = outputs + run / in_row * pitch;
+      const int start = run % in_row * in_run;
+      const int end = smaller(start + in_run, tile.columns);
+      const auto is_small = [&](int column) { return largest_part(row[column]) < size; };
+      int column = start;
+      while (column < end && is_small(column)) ++column;
+      has_run |= column == end || (start == 0 && column > 0) || (end == tile.columns && is_small(end - 1));
+    }
+  }
+  return has_run;
+}
+
+/// Whether an input adds a term. If a repair `adds_non_finite`, a finite one becomes 0.
+template <class T>
+WICK_HOST_DEVICE bool keep_term(T& input, bool adds_non_finite) {
+  if constexpr (Integer<T>) {
+    return input != 0;
+  } else {
+    if (adds_non_finite && is_finite(largest_part(input))) input = T{};
+    return largest_part(input) != 0;
+  }
+}
+
 /// At most so many taps meet the input in a tile of this size.
 WICK_HOST_DEVICE int64_t taps_met(const Correlation& job, int rows, int columns) {
   const Extents& taps = job.kernel.sizes;

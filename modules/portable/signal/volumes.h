@@ -86,8 +86,8 @@ struct Pieces {
 };
 
 /// What one team of threads does. `Team::for_each(count, action)` shares out indices; given a `read` and a `write`
-/// instead, it may read several before it writes. `Team::raise(most, own)` makes `most` at least as large as each
-/// thread's `own`, atomically.
+/// instead, it may read several before it writes. `Team::raise(most, value)` makes `most` at least as large as a
+/// value that the threads agree on, such as their `Team::max`, atomically.
 struct Piece {
   int64_t row;
   int64_t number;  ///< in its row
@@ -99,6 +99,8 @@ struct Piece {
     return {row, number, begin, static_cast<int>(smaller(pieces.length, pieces.columns - begin))};
   }
 };
+
+WICK_HOST_DEVICE int round_up(int count, int unit) { return ceil_div(count, unit) * unit; }
 
 WICK_HOST_DEVICE int clamped(int64_t position, int count) {
   return static_cast<int>(smaller<int64_t>(larger<int64_t>(position, 0), count));
