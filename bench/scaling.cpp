@@ -10,19 +10,24 @@ using namespace wick;
 
 namespace {
 
-/// All ranks must make as many calls, so each sample is one.
-double milliseconds(const World& world, const std::function<void()>& call, const std::function<void()>& wait) {
-  std::vector<double> samples(6);
-  for (double& sample : samples) {
+/// The median of each call's times. The calls take turns, and each sample is one, as all ranks must make as many.
+std::vector<double> milliseconds(const World& world, const std::vector<std::function<void()>>& calls) {
+  constexpr int rounds = 7;
+  std::vector<std::vector<double>> samples(calls.size());
+  for (size_t turn = 0; turn < rounds * calls.size(); ++turn) {
     world.barrier();
     const auto start = std::chrono::steady_clock::now();
-    call();
-    wait();
+    calls[turn % calls.size()]();
     world.barrier();
-    sample = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    samples[turn % calls.size()].push_back(
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
   }
-  std::sort(samples.begin() + 1, samples.end());
-  return samples[3];
+  std::vector<double> medians;
+  for (std::vector<double>& of_call : samples) {
+    std::ranges::sort(of_call);
+    medians.push_back(of_call[rounds / 2]);
+  }
+  return medians;
 }
 
 /// In bytes.
@@ -60,18 +65,20 @@ void run(const World& world, D device, int64_t count, int64_t rows, int64_t colu
   const auto of_x = static_cast<double>(x.local().numel() * 4);
   const auto of_a = static_cast<double>(a.local().numel() * 8);
   const auto report = [&](const char* name, double data, double result, const auto& call) {
-    const auto wait = [&] { device.synchronize(); };
-    const auto sharded = [&] { static_cast<void>(call(x, a, b)); };
-    const double time = milliseconds(world, sharded, wait);
-    const double plain = world.size() == 1
-                             ? milliseconds(
-                                   world, [&] { static_cast<void>(call(x.local(), a.local(), b.local())); }, wait)
-                             : 0;
+    const auto on = [&](const auto&... operands) {
+      static_cast<void>(call(operands...));
+      device.synchronize();
+    };
+    const auto sharded = [&] { on(x, a, b); };
+    const auto plain = [&] { world.size() == 1 ? on(x.local(), a.local(), b.local()) : void(); };
+    const std::vector<double> times = milliseconds(world, {sharded, plain});
     const int64_t sent = world.traffic().sent;
     const auto own =
         tensor<double>({(data + peak_bytes(device, sharded)) / (data + result), world.traffic().sent - sent});
     const auto most = all_reduce(world, own, {Reduce::Max});
-    if (world.rank() == 0) std::cout << std::format("{} {} {} {} {}\n", name, time, plain, most.at({0}), most.at({1}));
+    if (world.rank() == 0)
+      std::cout << std::format("{} {} {} {} {}\n", name, times[0], world.size() == 1 ? times[1] : 0, most.at({0}),
+                               most.at({1}));
   };
   report("sort", of_x, 3 * of_x, [](const auto& v, const auto&, const auto&) { return sort(v); });
   report("lstsq", of_a, 0, [](const auto&, const auto& m, const auto& v) { return lstsq(m, v); });

@@ -12,9 +12,13 @@
 namespace wick::detail::cuda {
 namespace {
 
-void check(ncclResult_t status) {
-  if (status != ncclSuccess)
-    throw DeviceError(format_text("NCCL failed: {}; {}", ncclGetErrorString(status), ncclGetLastError(nullptr)));
+std::string describe(ncclResult_t status) {
+  return format_text("NCCL failed: {}; {}", ncclGetErrorString(status), ncclGetLastError(nullptr));
+}
+
+/// For a call that the other ranks are waiting in.
+void require(const Communicator& ranks, ncclResult_t status) {
+  if (status != ncclSuccess) ranks.abort(describe(status));
 }
 
 /// One rank's NCCL communicator.
@@ -22,9 +26,13 @@ class Nccl {
  public:
   Nccl(const Gpu& gpu, Communicator& ranks) : gpu_(gpu) {
     ncclUniqueId id{};
-    if (ranks.rank == 0) check(ncclGetUniqueId(&id));
+    ncclResult_t status = ranks.rank == 0 ? ncclGetUniqueId(&id) : ncclSuccess;
+    if (status != ncclSuccess) throw DeviceError(describe(status));
     std::ranges::copy(ranks.broadcast({id.internal, sizeof(id.internal)}, 0), id.internal);
-    outside_captures(gpu, [&] { check(ncclCommInitRank(&handle_, ranks.size, id, ranks.rank)); });
+    outside_captures(gpu, [&] { status = ncclCommInitRank(&handle_, ranks.size, id, ranks.rank); });
+    // All ranks learn that two have one GPU.
+    if (status == ncclInvalidUsage) throw DeviceError(describe(status));
+    require(ranks, status);
   }
 
   Nccl(const Nccl&) = delete;
@@ -49,9 +57,9 @@ class Nccl {
                                     context.gpu().index));
     }
     ranks.agree();
-    check(ncclGroupStart());
+    require(ranks, ncclGroupStart());
     queue(nccl.handle_);
-    check(ncclGroupEnd());  // which also gives the errors of the calls in the group
+    require(ranks, ncclGroupEnd());  // which also gives the errors of the calls in the group
   }
 
  private:

@@ -17,8 +17,8 @@ struct Binding {
 };
 
 bool is_from_nvidia(std::string_view path) {
-  constexpr std::array names{"/libcuda.",    "/libnvidia-",  "/libcublas", "/libcufft",
-                             "/libcusolver", "/libcusparse", "/libnvrtc",  "/libnvJitLink"};
+  constexpr std::array names{"/libcuda.",    "/libnvidia-", "/libcublas", "/libcufft",    "/libcusolver",
+                             "/libcusparse", "/libnccl",    "/libnvrtc",  "/libnvJitLink"};
   return std::ranges::any_of(names, [&](const char* name) { return path.find(name) != std::string_view::npos; });
 }
 

@@ -54,6 +54,9 @@ class Communicator {
   /// Handles the current exception of an operation: throws it on all ranks, unless they have it already.
   [[noreturn]] void fail(std::string_view operation);
 
+  /// Ends the job, after a failure in the middle of a transfer, which leaves the others no way to learn of it.
+  [[noreturn]] void abort(const std::string& message) const;
+
   /// Whether the current exception is one that all ranks have thrown.
   bool has_thrown() const { return std::current_exception() == agreed_; }
 
@@ -69,7 +72,7 @@ class Communicator {
   int rank = 0;
   int size = 1;
   int rank_on_host = 0;
-  int ranks_on_host = 1;
+  int cores_for_rank = 1;  ///< an even share of those that the ranks on this host may use
   Traffic traffic;
   /// The GPU backend's, from the first transfer between GPUs until this closes.
   std::shared_ptr<void> nccl;

@@ -1,6 +1,6 @@
 // Element types, shapes, errors and the concepts over them.
 
-namespace wick::detail {
+export namespace wick::detail {
 
 using Elements = ElementsWith<std::complex>;
 

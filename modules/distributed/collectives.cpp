@@ -31,11 +31,6 @@ namespace {
 /// Up to this size for all ranks together, each reduces all the elements, which saves a step.
 constexpr int64_t most_bytes_in_one_step = 1 << 16;
 
-void check_reduction(std::string_view operation, Reduce reduce, DType dtype) {
-  if (reduce >= Reduce::Min) check_ordered(operation, dtype);
-  if (reduce == Reduce::Mean) check_dtype(operation, dtype, kind_of(dtype) >= Kind::Real, "Inexact for a mean");
-}
-
 void check_rows(const Array& x) {
   if (x.ndim() == 0) throw ShapeError("a 0-d tensor has no rows");
 }
@@ -77,7 +72,7 @@ AnyTensor<D> combine(const World& world, const AnyTensor<D>& x, Reduce reduce) {
 template <class D>
 Array Collectives<D>::all_reduce(const World& world, const Expression& x, const CollectiveOptions& options) {
   return Call(world, "all_reduce").with(x.description(), 0).with("reduce", name_of(options.reduce)).run([&] {
-    check_reduction("all_reduce", options.reduce, x.dtype());
+    check_reducible("all_reduce", options.reduce, x.dtype());
     return combine(world, AnyTensor<D>(materialise(x)), options.reduce).erased();
   });
 }
@@ -85,7 +80,7 @@ Array Collectives<D>::all_reduce(const World& world, const Expression& x, const 
 template <class D>
 Array Collectives<D>::reduce_scatter(const World& world, const Expression& x, const CollectiveOptions& options) {
   return Call(world, "reduce_scatter").with(x.description(), 0).with("reduce", name_of(options.reduce)).run([&] {
-    check_reduction("reduce_scatter", options.reduce, x.dtype());
+    check_reducible("reduce_scatter", options.reduce, x.dtype());
     check_rows(x.description());
     return reduce_own_rows(world, AnyTensor<D>(materialise(x)), Starts::balanced(x.shape()[0], world.size()),
                            options.reduce)

@@ -89,6 +89,21 @@ LstsqArrays fit_by_reflections(const Shards& a, const TallSystem<D>& system, con
           copy_from(a.world, 0, fit.rank, {})};
 }
 
+/// The triangle would grow as the square of the right sides, so those go in groups.
+template <class D>
+LstsqArrays fit_in_groups(const Shards& a, const TallSystem<D>& system, const LstsqOptions& options) {
+  std::vector<AnyTensor<D>> solutions;
+  std::vector<AnyTensor<D>> residuals;
+  Array rank;
+  for (const AnyTensor<D>& sides : split(system.b, std::max<int64_t>(system.a.size(1), 16), {.dim = 1})) {
+    const LstsqArrays fit = fit_by_reflections<D>(a, {system.a, sides, system.dtype}, options);
+    solutions.emplace_back(fit.solution);
+    residuals.emplace_back(fit.residuals);
+    rank = fit.rank;
+  }
+  return {wick::cat(solutions, {.dim = 1}).erased(), wick::cat(residuals).erased(), rank};
+}
+
 }  // namespace
 
 template <class D>
@@ -162,7 +177,7 @@ LstsqArrays Factoring<D>::lstsq(const Shards& a, const Shards& b, const LstsqOpt
                                promote(dtype, DType::Float64)};
     std::optional<LstsqArrays> fit =
         options.rcond || !options.check ? std::nullopt : system.fit_by_normal_equations(a, dtype);
-    if (!fit) fit = fit_by_reflections(a, system, options);
+    if (!fit) fit = fit_in_groups(a, system, options);
     const Array solution = cast(fit->solution, dtype);
     if (options.check && !all(isfinite(AnyTensor<D>(solution))).item())
       throw LinalgError(format_text("the solution overflows {}", dtype), 0);

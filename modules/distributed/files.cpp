@@ -3,8 +3,10 @@ module;
 
 #include <fcntl.h>
 
+#include <cstdio>
 #include <format>
 #include <optional>
+#include <random>
 #include <string>
 
 #include "backend/distributed.h"
@@ -21,11 +23,14 @@ import :steps;
 namespace wick::detail {
 namespace {
 
-void write_rows(const std::string& draft, int64_t offset, const Array& rows) {
+/// The draft starts with the token until it is whole. A file of its name on another disk does not.
+void write_rows(const std::string& draft, const std::string& token, int64_t offset, const Array& rows) {
   if (rows.numel() == 0) return;
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW));
-  if (!file.is_open() && errno == ENOENT) throw IoError("this rank does not see the folder that rank 0 does");
-  check_call(file.is_open());
+  const Descriptor file(open(draft.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
+  check_call(file.is_open() || errno == ENOENT);
+  std::string start(token.size(), '\0');
+  if (!file.is_open() || pread(file.get(), start.data(), start.size(), 0) < 0 || start != token)
+    throw IoError("this rank does not see the folder that rank 0 does");
   for_each_saved_part(rows, [&](std::string_view bytes) {
     while (!bytes.empty()) {
       const ssize_t written = pwrite(file.get(), bytes.data(), bytes.size(), offset);
@@ -41,7 +46,7 @@ void write_rows(const std::string& draft, int64_t offset, const Array& rows) {
 }  // namespace
 
 Shards load_npy(const World& world, const Path& path, const DType* dtype, FunctionRef<DeviceId()> device) {
-  return Call(world, "load_npy").run([&] {
+  return Call(world, "load_npy").with("path", path.string()).run([&] {
     Starts starts;
     const Array rows = load_npy_rows(path, [&](DType stored, const Shape& shape) {
       if (dtype != nullptr && !holds_all_of(*dtype, stored))
@@ -62,13 +67,21 @@ void save_npy(const Path& path, const Shards& x) {
     try {
       const std::string preamble = npy_preamble(x.local.dtype, x.shape());
       std::optional<ReplacingFile> file;
-      if (world.rank() == 0) file.emplace(path.string(), false).write(preamble);
-      const int64_t row_bytes =
-          x.starts.total() == 0 ? 0 : x.shape().numel() / x.starts.total() * x.local.element_size();
-      write_rows(world.erased().broadcast(file ? file->draft_name() : "", 0),
-                 std::ssize(preamble) + x.offset() * row_bytes, x.local);
+      std::string token;
+      if (world.rank() == 0) {
+        std::random_device source;
+        token = format_text("{:08x}{:08x}", source(), source());
+        file.emplace(path.string(), false).write(token);
+        check_call(std::fflush(file->stream()) == 0 && fsync(fileno(file->stream())) == 0);
+      }
+      token = world.erased().broadcast(token, 0);
+      const int64_t offset = std::ssize(preamble) + x.offset() * row_size(x.local.shape) * x.local.element_size();
+      write_rows(world.erased().broadcast(file ? file->draft_name() : "", 0), token, offset, x.local);
       world.erased().agree();
-      if (file) file->commit();
+      if (!file) return true;
+      check_call(std::fseek(file->stream(), 0, SEEK_SET) == 0);
+      file->write(preamble);
+      file->commit();
     } catch (const IoError& cause) {
       if (world.erased().has_thrown()) throw;
       throw IoError(format_text("cannot write '{}': {}", path.string().c_str(), cause.what()));

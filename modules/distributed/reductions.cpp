@@ -23,9 +23,9 @@ namespace {
 
 /// The dimensions of a reduction, and how its ranks' partial results combine.
 template <class D>
-class Lines {
+class ShardedReduction {
  public:
-  Lines(std::string_view operation, const Shards& x, const Dims& dims, bool keepdim)
+  ShardedReduction(std::string_view operation, const Shards& x, const Dims& dims, bool keepdim)
       : x_(x), local_(x.local), kept_{dims, true} {
     const Shape whole = x.shape();
     Shape is_reduced = Shape::filled(whole.size(), dims.empty() ? 1 : 0);
@@ -56,11 +56,16 @@ class Lines {
     const AnyExpr<D> values = widened();
     if (real_dtype(local_.dtype()) != DType::Float64)
       return cast(combine(x_.world, sum(values, kept_), Reduce::Sum) / divisor, dtype);
-    // A partial sum of doubles may overflow although the whole does not.
+    // Partial sums of doubles may cancel, and so each goes with its rounding error. They may also overflow although
+    // the whole does not, and so each goes in a larger unit too.
     constexpr double unit = 0x1p64;
-    const AnyTensor<D> both =
-        combine(x_.world, wick::stack({sum(values, kept_), sum(values / unit, kept_)}), Reduce::Sum);
-    return where(isfinite(lazy(both[0])), lazy(both[0]) / divisor, lazy(both[1]) / divisor * unit);
+    const AnyTensor<D> partial = sum(local_, kept_);
+    const AnyTensor<D> last_row = zeros_like(AnyTensor<D>(allocate_rows(x_.local, 1)));
+    first_elements(last_row).assign(-partial);
+    const AnyTensor<D> error = sum(wick::cat({local_, last_row}), kept_);
+    const AnyTensor<D> all = combine(x_.world, wick::stack({partial, error, sum(values / unit, kept_)}), Reduce::Sum);
+    const AnyExpr<D> whole = lazy(all[0]) + all[1];
+    return where(isfinite(whole), whole / divisor, lazy(all[2]) / divisor * unit);
   }
 
   AnyTensor<D> extreme(Reduce end) const {
@@ -75,23 +80,27 @@ class Lines {
     // The means count from one element, and so keep their digits however far they are from 0.
     int owner = 0;
     while (x_.starts.count(owner) == 0) ++owner;
-    AnyTensor<D> first = own > 0 ? local_ : AnyTensor<D>(allocate_rows(x_.local, 1));
-    for (const int64_t dim : reduced_) first = first.narrow(dim, 0, 1);
+    const AnyTensor<D> first = first_elements(own > 0 ? local_ : AnyTensor<D>(allocate_rows(x_.local, 1)));
     const AnyTensor<D> centre(copy_from(x_.world, owner, first.erased(), first.shape()));
-    const bool exceeds_doubles = !holds_all_of(DType::Complex128, local_.dtype());
-    const AnyExpr<D> half_gaps = exceeds_doubles ? AnyExpr<D>(deferred<fn::Difference>(local_, centre)) / 2
-                                                 : widened() / 2 - cast(centre, widened().dtype()) / 2;
+    const AnyExpr<D> half_gaps = is_long_integer(local_.dtype())
+                                     ? AnyExpr<D>(deferred<fn::Difference>(local_, centre)) / 2
+                                     : widened() / 2 - cast(centre, widened().dtype()) / 2;
     const AnyTensor<D> half_mean = own > 0 ? mean(half_gaps, kept_) : sum(half_gaps, kept_);
     const AnyTensor<D> half_of_all = combine(x_.world, half_mean * (own / static_cast<double>(length_)), Reduce::Sum);
     const AnyTensor<D> between = abs(half_mean - half_of_all) * 2 * std::sqrt(own / std::max(divisor, 1.0));
-    const AnyTensor<D> within =
-        own > 0 ? var(exceeds_doubles ? lazy(local_) : widened(), {kept_.dims, true, own - std::max(divisor, 1.0)})
-                : zeros_like(between);
+    const AnyTensor<D> within = own > 0 ? var(is_long_integer(local_.dtype()) ? lazy(local_) : widened(),
+                                              {kept_.dims, true, own - std::max(divisor, 1.0)})
+                                        : zeros_like(between);
     const AnyTensor<D> squares = combine(x_.world, within + between * between, Reduce::Sum);
     return cast(squares / std::min(divisor, 1.0), norm_dtype(local_.dtype()));
   }
 
  private:
+  AnyTensor<D> first_elements(AnyTensor<D> rows) const {
+    for (const int64_t dim : reduced_) rows = rows.narrow(dim, 0, 1);
+    return rows;
+  }
+
   AnyExpr<D> widened() const { return cast(lazy(local_), promote(local_.dtype(), DType::Float64)); }
 
   /// A row that loses to any other.
@@ -134,7 +143,9 @@ std::pair<Array, Array> count_in_bins(const Shards& x, const AnyTensor<D>& edges
     own += cast<int64_t>(histogram(elements[Slice{start, start + most_elements}], edges).hist);
   const AnyTensor<D> counts = cast(combine(x.world, own, Reduce::Sum), shown.dtype());
   if (!density) return {counts.erased(), shown.erased()};
-  return {cast(histogram(edges[Slice{.stop = -1}], edges, counts, {.density = true}).hist, shown.dtype()).erased(),
+  // The lower edges are samples of their bins, and give the result its type.
+  const AnyTensor<D> samples = cast(edges, kind_of(edges.dtype()) == Kind::Real ? DType::Float64 : edges.dtype());
+  return {cast(histogram(samples[Slice{.stop = -1}], edges, counts, {.density = true}).hist, shown.dtype()).erased(),
           shown.erased()};
 }
 
@@ -150,7 +161,7 @@ Array Reductions<D>::reduce(const Shards& x, Reduce reduce, const ReduceOptions&
   constexpr std::array names{"sum", "mean", "", "amin", "amax"};
   const std::string_view operation = names.at(static_cast<size_t>(reduce));
   return with_dims(Call(x.world, operation), options.dims, options.keepdim).with(x).run([&] {
-    const Lines<D> lines(operation, x, options.dims, options.keepdim);
+    const ShardedReduction<D> lines(operation, x, options.dims, options.keepdim);
     const auto plain = [&](const AnyTensor<D>& rows) {
       if (reduce >= Reduce::Min) return reduce == Reduce::Min ? amin(rows, options) : amax(rows, options);
       return reduce == Reduce::Sum ? wick::sum(rows, options) : wick::mean(rows, options);
@@ -166,7 +177,7 @@ Array Reductions<D>::var(const Shards& x, const VarianceOptions& options) {
       .with("correction", format_text("{}", options.correction))
       .with(x)
       .run([&] {
-        const Lines<D> lines("var", x, options.dims, options.keepdim);
+        const ShardedReduction<D> lines("var", x, options.dims, options.keepdim);
         return lines.reduce([&](const AnyTensor<D>& rows) { return wick::var(rows, options); },
                             [&] { return lines.variance(options.correction); });
       });
@@ -177,7 +188,7 @@ std::pair<Array, Array> Reductions<D>::histogram(const Shards& x, int64_t bins, 
   return Call(x.world, "histogram").with(x).with("bins", format_text("{}, {}", bins, text_of(options))).run([&] {
     AnyTensor<D> ends(x.local);
     if (x.world.size() > 1) {
-      const Lines<D> all("histogram", x, {}, false);
+      const ShardedReduction<D> all("histogram", x, {}, false);
       const bool needs_ends = !options.range && x.shape().numel() > 0;
       ends = needs_ends ? wick::cat({all.extreme(Reduce::Min), all.extreme(Reduce::Max)}) : ends.narrow(0, 0, 0);
     }

@@ -37,9 +37,10 @@ Array joined(const Shards& x, const Array& own, int dim = 0) {
 template <class D>
 class Lines {
  public:
-  Lines(std::string_view operation, const Shards& x, std::optional<int64_t> dim, bool keepdim) : world_(x.world) {
+  Lines(std::string_view operation, const Shards& x, std::optional<int64_t> dim, bool keepdim)
+      : x_(x), world_(x.world) {
     const Shape whole = x.shape();
-    const int64_t in_row = Shape(std::span(whole).subspan(1)).numel();
+    const int64_t in_row = row_size(whole);
     total = dim ? whole[0] : whole.numel();
     offset = dim ? x.offset() : x.offset() * in_row;
     check_ordered(operation, x.local.dtype);
@@ -52,25 +53,68 @@ class Lines {
     }
   }
 
-  /// For each line, the elements of `sources` at its positions in the whole order. `sources` are sorted as `ordered`
-  /// is.
-  std::vector<AnyTensor<D>> pick(const AnyTensor<D>& ordered, std::span<const int64_t> positions,
-                                 std::initializer_list<AnyTensor<D>> sources) const {
-    const Shape picked{own.size(0), own.size(0) > 0 ? std::ssize(positions) / own.size(0) : 0};
+  /// Whether counting would send more than the lines themselves, for so many positions in each.
+  bool are_short(int64_t positions) const {
+    constexpr int64_t elements_for_position = 256;
+    return own.size(0) >= world_.size() && total / world_.size() < elements_for_position * positions;
+  }
+
+  /// Some of the lines, whole. They are shared out evenly.
+  AnyTensor<D> whole_lines() const {
+    const Starts shares = Starts::balanced(own.size(0), world_.size());
+    const int64_t count = shares.count(world_.rank());
+    std::vector<int64_t> sent;
+    std::vector<int64_t> received;
+    for (int rank = 0; rank < world_.size(); ++rank) {
+      sent.push_back(shares.count(rank) * own.size(1));
+      received.push_back(count * x_.starts.count(rank));
+    }
+    const AnyTensor<D> came(
+        exchange(world_, own.reshape({own.numel()}).erased(), Starts::of_counts(sent), Starts::of_counts(received)));
+    std::vector<AnyTensor<D>> parts = split(came, received);
+    for (AnyTensor<D>& part : parts) part = part.view({count, part.numel() / count});
+    return wick::cat(parts, {.dim = 1});
+  }
+
+  /// From a row for each of the `whole_lines`.
+  AnyTensor<D> of_all_lines(const AnyTensor<D>& rows) const {
+    return AnyTensor<D>(gather_rows(world_, rows.erased(), Starts::balanced(own.size(0), world_.size())));
+  }
+
+  /// For each line and each of its positions in the whole order, where that is in this rank's `ordered` line, or -1.
+  Tensor<int64_t, D> locate(const AnyTensor<D>& ordered, std::span<const int64_t> positions, int64_t in_line) const {
     std::vector<int64_t> places;
     if (!positions.empty()) {
       for (const Cut& cut : find_cuts(world_, ordered, total, positions, false))
         places.push_back(cut.is_here ? cut.before : -1);
     }
-    const auto index = tensor<int64_t>(places, own.device()).view(picked);
-    std::vector<AnyTensor<D>> results;
-    for (const AnyTensor<D>& source : sources) {
-      // One rank has each, so a sum of bits gives it to all.
-      const DType bits = signed_dtype_of(source.dtype());
-      const AnyTensor<D> found = own.size(1) > 0 ? gather(as(source, bits), 1, maximum(index, 0)) : cast(index, bits);
-      results.push_back(as(combine<D>(world_, where(index >= 0, found, 0), Reduce::Sum), source.dtype()));
+    return tensor<int64_t>(places, own.device()).view({own.size(0), in_line});
+  }
+
+  /// The elements at the places of all ranks. One has each, so a sum of bits gives it to all.
+  AnyTensor<D> pick(const AnyTensor<D>& lines, const Tensor<int64_t, D>& places) const {
+    const DType bits = signed_dtype_of(lines.dtype());
+    const AnyTensor<D> found = lines.size(1) > 0 ? gather(as(lines, bits), 1, maximum(places, 0)) : cast(places, bits);
+    return as(share(found, places), lines.dtype());
+  }
+
+  AnyTensor<D> share(const AnyTensor<D>& integers, const Tensor<int64_t, D>& places) const {
+    return combine<D>(world_, where(places >= 0, integers, 0), Reduce::Sum);
+  }
+
+  /// Where the element at each line's place in this rank's order came from. To sort all lines with their indices would
+  /// take several times their memory.
+  Tensor<int64_t, D> origins(const Tensor<int64_t, D>& places) const {
+    const Tensor<int64_t, D> indices = zeros_like(places);
+    const int64_t at_once = std::max<int64_t>(own.size(0) / 16, 1);
+    for (int64_t first = 0; first < own.size(0); first += at_once) {
+      const Slice part{first, first + at_once};
+      const int64_t last = amax(places[part]).item();
+      if (last < 0) continue;
+      indices[part].assign(at_once == 1 ? kthvalue(own[part], last + 1, {.keepdim = true}).indices
+                                        : gather(argsort(own[part]), 1, maximum(places[part], 0)));
     }
-    return results;
+    return indices;
   }
 
   AnyTensor<D> own;  ///< [lines, elements]
@@ -90,6 +134,7 @@ class Lines {
     return AnyTensor<D>(same_bits);
   }
 
+  const Shards& x_;
   const World& world_;
 };
 
@@ -110,6 +155,25 @@ AnyTensor<D> squared_distances(const Tensor<double, D>& queries, const AnyTensor
   return squares;
 }
 
+template <class D>
+AnyTensor<D> both(const Array& earlier, const Array& later) {
+  return wick::cat({AnyTensor<D>(earlier), AnyTensor<D>(later)});
+}
+
+/// From the distances, their squares and the indices, to the same on rank 0 with a row for each neighbour.
+template <class D>
+std::vector<Array> merge_neighbours(const Shards& points, int64_t k, std::initializer_list<AnyTensor<D>> own) {
+  std::vector<Array> best;
+  for (const AnyTensor<D>& part : own) best.push_back(part.transpose(0, 1).erased());
+  Tree(points, k).ascend(best, [&](const std::vector<Array>& later) {
+    const auto by_square = argsort(both<D>(best[1], later[1]), {.dim = 0});
+    const auto by_distance = argsort(gather(both<D>(best[0], later[0]), 0, by_square), {.dim = 0});
+    const auto order = gather(by_square, 0, by_distance[Slice{.stop = k}]);
+    for (const int part : {0, 1, 2}) best[part] = gather(both<D>(best[part], later[part]), 0, order).erased();
+  });
+  return best;
+}
+
 }  // namespace
 
 template <class D>
@@ -128,9 +192,8 @@ std::pair<Array, Array> Selection<D>::topk(const Shards& x, int64_t k, const Top
     const auto own = best_of(rows);
     std::vector best{own.values.erased(), (own.indices + x.offset()).erased()};
     Tree(x, k).ascend(best, [&](const std::vector<Array>& later) {
-      const auto both = [&](int part) { return wick::cat({AnyTensor<D>(best[part]), AnyTensor<D>(later[part])}); };
-      const auto [values, places] = best_of(both(0));
-      best = {values.erased(), gather(both(1), 0, places).erased()};
+      const auto [values, places] = best_of(both<D>(best[0], later[0]));
+      best = {values.erased(), gather(both<D>(best[1], later[1]), 0, places).erased()};
     });
     Shape shape = x.local.shape;
     shape[0] = k;
@@ -148,13 +211,19 @@ std::pair<Array, Array> Selection<D>::median(const Shards& x, const ChoiceOption
       return std::pair(all_values, joined(x, indices.erased()));
     }
     const Lines<D> lines("median", x, options.dim, options.keepdim);
+    if (lines.are_short(1)) {
+      const auto [values, indices] = wick::median(lines.whole_lines(), {.dim = 1});
+      const AnyTensor<D> all_values = lines.of_all_lines(values);
+      return std::pair(all_values.view(lines.shape).erased(), lines.of_all_lines(indices).view(lines.shape).erased());
+    }
     std::vector<int64_t> positions = count_nonzero(isnan(lazy(lines.own)), {.dims = {1}}).to_vector();
     x.world.erased().all_sum(positions);
     for (int64_t& position : positions) position = position > 0 ? lines.total - position : (lines.total - 1) / 2;
-    const auto [values, indices] = wick::sort(lines.own);
-    indices += lines.offset;
-    const std::vector<AnyTensor<D>> found = lines.pick(values, positions, {values, indices});
-    return std::pair(found[0].view(lines.shape).erased(), found[1].view(lines.shape).erased());
+    AnyTensor<D> values = sorted(lines.own);
+    const Tensor<int64_t, D> places = lines.locate(values, positions, 1);
+    values = lines.pick(values, places);
+    return std::pair(values.view(lines.shape).erased(),
+                     lines.share(lines.origins(places) + lines.offset, places).view(lines.shape).erased());
   });
 }
 
@@ -174,6 +243,13 @@ Array Selection<D>::quantile(const Shards& x, std::span<const double> q, bool is
         static_cast<void>(wick::quantile(zeros<double>({1}), given));  // which checks them
         const Lines<D> lines("quantile", x, options.dim, options.keepdim);
         const int64_t count = lines.own.size(0);
+        Shape shape = lines.shape;
+        if (!is_single) shape.insert(0, std::ssize(q));
+        if (lines.are_short(2 * std::ssize(q) + 1)) {
+          const AnyTensor<D> found =
+              wick::quantile(lines.whole_lines(), given.view({q.size()}), {1, false, options.interpolation});
+          return lines.of_all_lines(found.transpose(0, 1)).transpose(0, 1).contiguous().view(shape).erased();
+        }
 
         // The plain call finishes the job on the two neighbours of each position. The last element stands in if it is
         // NaN.
@@ -189,7 +265,7 @@ Array Selection<D>::quantile(const Shards& x, std::span<const double> q, bool is
         std::vector<int64_t> positions;
         for (int64_t line = 0; line < count; ++line) positions.insert(positions.end(), of_line.begin(), of_line.end());
         const AnyTensor<D> ordered = sorted(lines.own);
-        const AnyTensor<> picked = lines.pick(ordered, positions, {ordered})[0].to(Cpu{}).view({count, of_line.size()});
+        const AnyTensor<> picked = lines.pick(ordered, lines.locate(ordered, positions, std::ssize(of_line))).to(Cpu{});
         const AnyTensor<> last = picked.narrow(1, -1, 1);
         const AnyTensor<> neighbours = where(isnan(last), last, picked);
         const AnyTensor<> result(allocate("quantile", {q.size(), count}, mean_dtype(picked.dtype()), DeviceId::Cpu));
@@ -197,8 +273,7 @@ Array Selection<D>::quantile(const Shards& x, std::span<const double> q, bool is
           result[index].assign(
               wick::quantile(neighbours.narrow(1, 2 * index, 2), weights[index], {1, false, options.interpolation}));
         }
-        Shape shape = lines.shape;
-        if (!is_single) shape.insert(0, std::ssize(q));
+
         return result.view(shape).to(lines.own.device()).erased();
       });
 }
@@ -231,22 +306,21 @@ std::pair<Array, Array> Selection<D>::knn(const Expression& queries, const Shard
     const Tensor<double, D> wide = cast<double>(given);
     const auto [distances, indices] = wick::knn(wide, own, std::min(k, own.size(0)));
 
-    // The distances, their squares and the indices, with a row for each neighbour.
-    std::vector<Array> best;
-    for (const AnyTensor<D>& part :
-         {distances, squared_distances(wide, own, indices), AnyTensor<D>(indices + points.offset())})
-      best.push_back(part.transpose(0, 1).erased());
-    Tree(points, k).ascend(best, [&](const std::vector<Array>& later) {
-      const auto both = [&](int part) { return wick::cat({AnyTensor<D>(best[part]), AnyTensor<D>(later[part])}); };
-      const auto by_square = argsort(both(1), {.dim = 0});
-      const auto order = gather(by_square, 0, argsort(gather(both(0), 0, by_square), {.dim = 0})[Slice{.stop = k}]);
-      for (const int part : {0, 1, 2}) best[part] = gather(both(part), 0, order).erased();
-    });
-    const auto for_all = [&](const Array& part) {
-      return copy_from(world, 0, transpose(part, 0, 1), {given.size(0), k});
-    };
-    const Array nearest = for_all(cast(best[0], mean_dtype(promote(given.dtype(), own.dtype()))));
-    return std::pair(nearest, for_all(best[2]));
+    const AnyTensor<D> nearest(
+        allocate("knn", {given.size(0), k}, mean_dtype(promote(given.dtype(), own.dtype())), points.local.device));
+    const auto places = empty<int64_t>(nearest.shape(), own.device());
+    // A merge takes ten times the memory of its result.
+    const int64_t at_once = std::max(given.size(0) / 8, (1 << 16) / std::max<int64_t>(k, 1)) + 1;
+    for (int64_t first = 0; first < given.size(0); first += at_once) {
+      const Slice part{first, first + at_once};
+      const std::vector<Array> best = merge_neighbours<D>(
+          points, k,
+          {distances[part], squared_distances(wide[part], own, indices[part]), indices[part] + points.offset()});
+      const Shape shape = places[part].shape();
+      nearest[part].assign(AnyTensor<D>(copy_from(world, 0, cast(transpose(best[0], 0, 1), nearest.dtype()), shape)));
+      places[part].assign(AnyTensor<D>(copy_from(world, 0, transpose(best[2], 0, 1), shape)));
+    }
+    return std::pair(nearest.erased(), places.erased());
   });
 }
 

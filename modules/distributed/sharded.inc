@@ -95,6 +95,7 @@ class Sharded {
   [[nodiscard]] Local gather() const { return Local(detail::Sharding<D>::gather(shards_)); }
 
   /// The shards of `work(local())`, which is a tensor or an expression with as many rows. No element is sent.
+  /// The work makes no call that needs other ranks.
   template <class Work>
     requires TensorOrExpr<std::invoke_result_t<const Work&, Local>>
   [[nodiscard]] auto map(const Work& work) const {

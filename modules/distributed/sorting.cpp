@@ -72,6 +72,24 @@ Array rows_for_keys(const Shards& keys, const Shards& values) {
   return with_starts(values, keys.starts).local;
 }
 
+/// In double precision. A few columns go at a time, as all would take several times the rows' memory.
+template <class D>
+KeysAndValues<AnyTensor<D>, AnyTensor<D>> reduce_widened(const AnyTensor<D>& keys, const AnyTensor<D>& rows,
+                                                         const ReduceByKeyOptions& options) {
+  const DType wide = promote(rows.dtype(), DType::Float64);
+  const AnyTensor<D> table = rows.reshape({rows.size(0), row_size(rows.shape())});
+  std::vector<AnyTensor<D>> parts;
+  AnyTensor<D> distinct;
+  for (const AnyTensor<D>& columns : chunk(table, 8, {.dim = 1})) {
+    const auto found = reduce_by_key(keys, cast(columns, wide), options);
+    distinct = found.keys;
+    parts.push_back(found.values);
+  }
+  Shape shape = rows.shape();
+  shape[0] = distinct.numel();
+  return {distinct, wick::cat(parts, {.dim = 1}).view(shape)};
+}
+
 std::string text_of(const SortOptions& options) { return format_text("{} {}", options.dim, options.descending); }
 
 /// Takes the rank's own sorted rows, and frees them as they go.
@@ -151,8 +169,7 @@ std::pair<Shards, Shards> Sorting<D>::reduce_by_key(const Shards& keys, const Sh
       return std::pair(groups, Shards{world, totals.erased(), groups.starts});
     };
     const bool rounds = world.size() > 1 && kind_of(rows.dtype()) >= Kind::Real && options.reduce < Reduce::Min;
-    auto own =
-        wick::reduce_by_key(own_keys, rounds ? cast(rows, promote(rows.dtype(), DType::Float64)) : rows, options);
+    const auto own = rounds ? reduce_widened(own_keys, rows, options) : wick::reduce_by_key(own_keys, rows, options);
     if (world.size() == 1) return as_shards(own.keys, own.values);
 
     const Route route(shards_of(world, own.keys.erased()), own.keys, false, true);

@@ -23,7 +23,7 @@ namespace {
 
 using backend::Message;
 
-int64_t row_bytes(const Array& x) { return Shape(std::span(x.shape).subspan(1)).numel() * x.element_size(); }
+int64_t row_bytes(const Array& x) { return row_size(x.shape) * x.element_size(); }
 
 /// One for each rank, or only for those that have bytes.
 std::vector<Message> messages_of(const World& world, const Starts& starts, int64_t bytes, bool keeps_empty) {
@@ -123,6 +123,8 @@ void agree_on_values(const World& world, std::string_view operation, std::string
   for_each_saved_part(x, [&](std::string_view bytes) { hash = mix_bits(hash + std::hash<std::string_view>{}(bytes)); });
   world.erased().agree({std::string(operation), {}, {}, format_text("{} #{:x}", name, hash)});
 }
+
+int64_t row_size(const Shape& shape) { return Shape(std::span(shape).subspan(1)).numel(); }
 
 Array allocate_rows(const Array& x, int64_t rows) {
   Shape shape = x.shape;

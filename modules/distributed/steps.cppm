@@ -57,6 +57,9 @@ std::string name_of(Reduce reduce);
 /// Throws ValueError unless all ranks have the same values.
 void agree_on_values(const World& world, std::string_view operation, std::string_view name, const Array& x);
 
+/// The elements in one.
+int64_t row_size(const Shape& shape);
+
 /// A tensor with x's other sizes.
 Array allocate_rows(const Array& x, int64_t rows);
 

@@ -33,7 +33,7 @@ class World {
   /// Waits until all ranks have called it, but not for their GPUs.
   void barrier() const;
 
-  /// The ranks of a host take its GPUs in turn. Throws DeviceError if it has none.
+  /// This world's ranks on a host take its GPUs in turn. Throws DeviceError if it has none.
   [[nodiscard]] Cuda gpu() const;
 
   /// What this rank has sent to the others and received from them so far.

@@ -59,6 +59,7 @@ DEVICE_TEST("load_npy takes Fortran's order and either byte order, and widens bu
   CHECK(values(load_npy<float>(world, path, device_of<D>(world)).gather()) == Values{1, 256, 2, 512, 3, 768});
   CHECK_FAILS(load_npy<int8_t>(world, path), DTypeError, "holds int16, of which int8 would lose values");
   CHECK_FAILS(load_npy<int>(world, shared.write("x.npy", bytes.substr(0, bytes.size() - 1))), IoError, "truncated");
+  if (world.size() > 1) CHECK_FAILS(load_npy<int>(world, shared / std::to_string(world.rank())), ValueError, "path");
   CHECK_FAILS(load_npy<int>(world, shared / "none.npy"), IoError, "none.npy");
 }
 

@@ -61,7 +61,7 @@ DEVICE_TEST("lstsq of shards is that of the whole system, by normal equations or
     for (const Shape& shape : shapes) {
       INFO(dtype, shape);
       const AnyTensor<> a = draw_matrix(draw, shape[0], shape[1], dtype);
-      const AnyTensor<> sides = draw_matrix(draw, shape[0], 2, dtype);
+      const AnyTensor<> sides = draw_matrix(draw, shape[0], shape[0] == 300 ? 40 : 2, dtype);
       for (const AnyTensor<>& b : {sides, sides.select(1, 0)}) {
         for (const LstsqOptions& options : {LstsqOptions{}, LstsqOptions{.rcond = 1e-9}}) {
           const AnySharded<D> left = spread<D>(draw, a);

@@ -72,7 +72,7 @@ DEVICE_TEST("unique and reduce_by_key give one process's groups") {
 DEVICE_TEST("topk, median and quantile give one process's bits") {
   Draw draw(229);
   for (int round = 0; round < 39; ++round) {
-    const Shape shape = draw.one_of<Shape>({{1}, {6}, {501}, {30, 3}, {8, 2, 2}});
+    const Shape shape = draw.one_of<Shape>({{1}, {6}, {501}, {30, 3}, {8, 2, 2}, {9, 37}, {1400, 33}, {12000, 3}});
     const AnyTensor<> whole = awkward(draw, shape, ordered_dtypes[round % ordered_dtypes.size()]);
     const AnySharded<D> x = spread<D>(draw, whole);
     const int64_t dim = round % 5 == 0 ? -1 : 0;
@@ -106,7 +106,7 @@ DEVICE_TEST("knn gives one process's bits, also where only the roots of distance
       return host_tensor(steps, {rows, 3}, dtype);
     };
     const AnyTensor<> points = lattice(400);
-    const AnyTensor<> queries = lattice(30);
+    const AnyTensor<> queries = lattice(dtype == DType::Float32 ? 200 : 30);
     for (const int64_t k : {0, 1, 40, 400}) {
       const auto [distances, indices] = knn(queries.to(device_of<D>(world)), spread<D>(draw, points), k);
       const auto expected = knn(queries, points, k);
@@ -125,6 +125,10 @@ DEVICE_TEST("sort sends each element at most once, and selection no more for mor
   CHECK(bytes_sent([&] { static_cast<void>(median(x)); }) <= 1100);
   CHECK(bytes_sent([&] { static_cast<void>(quantile(x, 0.3)); }) <= 3 * 1100);
   CHECK(bytes_sent([&] { static_cast<void>(topk(x, 10)); }) <= 10 * (4 + 8));
+  const auto wide = x.map([](const auto& own) { return own.unsqueeze(1).expand({-1, 2}); });
+  CHECK(bytes_sent([&] { static_cast<void>(median(wide, {.dim = 0})); }) <= 2 * 1100);
+  const auto few_rows = shard(world, x.local().view({10, -1}));
+  CHECK(bytes_sent([&] { static_cast<void>(quantile(few_rows, 0.3, {.dim = 0})); }) <= rows * 4 + rows / 10 * 4);
   const auto equal = x.map([](const auto& own) { return zeros_like(own); });
   CHECK(bytes_sent([&] { check_balanced(sort(equal).values); }) <= for_counts);
   CHECK(bytes_sent([&] { static_cast<void>(unique(equal)); }) <= 2 * for_counts);

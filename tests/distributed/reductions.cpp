@@ -35,6 +35,7 @@ DEVICE_TEST("reductions of shards neither overflow nor cancel on the way") {
   CHECK(values(mean(spread<D>(draw, full<double>({9}, 0x1p1023)))) == Values{0x1p1023});
   CHECK(values(sum(spread<D>(draw, ones<Half>({4000})))) == Values{4000});
   for (int round = 0; round < 4; ++round) {
+    CHECK(values(sum(spread<D>(draw, tensor<double>({1e16, 1, -1e16})))) == Values{1});
     CHECK(distance(values(var(spread<D>(draw, arange<double>(101) + 1e15))), Values{858.5}) < 1e-12);
     CHECK(distance(values(var(spread<D>(draw, arange<int64_t>(101) + (int64_t{1} << 62)))), Values{858.5}) < 1e-12);
   }
@@ -67,6 +68,9 @@ DEVICE_TEST("a histogram of shards has the bits of the whole tensor's") {
     check(histogram(x, 5, density), histogram(whole, 5, density));
     const auto edges = tensor<double>({-3, 0, 0.5, 4});
     check(histogram(x, edges.to(device_of<D>(world))), histogram(whole, edges));
+    const auto narrow = tensor<float>({-30, 0.1, 0.7, 400});
+    const HistogramOptions of_edges{.density = density.density};
+    check(histogram(x, narrow.to(device_of<D>(world)), of_edges), histogram(whole, narrow, of_edges));
   }
 }
 

@@ -1,5 +1,7 @@
 // How errors and counts pass between the ranks.
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <new>
 #include <stdexcept>
 
@@ -122,6 +124,12 @@ void Communicator::fail(std::string_view operation) {
   if (failure.message.starts_with(std::string(operation) + ": ")) failure.message.erase(0, operation.size() + 2);
   failure.message = format_text("{} on rank {}: {}", operation, rank, failure.message);
   std::rethrow_exception(agreed_ = vote(*this, {}, std::move(failure)));
+}
+
+void Communicator::abort(const std::string& message) const {
+  std::fprintf(stderr, "wick: rank %d ends the job: %s\n", rank, message.c_str());
+  MPI_Abort(mpi->handle, EXIT_FAILURE);
+  std::abort();
 }
 
 std::vector<int64_t> Communicator::all_gather(int64_t own) {

@@ -1,11 +1,11 @@
 // Starts and ends MPI, and opens and closes communicators. Each is an attribute of the application's, so MPI says when.
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
-#include <thread>
 
 #include "core/error.h"
 #include "core/runtime.h"
@@ -50,23 +50,23 @@ int close_attribute(MPI_Comm /*owner*/, int /*key*/, void* ranks, void* /*state*
   return MPI_SUCCESS;
 }
 
+bool holds(int (*query)(int*)) {
+  int answer = 0;
+  query(&answer);
+  return answer != 0;
+}
+
 /// Returns whether this call started it.
 bool start_mpi() {
-  int has_started = 0;
-  int has_ended = 0;
-  MPI_Initialized(&has_started);
-  MPI_Finalized(&has_ended);
-  if (has_ended != 0) throw ValueError("World: MPI has been finalised, and cannot start again");
-  if (has_started != 0) return false;
+  if (holds(MPI_Finalized)) throw ValueError("World: MPI has been finalised, and cannot start again");
+  if (holds(MPI_Initialized)) return false;
   int support = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &support);
   static const pid_t process = getpid();
   // A rank that exits with an error does not wait for the others, and its launcher then ends them.
   on_exit(
       [](int status, void* /*unused*/) {
-        int has_finalised = 0;
-        MPI_Finalized(&has_finalised);
-        if (status == 0 && has_finalised == 0 && getpid() == process) MPI_Finalize();
+        if (status == 0 && getpid() == process && !holds(MPI_Finalized)) MPI_Finalize();
       },
       nullptr);
   return true;
@@ -106,7 +106,12 @@ Communicator::Communicator(std::unique_ptr<Mpi> opened) : mpi(std::move(opened))
   MPI_Comm host = MPI_COMM_NULL;
   MPI_Comm_split_type(mpi->handle, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &host);
   MPI_Comm_rank(host, &rank_on_host);
+  int ranks_on_host = 0;
   MPI_Comm_size(host, &ranks_on_host);
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof(cores), &cores);
+  MPI_Allreduce(MPI_IN_PLACE, &cores, sizeof(cores), MPI_BYTE, MPI_BOR, host);
+  cores_for_rank = std::max(CPU_COUNT(&cores) / ranks_on_host, 1);
   MPI_Comm_free(&host);
 }
 
@@ -117,19 +122,14 @@ std::shared_ptr<Communicator> Communicator::of_all() {
   const bool is_first = start_mpi();
   std::shared_ptr<Communicator> all = attached_to(MPI_COMM_WORLD);
   // Ranks that the launcher has not bound to cores of their own would each take all.
-  const int share = std::max(static_cast<int>(std::thread::hardware_concurrency()) / all->ranks_on_host, 1);
-  if (is_first && share < cpu_thread_count()) set_cpu_thread_count(share);
+  if (is_first && all->cores_for_rank < cpu_thread_count()) set_cpu_thread_count(all->cores_for_rank);
   return all;
 }
 
 std::shared_ptr<Communicator> Communicator::of(const void* communicator, size_t bytes) {
   MPI_Comm owner = MPI_COMM_NULL;
   if (bytes == sizeof(MPI_Comm)) std::memcpy(static_cast<void*>(&owner), communicator, bytes);
-  int has_started = 0;
-  int has_ended = 0;
-  MPI_Initialized(&has_started);
-  MPI_Finalized(&has_ended);
-  if (has_started == 0 || has_ended != 0) throw ValueError("World::borrow: MPI is not running");
+  if (!holds(MPI_Initialized) || holds(MPI_Finalized)) throw ValueError("World::borrow: MPI is not running");
   int joins_two_groups = 0;
   if (owner != MPI_COMM_NULL) MPI_Comm_test_inter(owner, &joins_two_groups);
   if (owner == MPI_COMM_NULL || joins_two_groups != 0)

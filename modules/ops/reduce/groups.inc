@@ -31,7 +31,7 @@ struct Histogram {
 
 }  // namespace wick
 
-namespace wick::detail {
+export namespace wick::detail {
 
 constexpr DType histogram_dtype(DType dtype) { return computed_dtype(mean_dtype(dtype)); }
 
