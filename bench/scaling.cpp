@@ -76,9 +76,10 @@ void run(const World& world, D device, int64_t count, int64_t rows, int64_t colu
     const auto own =
         tensor<double>({(data + peak_bytes(device, sharded)) / (data + result), world.traffic().sent - sent});
     const auto most = all_reduce(world, own, {Reduce::Max});
-    if (world.rank() == 0)
+    if (world.rank() == 0) {
       std::cout << std::format("{} {} {} {} {}\n", name, times[0], world.size() == 1 ? times[1] : 0, most.at({0}),
                                most.at({1}));
+    }
   };
   report("sort", of_x, 3 * of_x, [](const auto& v, const auto&, const auto&) { return sort(v); });
   report("lstsq", of_a, 0, [](const auto&, const auto& m, const auto& v) { return lstsq(m, v); });

@@ -30,7 +30,7 @@ def is_short(device: str, inputs: list[Any]) -> bool:
 
 def like_scipy(xp: Any, package: str, device: str, k: int, inputs: list[Any]) -> dict[str, Ways]:
     fft, signal, ndimage = (importlib.import_module(f"{package}.{name}") for name in ("fft", "signal", "ndimage"))
-    options = {"workers": len(os.sched_getaffinity(0))} if device == "cpu" else {}
+    options: dict[str, Any] = {"workers": len(os.sched_getaffinity(0))} if device == "cpu" else {}
 
     def stft(x: Any, window: Any) -> Any:
         padded = xp.pad(x, [(0, 0)] * (x.ndim - 1) + [(len(window) // 2,) * 2], "reflect")

@@ -14,6 +14,19 @@ namespace {
 
 constinit std::atomic<uint64_t> capture_count = 0;
 
+/// Calls `release_after_work` when it goes.
+class LaterRelease {
+ public:
+  LaterRelease(const Gpu& gpu, std::function<void()> release) : gpu_(gpu), release_(std::move(release)) {}
+  LaterRelease(const LaterRelease&) = delete;
+  LaterRelease& operator=(const LaterRelease&) = delete;
+  ~LaterRelease() { release_after_work(gpu_, std::move(release_)); }
+
+ private:
+  const Gpu& gpu_;
+  std::function<void()> release_;
+};
+
 }  // namespace
 
 uint64_t GraphOperand::captures_begun() noexcept { return capture_count.load(std::memory_order_relaxed); }
@@ -142,12 +155,8 @@ CapturedGraph::~CapturedGraph() {
 void release_after_work(const Gpu& gpu, std::function<void()> release) {
   if (is_forked()) return;
   // Within a capture nothing may wait, so the graph takes the release over.
-  if (CapturedGraph* captured = StreamState::current(gpu).captured_graph()) {
-    using Release = std::function<void()>;
-    return captured->keep(std::shared_ptr<Release>(new Release(std::move(release)), [&gpu](Release* held) {
-      release_after_work(gpu, std::move(*std::unique_ptr<Release>(held)));
-    }));
-  }
+  if (CapturedGraph* captured = StreamState::current(gpu).captured_graph())
+    return captured->keep(std::make_shared<LaterRelease>(gpu, std::move(release)));
   gpu.release_when_possible([&gpu, release = std::move(release)] {
     const DeviceScope scope(gpu);
     // To wait for the whole GPU would ruin the application's captures.

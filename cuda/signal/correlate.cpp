@@ -20,7 +20,8 @@ constexpr int fewest_taps_to_turn = 8;
 // In picoseconds of an H100, for floats.
 constexpr double cost_of_term = 0.039;
 constexpr double cost_of_copy = 0.4;
-constexpr backend::BlockCosts block_costs{.call = 30e6, .element = 10.5, .level = 1.2, .longest_cheap = 8192};
+constexpr backend::BlockCosts block_costs{
+    .call = 30e6, .row = 700, .element = 10.5, .level = 1.2, .longest_cheap = 8192};
 // In copies of an element.
 constexpr double cost_of_line = 100;
 constexpr double cost_of_thread = 40;

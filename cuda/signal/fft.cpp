@@ -138,6 +138,7 @@ void run(Context& context, const backend::Fft& job) {
   const std::optional<Layout> input = layout_of(job.input, job.rank);
   // cuFFT has no scale, and overwrites the input of a transform to real numbers.
   if (job.from_copy && (!input || job.scale != 1 || kind_of(job.output.dtype) == Kind::Real)) return job.from_copy();
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): copies and outputs always have a layout
   Problem problem{job.sizes(),     input.value(),    layout_of(job.output, job.rank).value(),
                   job.input.dtype, job.output.dtype, 0};
   const int64_t batch = Shape(std::span(job.output.shape.begin(), job.output.ndim() - job.rank)).numel();

@@ -84,6 +84,7 @@ struct RunOnPieces {
 /// What overlap-save costs a backend, in a unit of its own.
 struct BlockCosts {
   double call;
+  double row;             ///< of each block, along its last transformed dimension
   double element;         ///< of each block, and half as much again for each further dimension
   double level;           ///< more for an element, for each doubling of a block's side beyond
   int64_t longest_cheap;  ///< this one

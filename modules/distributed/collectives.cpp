@@ -98,9 +98,10 @@ Array Collectives<D>::broadcast(const World& world, const Expression& x, int roo
         {reinterpret_cast<const char*>(x.shape().begin()), x.shape().size() * sizeof(int64_t)}, root);
     Shape shape = Shape::filled(static_cast<int>(sizes.size() / sizeof(int64_t)), 0);
     std::ranges::copy(sizes, reinterpret_cast<char*>(shape.begin()));
-    if (x.shape() != shape && x.shape().numel() > 0)
+    if (x.shape() != shape && x.shape().numel() > 0) {
       throw ShapeError(
           format_text("the root has the shape {}, so the others need that or no elements, got {}", shape, x.shape()));
+    }
     return copy_from(world, root, world.rank() == root ? materialise(x) : type, shape);
   });
 }
@@ -120,9 +121,10 @@ Array Collectives<D>::all_to_all(const World& world, const Expression& x, std::s
     if (std::ssize(rows_for_each_rank) != world.size() || std::ranges::min(rows_for_each_rank) < 0)
       throw ValueError(format_text("each of the {} ranks needs a count of rows, of 0 or more", world.size()));
     const Starts outgoing = Starts::of_counts(rows_for_each_rank);
-    if (outgoing.total() != x.shape()[0])
+    if (outgoing.total() != x.shape()[0]) {
       throw ShapeError(
           format_text("the counts add up to {} rows, but x has the shape {}", outgoing.total(), x.shape()));
+    }
     return exchange(world, materialise(x), outgoing, incoming_rows(world, outgoing));
   });
 }

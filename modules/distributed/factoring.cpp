@@ -164,9 +164,10 @@ LstsqArrays Factoring<D>::lstsq(const Shards& a, const Shards& b, const LstsqOpt
   const std::string rule = format_text("{} {}", options.rcond.value_or(-1), options.check);
   return Call(a.world, "lstsq").with(a).with(b).with("rcond", rule).run([&]() -> LstsqArrays {
     check_matrix(a);
-    if (b.local.ndim() > 2 || b.starts.total() != a.starts.total())
+    if (b.local.ndim() > 2 || b.starts.total() != a.starts.total()) {
       throw ShapeError(format_text("b must be a vector or a matrix with the rows of a, but their shapes are {} and {}",
                                    b.shape(), a.shape()));
+    }
     if (a.world.size() == 1) return detail::lstsq(a.local, b.local, options);
     for (const DType given : {a.local.dtype, b.local.dtype})
       check_dtype("lstsq", given, given >= DType::Float32, "Solvable");

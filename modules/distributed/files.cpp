@@ -49,13 +49,14 @@ Shards load_npy(const World& world, const Path& path, const DType* dtype, Functi
   return Call(world, "load_npy").with("path", path.string()).run([&] {
     Starts starts;
     const Array rows = load_npy_rows(path, [&](DType stored, const Shape& shape) {
-      if (dtype != nullptr && !holds_all_of(*dtype, stored))
+      if (dtype != nullptr && !holds_all_of(*dtype, stored)) {
         throw DTypeError(format_text("'{}' holds {}, of which {} would lose values; load that, and cast it",
                                      path.string(), stored, *dtype));
+      }
       starts = Starts::balanced(shape[0], world.size());
       return Slice{starts[world.rank()], starts[world.rank() + 1]};
     });
-    const Shards loaded{world, cast(to_device(rows, device()), dtype != nullptr ? *dtype : rows.dtype), starts};
+    Shards loaded{world, cast(to_device(rows, device()), dtype != nullptr ? *dtype : rows.dtype), starts};
     return Call(world, "load_npy").with(loaded).run([&] { return loaded; });
   });
 }

@@ -75,7 +75,8 @@ class ShardedReduction {
 
   /// The squares about each rank's own mean, and those of the means about the whole one.
   AnyTensor<D> variance(double correction) const {
-    const auto own = static_cast<double>(length_ / x_.starts.total() * local_.size(0));
+    const int64_t in_each_row = length_ / x_.starts.total();
+    const auto own = static_cast<double>(in_each_row * local_.size(0));
     const double divisor = std::max(static_cast<double>(length_) - correction, 0.0);
     // The means count from one element, and so keep their digits however far they are from 0.
     int owner = 0;

@@ -66,9 +66,10 @@ void check_vector(const Shards& keys) {
 /// The values, in the shards of their keys.
 Array rows_for_keys(const Shards& keys, const Shards& values) {
   check_vector(keys);
-  if (values.starts.total() != keys.starts.total())
+  if (values.starts.total() != keys.starts.total()) {
     throw ShapeError(
         format_text("the values {} must have a row for each of the keys {}", values.shape(), keys.shape()));
+  }
   return with_starts(values, keys.starts).local;
 }
 
@@ -142,12 +143,14 @@ ShardedGroups Sorting<D>::unique(const Shards& x, const UniqueOptions& options) 
       const auto merged =
           wick::unique(route.send(own.values), {options.return_inverse || options.return_counts, false});
       own.values = merged.values;
-      if (options.return_counts)
+      if (options.return_counts) {
         own.counts = index_add(zeros<int64_t>(own.values.shape(), own.values.device()), 0, merged.inverse,
                                route.send(own.counts));
-      if (options.return_inverse)
+      }
+      if (options.return_inverse) {
         own.inverse =
             take(route.send_back(merged.inverse + shards_of(world, own.values.erased()).offset()), own.inverse);
+      }
     }
     const Shards values = shards_of(world, own.values.erased());
     const Starts none = Starts::balanced(0, world.size());

@@ -73,7 +73,9 @@ std::pair<BlockGrid, double> cheapest_grid(const dsp::Correlation& job, const ba
         // The kernel is one more block.
         const double elements =
             static_cast<double>(grid.sizes.volume()) * static_cast<double>(grid.counts.volume() + 1);
-        const double cost = costs.call + elements * (costs.element / 2 + z.cost + y.cost + x.cost);
+        const int64_t row = x.size > 1 ? x.size : y.size > 1 ? y.size : z.size;
+        const double cost = costs.call + elements * (costs.row / static_cast<double>(row) + costs.element / 2 + z.cost +
+                                                     y.cost + x.cost);
         if (cost < best.second) best = {grid, cost};
       }
     }

@@ -33,9 +33,10 @@ struct Frames {
         lead(center ? size / 2 : 0) {
     check_same_device(operation, x, given);
     check_ordered(operation, given.dtype);
-    if (given.ndim() != 1 || size == 0)
+    if (given.ndim() != 1 || size == 0) {
       throw ShapeError(
           format_text("{}: the window must be a vector that is not empty, got the shape {}", operation, given.shape));
+    }
     if (hop < 1) throw ValueError(format_text("{}: the hop must be 1 or more, got {}", operation, hop));
     window = contiguous(cast(given, real_dtype(spectrum)));
   }
@@ -140,9 +141,10 @@ Array stft(const Array& x, const Array& window, const StftOptions& options) {
 Array istft(const Array& spectrum, const Array& window, const IstftOptions& options, std::optional<Kind> kind) {
   const TraceScope traced("istft");
   const Frames framing("istft", spectrum, window, options.hop, options.center);
-  if (spectrum.ndim() < 2 || spectrum.shape[-2] == 0)
+  if (spectrum.ndim() < 2 || spectrum.shape[-2] == 0) {
     throw ShapeError(format_text(
         "istft: the spectrum must have the shape [..., frames, bins], with a frame or more, got {}", spectrum.shape));
+  }
   const int64_t frames = spectrum.shape[-2];
   const int64_t bins = spectrum.shape[-1];
   const bool is_complex = kind ? kind == Kind::Complex : bins == framing.size && bins != framing.bins(false);

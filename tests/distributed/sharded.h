@@ -19,9 +19,10 @@ inline std::vector<int64_t> draw_starts(Draw& draw, const World& world, int64_t 
   const int64_t kind = draw.integer(0, 3);
   const int64_t owner = draw.integer(0, world.size() - 1);
   std::vector<int64_t> starts{0};
-  for (int rank = 1; rank < world.size(); ++rank)
+  for (int rank = 1; rank < world.size(); ++rank) {
     starts.push_back(kind == 0 ? rows * rank / world.size()
                                : (kind == 1 ? (rank > owner ? rows : 0) : draw.integer(0, rows)));
+  }
   starts.push_back(rows);
   std::ranges::sort(starts);
   return starts;

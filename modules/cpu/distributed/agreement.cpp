@@ -90,9 +90,10 @@ std::exception_ptr vote(Communicator& ranks, const CallSignature& signature, std
     mpi.finish_vote();
     if (mpi.vote.ended > 0) mpi.ended_rank = static_cast<int>(ranks.size - mpi.vote.ended);
   }
-  if (mpi.ended_rank)
+  if (mpi.ended_rank) {
     return std::make_exception_ptr(
         Error(format_text("World: rank {} has ended, so the others cannot go on", *mpi.ended_rank)));
+  }
   if (mpi.vote.failed == 0)
     return mpi.vote.hash == ~mpi.vote.inverted_hash ? nullptr : as_exception(Errors{}, disagreement(ranks, signature));
   const auto root = static_cast<int>(ranks.size - mpi.vote.failed);

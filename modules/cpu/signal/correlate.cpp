@@ -24,7 +24,8 @@ constexpr int most_taps_in_chunk = 1024;
 
 // In nanoseconds of one Zen 5 core, for floats.
 constexpr double cost_of_term = 0.024;
-constexpr backend::BlockCosts block_costs{.call = 20000, .element = 3.6, .level = 0.3, .longest_cheap = 4096};
+constexpr backend::BlockCosts block_costs{
+    .call = 20000, .row = 50, .element = 3.6, .level = 0.3, .longest_cheap = 4096};
 
 struct Tiling {
   int rows;
