@@ -3,18 +3,16 @@
 #include <cstdlib>
 #include <limits>
 #include <map>
+#include <optional>
 
 #include "measure.h"
 
 import wick.signal;
 using namespace wick;
 
-#include "clustering.h"
-#include "group_by.h"
-#include "k_means.h"
+#include "jobs.h"
 #include "matrices.h"
-#include "normals.h"
-#include "sampling.h"
+#include "ordinary.h"
 #include "signals.h"
 
 namespace {
@@ -154,40 +152,9 @@ template <Device D>
 std::function<void()> sparse_operation(const Case& given, const Inputs<D>& x) {
   const auto entries = sparse_coo(x[0], get<float>(x[1]), {given.parameter, given.parameter});
   if (given.operation == "sparse_coalesce") return [entries] { (void)entries.coalesce().indices(); };
+  if (given.operation == "sparse_square") return [matrix = to_csr(entries)] { (void)matmul(matrix, matrix); };
   const bool deterministic = given.operation == "sparse_matmul";
   return [=, matrix = to_csr(entries)] { (void)matmul(matrix, x[2], {.deterministic = deterministic}); };
-}
-
-/// From the inputs on the device to the result on the host.
-template <Device D>
-std::function<void()> job(const Case& given, const Inputs<D>& x) {
-  const int64_t size = given.parameter;
-  if (given.operation == "job_normals") return [=] { (void)examples::normals(get<float>(x[0]), size).to(Cpu{}); };
-  if (given.operation == "job_k_means") {
-    return [=, points = get<float>(x[0])] {
-      (void)examples::k_means(points, points.narrow(0, 0, size)).centres.to(Cpu{});
-    };
-  }
-  if (given.operation == "job_group_by") {
-    return [=] {
-      const auto [products, totals] =
-          examples::best_sellers<D>({get<int64_t>(x[0]), get<float>(x[1]), get<float>(x[2])}, size);
-      (void)std::pair(products.to(Cpu{}), totals.to(Cpu{}));
-    };
-  }
-  if (given.operation == "job_clustering") {
-    return [=] {
-      const auto edges = sparse_coo(x[0], get<double>(x[1]), {size, size});
-      (void)examples::clusters(edges + edges.transpose(0, 1), 8).to(Cpu{});
-    };
-  }
-  const auto logits = get<BFloat16>(x[0]);
-  if constexpr (std::same_as<D, Cuda>) {
-    const examples::Sampler sampler(logits, {.top_k = size}, default_generator());
-    return [sampler] { (void)sampler.next(Stream::current()).to(Cpu{}); };
-  } else {
-    return [=] { examples::sample_tokens(logits, {.top_k = size}, default_generator()); };
-  }
 }
 
 DType dtype_named(const std::string& name) {
@@ -253,8 +220,12 @@ double time_case(const Case& given) {
   const auto wait = [] { D{}.synchronize(); };
   if (given.operation.starts_with("job")) return median_milliseconds(job<D>(given, inputs), wait);
   if (given.operation.starts_with("sparse")) return median_milliseconds(sparse_operation<D>(given, inputs), wait);
+  if (given.operation == "upload")
+    return median_milliseconds([host = inputs[0].to(Cpu{})] { (void)host.to(D{}); }, wait);
+  if (given.operation == "download") return median_milliseconds([&] { (void)inputs[0].to(Cpu{}); }, wait);
   auto all = operations<D>(given.parameter);
   all.merge(signal_operations<D>(given.parameter));
+  all.merge(ordinary_operations<D>(given.parameter));
   for (const auto& [name, operation] : matrix_operations<D>()) all.emplace(name, operation);
   return median_milliseconds([&, operation = all.at(given.operation)] { operation(inputs); }, wait);
 }

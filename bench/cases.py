@@ -452,6 +452,7 @@ def sparse_cases(count: int) -> list[Case]:
     # A product reads 8 bytes for each entry, not the 20 that it is made from.
     return [
         *(Case("sparse_coalesce", entries(order), 20 * count, order) for order in (4096, 65535, count // 16)),
+        Case("sparse_square", entries(count // 2), 12 * count, count // 2),
         *(
             Case(operation, (*entries(order), Input((order, *columns))), -12 * count, order)
             for operation in ("sparse_matmul", "sparse_matmul_any_order")
@@ -471,6 +472,63 @@ def job_cases(points: int, nodes: int, sales: int) -> list[Case]:
         ),
         Case("job_sampling", (Input((64, 150000), "bfloat16"),), 8 * 64, 50),
         Case("job_clustering", edges, 8 * nodes, nodes),
+    ]
+
+
+def model_cases(count: int, tokens: tuple[int, int], dtype: str) -> list[Case]:
+    """Jobs on `count` filters, points or samples, and a block of GPT-2 on a batch of tokens and on a few."""
+    sides = (math.isqrt(count) // 50 * 40, math.isqrt(10 * count))
+    return [
+        Case("job_kalman", (Input((20, count, 3)),), 24 * count),
+        Case("job_registration", (Input((count, 3), values="uniform"),), 0),
+        *(Case("job_conjugate_gradients", (Input((side, side), "float64"),), 8 * side**2, 200) for side in sides),
+        *(Case("job_ridge", (Input((count, size)), Input((count, 10))), 0) for size in (100, 2000)),
+        *(Case("job_transformer", (Input((*shape, 768), dtype),), 0, 12) for shape in (tokens, (1, 16))),
+    ]
+
+
+def ordinary_cases(side: int) -> list[Case]:
+    """The calls of ordinary.h."""
+    total, order = side * side, side // 8
+    line, square, thin = (total,), (side, side), (total // 100, 100)
+    values, mask = Input(square), Input(square, "bool", "relu")
+    columns = Input((side // 2,), "int64", f"below{side}")
+    return [
+        Case("where", (mask, values, values), values.bytes),
+        pointwise("clamp", line),
+        Case("pow", (Input(line, values="uniform"),), values.bytes),
+        pointwise("tanh", line, dtype="float16"),
+        pointwise("lerp", line, line),
+        pointwise("remainder", line, dtype="int32"),
+        Case("isclose", (values, values), total),
+        Case("to_float", (Input(line, "uint8", "uniform"),), values.bytes),
+        *(pointwise(name, square) for name in ("flip_last", "roll_last")),
+        Case("repeat", (Input((side // 2, side // 2)),), values.bytes),
+        Case("stack_last", (Input((total // 3,)),) * 3, values.bytes),
+        Case("masked_fill", (values, mask), 0),
+        Case("take", (values, Input((total // 4,), "int64", f"below{total}")), total),
+        Case("scatter_last", (values, Input(square, "int64", f"below{side}"), values), 0),
+        Case("index_copy", (values, columns, Input((side // 2, side))), 0),
+        Case("index_select_last", (values, columns), values.bytes // 2),
+        *(reduction(name, thin) for name in ("prod_last", "max_last", "norm1_last", "stddev_first")),
+        reduction("any_last", square, "bool"),
+        reduction("count_nonzero", line),
+        reduction("mean_middle", (total >> 14, 128, 128)),
+        *(pointwise(name, thin) for name in ("cumprod_last", "log_softmax_last")),
+        Case("cummax_last", (values,), 3 * values.bytes),
+        select("kthvalue", Input(square), 100),
+        Case("randint", (Input((total // 2,), "int64", "uniform"),), 0),
+        Case("randperm", (Input((total // 16,), "int64", "uniform"),), 0),
+        Case("bernoulli", (Input(square, values="small"),), values.bytes),
+        Case("multinomial", (Input((256, 50000), values="uniform"),), 0),
+        Case("outer", (Input((side,)),) * 2, values.bytes),
+        Case("dot", (Input(line),) * 2, 0),
+        Case("diag", (Input((side,)),), values.bytes),
+        Case("solve_triangular", (Input((order, order), values="lower"), Input((order, 64))), 256 * order),
+        Case("slogdet", (Input((order, order)),), 0),
+        factor("pinv", (4 * order, 100)),
+        Case("eigvalsh", (Input((10 * order, 6, 6), values="symmetric"),), 0),
+        Case("svdvals", (Input((order, order // 2)),), 0),
     ]
 
 
@@ -524,6 +582,7 @@ def gpu_cases() -> list[Case]:
         *line_cases(8192),
         *fusion_cases(8192),
         *moving_cases(8192),
+        *(Case(name, (Input((count,)),), 0) for name in ("upload", "download") for count in (1 << 21, 1 << 26)),
         *ordering_cases(),
         *group_cases(50000000),
         *neighbour_cases(),
@@ -534,7 +593,9 @@ def gpu_cases() -> list[Case]:
         *large_solver_cases(),
         *sparse_cases(1 << 24),
         *signal_cases(1 << 24),
+        *ordinary_cases(8192),
         *job_cases(32768, 1 << 18, 50000000),
+        *model_cases(100000, (8, 512), "float16"),
     ]
 
 
@@ -569,5 +630,7 @@ def cpu_cases() -> list[Case]:
         factor("qr", (262144, 8), "float64"),
         *sparse_cases(1 << 21),
         *signal_cases(1 << 22),
+        *ordinary_cases(4096),
         *job_cases(8192, 1 << 14, 5000000),
+        *model_cases(10000, (1, 256), "float32"),
     ]

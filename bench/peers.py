@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy
 
+import ordinary_peers
 import signal_peers
 from cases import Case, Input
 from torch_jobs import JOBS, compressed
@@ -138,7 +139,7 @@ class Peer:
             centred = a - a.mean(-1)[..., None]
             return centred * ((centred * centred).mean(-1)[..., None] + 1e-5) ** -0.5
 
-        return {
+        return ordinary_peers.like_numpy(xp, k) | {
             "copy": lambda a: a.copy(),
             "add": lambda a, b: a + b,
             "add_transposed": lambda a, b: a + b.T,
@@ -279,6 +280,10 @@ class Peer:
             inputs = [self.make_input(given) for given in case.inputs]
             ways = self.signal_ways(case.parameter, inputs).get(case.operation, [])
             return min((measure(partial(self.prepare(way), *inputs), self.wait) for way in ways), default=math.inf)
+        if case.operation in ("upload", "download"):
+            x = self.make_input(case.inputs[0])
+            upload = partial(self.from_numpy, self.to_numpy(x))
+            return measure(upload if case.operation == "upload" else partial(self.to_numpy, x), self.wait)
         among_themselves = case.operation == "knn_self"
         operation = self.operations(case.parameter).get("knn" if among_themselves else case.operation)
         if operation is None:
@@ -439,7 +444,8 @@ class Torch(Peer):
             return [self.xp.cdist(block, points).topk(k, largest=False) for block in blocks]
 
         functional = self.xp.nn.functional
-        return super().operations(k) | {
+        inherited = super().operations(k) | ordinary_peers.in_torch(self.xp, k)
+        return inherited | {
             "copy": lambda a: a.clone(),
             "layer_norm": lambda a, weight, bias: functional.layer_norm(a, weight.shape, weight, bias),
             "rms_norm": lambda a, weight: functional.rms_norm(a, weight.shape, weight, 1e-6),
@@ -485,7 +491,7 @@ class Torch(Peer):
         if case.operation == "sparse_coalesce":
             return measure(entries.coalesce, self.wait)
         matrix = compressed(self.xp, entries)
-        return measure(lambda: matrix @ inputs[2], self.wait)
+        return measure(lambda: matrix @ (matrix if case.operation == "sparse_square" else inputs[2]), self.wait)
 
 
 class CompiledTorch(Torch):

@@ -1,8 +1,8 @@
 wick_add_library(wick wick)
 
 # These are plain C++, and the other sources of their folders belong to the module.
-set(plain core/format_text.cpp core/loop.cpp core/shape.cpp io/file.cpp io/market_text.cpp io/npy_header.cpp
-          io/replacing_file.cpp io/safetensors_header.cpp io/zip_archive.cpp)
+set(plain core/format_text.cpp core/loop.cpp core/shape.cpp io/file.cpp io/float8.cpp io/market_text.cpp
+          io/npy_header.cpp io/replacing_file.cpp io/safetensors_header.cpp io/safetensors_index.cpp io/zip_archive.cpp)
 wick_add_part(wick_common ${plain})
 
 file(GLOB_RECURSE partitions CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} engine/*.cppm io/*.cppm ops/*.cppm)
@@ -10,6 +10,7 @@ file(GLOB_RECURSE units CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} c
 list(REMOVE_ITEM units ${plain})
 target_sources(wick
   PUBLIC FILE_SET CXX_MODULES FILES wick.cppm interface.cppm
+  PUBLIC FILE_SET HEADERS BASE_DIRS ../include FILES ../include/wick/view.h
   PRIVATE FILE_SET internal TYPE CXX_MODULES FILES ${partitions}
   PRIVATE ${units})
 

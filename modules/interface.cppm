@@ -3,6 +3,7 @@
 // Some export `wick::detail`, for wick's components, which are modules of their own.
 module;
 
+#include <wick/view.h>
 #include <array>
 #include <complex>
 #include <concepts>
@@ -32,6 +33,7 @@ module;
 #include "backend/sparse.h"
 #include "core/array.h"
 #include "core/error.h"
+#include "core/members.h"
 #include "core/runtime.h"
 #include "core/trace.h"
 

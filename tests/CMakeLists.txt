@@ -7,7 +7,7 @@ set(folders core engine examples index io jit kernel linalg neighbours pointwise
             signal sort sparse)
 list(TRANSFORM folders APPEND /*.cpp)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${folders})
-set(only_on_gpu "runtime/(application|each_kernel|graphs|memory|streams)|signal/runtime|sort/(samples|small_gpu)")
+set(only_on_gpu "own_kernel|runtime/(application|each_kernel|graphs|memory|streams)|signal/runtime|sort/(samples|small_gpu)")
 set(only_on_host "jit/jit|runtime/(tasks|tracking)|signal/kernels")
 if(NOT WICK_CUDA)
   list(FILTER sources EXCLUDE REGEX "${only_on_gpu}|jit/jit|kernel/kernel|signal/kernels")
@@ -26,6 +26,8 @@ wick_add_test_program(wick_tests support/ordering.cpp ${sources})
 target_link_libraries(wick_tests PRIVATE wick::signal dlpack::dlpack TBB::tbb)
 if(WICK_CUDA)
   find_package(CUDAToolkit REQUIRED)
+  target_sources(wick_tests PRIVATE support/other_gpu.cpp)
+  target_link_libraries(wick_tests PRIVATE wick_diffuse)
   target_include_directories(wick_tests PRIVATE ${PROJECT_SOURCE_DIR}/cuda ${CMAKE_CURRENT_BINARY_DIR})
   add_custom_command(OUTPUT from_nvcc.ptx.inc DEPENDS kernel/from_nvcc.cu
     COMMAND ${CMAKE_CUDA_COMPILER} -ptx ${CMAKE_CURRENT_SOURCE_DIR}/kernel/from_nvcc.cu -o from_nvcc.ptx

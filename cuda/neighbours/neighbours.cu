@@ -29,8 +29,7 @@ void run(Context& context, const backend::IndexPoints& job) {
     return;
   if (dimension <= most_tree_dimensions) {
     job.index = build_tree(context, job.points);
-  } else if (context.gpu().architecture >= 80 && context.gpu().shared_memory_limit >= 99 << 10 &&
-             dimension <= 1 << 16) {
+  } else if (context.gpu().has_half_cores && context.gpu().shared_memory_limit >= 99 << 10 && dimension <= 1 << 16) {
     job.index = build_filter(context, job.points);
   }
   if (job.is_kept) context.stream_state().synchronize();

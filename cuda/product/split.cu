@@ -119,7 +119,7 @@ bool splitting_pays(const Gpu& gpu, const Products& products) {
   const int64_t tiles =
       products.count * ceil_div<int64_t>(products.rows, tile_lines) * ceil_div<int64_t>(products.columns, tile_lines);
   // Where doubles are slow, three products of halves are hardly faster than one of floats.
-  return gpu.architecture >= 80 && gpu.has_fast_doubles && std::min(products.rows, products.columns) >= fewest_lines &&
+  return gpu.has_half_cores && gpu.has_fast_doubles && std::min(products.rows, products.columns) >= fewest_lines &&
          products.inner >= 2 * fewest_significant_terms && 3 * tiles >= gpu.multiprocessors;
 }
 
@@ -146,7 +146,7 @@ void split_and_multiply(Context& context, const Products& products) {
   const bool* const is_refused = guard_split(context, products, a, b);
   const int64_t blocks = std::min<int64_t>(tiles.count, context.gpu().multiprocessors);
   auto* const earlier = steps > steps_in_part ? context.scratch<SplitProducts::EarlierParts>(blocks) : nullptr;
-  (context.gpu().architecture == 90 ? multiply_by_warpgroups : multiply_by_warps)(
+  (context.gpu().has_warpgroups ? multiply_by_warpgroups : multiply_by_warps)(
       context, {products, a, b, tiles, blocks, earlier, is_refused});
   multiply_widened(context, products, is_refused);
 }

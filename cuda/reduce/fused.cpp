@@ -43,7 +43,7 @@ std::string spelled(const LineLayout& layout) {
 
 /// Eight is the portable size of a cluster, but a small partition of a GPU may not have it.
 GpuLimits limits_of(const Gpu& gpu) {
-  return {.cluster_blocks = gpu.architecture >= 90 && gpu.multiprocessors >= 64 ? 8 : 1,
+  return {.cluster_blocks = gpu.has_clusters && gpu.multiprocessors >= 64 ? 8 : 1,
           .grid_blocks = gpu.multiprocessors * fewest_resident_threads / block_threads,
           .can_prefetch = gpu.shared_memory_limit >= fewest_resident_threads * (most_bytes_in_worker + 16)};
 }

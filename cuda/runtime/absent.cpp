@@ -16,6 +16,7 @@ int current_gpu() { refuse(); }
 void enter_gpu(int /*index*/) { refuse(); }
 void leave_gpu() noexcept {}
 bool is_capturing(int /*gpu_index*/) { refuse(); }
+bool gpu_can_reach(int /*index*/, const void* /*pointer*/) { refuse(); }
 DeviceProperties gpu_properties(int /*index*/) { refuse(); }
 void synchronize_gpu(int /*index*/) { refuse(); }
 MemoryStats gpu_memory_stats(int /*index*/) { refuse(); }

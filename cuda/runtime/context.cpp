@@ -23,7 +23,7 @@ void with_context(int gpu_index, FunctionRef<void(Context&)> work) {
 }
 
 Context::Context(const Gpu& gpu) : gpu_(gpu), scope_(gpu), state_(StreamState::current(gpu)), stream_(state_.handle()) {
-  state_.refuse_foreign_capture();
+  state_.require_usable();
 }
 
 void* Context::scratch_bytes(size_t bytes) {

@@ -29,7 +29,7 @@ class Event final : public EventImpl {
       throw DeviceError(
           format_text("Event: it is for cuda:{}, but the stream is on cuda:{}", gpu_.index, stream.gpu_index()));
     }
-    StreamState::current(gpu_).refuse_in_capture("records an event");
+    StreamState::current(gpu_).refuse_in_own_capture("records an event");
     const DeviceScope scope(gpu_);
     static_cast<StreamState&>(stream).refuse_foreign_capture();
     check(cudaEventRecord(event_, stream.handle()), "record an event");
@@ -41,7 +41,7 @@ class Event final : public EventImpl {
   }
 
   void synchronize() override {
-    StreamState::current(gpu_).refuse_in_capture("waits for the GPU");
+    StreamState::current(gpu_).refuse_in_own_capture("waits for the GPU");
     const DeviceScope scope(gpu_);
     check(cudaEventSynchronize(event_), "wait for an event");
   }

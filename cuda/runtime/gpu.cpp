@@ -90,6 +90,9 @@ Gpu* open_gpu(int index) {
   check(cudaDeviceGetAttribute(&floats_for_double, cudaDevAttrSingleToDoublePrecisionPerfRatio, index),
         "read a GPU's properties");
   gpu->has_fast_doubles = floats_for_double <= 4;
+  gpu->has_half_cores = gpu->architecture >= 80;
+  gpu->has_clusters = gpu->architecture >= 90;
+  gpu->has_warpgroups = gpu->architecture == 90;
   gpu->can_pin_own_pages = properties.hostRegisterSupported != 0 && properties.canUseHostPointerForRegisteredMem != 0;
   gpu->pool = properties.memoryPoolsSupported != 0 ? create_pool(index) : nullptr;
   gpu->usage = std::make_shared<GpuUsage>();
@@ -105,6 +108,10 @@ void throw_status(cudaError_t status, const char* action) {
   cudaGetLastError();
   const std::string message = std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status);
   if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
+    throw DeviceError(message +
+                      "; this wick was built for other GPUs, so build it with -DCMAKE_CUDA_ARCHITECTURES=native");
+  }
   throw DeviceError(message);
 }
 
@@ -182,6 +189,8 @@ int gpu_count() noexcept {
 }
 
 void initialise_gpu(int index) { cuda::Gpu::at(index); }
+
+bool gpu_can_reach(int index, const void* pointer) { return cuda::Gpu::at(index).can_reach(pointer); }
 
 int current_gpu() {
   cuda::require_gpu(0);

@@ -44,13 +44,16 @@ struct Gpu {
   static constexpr int most = 64;
 
   int index;
-  int architecture;  ///< such as 90
+  int architecture;  ///< such as 90. Code is compiled for it, and methods go by the features below
   int multiprocessors;
   int shared_memory_limit;  ///< for a block that opts in
   std::array<int, 3> largest_grid;
   std::array<int, 3> largest_block;
   size_t total_memory;
   bool has_fast_doubles;   ///< whether they run at half the rate of floats, and not at a 32nd or less
+  bool has_half_cores;     ///< tensor cores that take 16 x 8 x 16 halves, and asynchronous copies: from Ampere on
+  bool has_clusters;       ///< of thread blocks: from Hopper on
+  bool has_warpgroups;     ///< that multiply on the tensor cores: Hopper alone
   bool can_pin_own_pages;  ///< whether kernels reach registered host memory by its own address
   CUctx_st* context;       ///< the primary one
   cudaMemPool_t pool;      ///< null if the GPU has no pools
@@ -60,7 +63,7 @@ struct Gpu {
   std::shared_ptr<GpuUsage> usage;
 
   /// Whether it has the tensor cores of an H100, for doubles too.
-  bool has_hopper_cores() const { return architecture == 90 && has_fast_doubles; }
+  bool has_hopper_cores() const { return has_warpgroups && has_fast_doubles; }
 
   /// Waits for all its work. This thread must not be capturing a graph.
   cudaError_t synchronize() const;

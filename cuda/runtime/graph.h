@@ -1,4 +1,4 @@
-// A graph, from its capture on. Work is captured on a stream of its own, and replayed on any. The graph holds all the
+// What captured calls need of their graph, whether wick or the application began the capture. The graph holds all the
 // memory that it touches: what is allocated in the capture is ordinary memory, which only this graph reuses.
 #pragma once
 
@@ -25,52 +25,51 @@ class GraphOperand : public Memory, public std::enable_shared_from_this<GraphOpe
   std::atomic<int> holding_graphs_ = 0;
 };
 
-class CapturedGraph final : public GraphImpl {
+class CapturedGraph {
  public:
-  CapturedGraph(const Gpu& gpu, const std::function<void()>& work);
-
   CapturedGraph(const CapturedGraph&) = delete;
   CapturedGraph& operator=(const CapturedGraph&) = delete;
-  ~CapturedGraph() override;
+  virtual ~CapturedGraph();
 
-  void replay() override;
-
-  // For the calls that are being captured.
   std::shared_ptr<Memory> allocate(int64_t bytes);
   void use(std::shared_ptr<GraphOperand> memory);
-  void keep(std::shared_ptr<const void> kernel_or_plan) { kernels_.insert(std::move(kernel_or_plan)); }
+  void keep(std::shared_ptr<const void> kernel_or_plan);
 
   /// Ends the capture, runs the work, and captures on into the same graph.
-  void pause(const std::function<void()>& work);
+  virtual void pause(const std::function<void()>& work) = 0;
 
   /// Changes the latest launch before each replay.
   using NodeUpdate = std::function<void(cudaGraphExec_t, cudaGraphNode_t)>;
-  void update_last_node(NodeUpdate update);
+  virtual void update_last_node(NodeUpdate update) = 0;
 
- private:
+ protected:
   explicit CapturedGraph(const Gpu& gpu);
 
-  void refuse_dropped_operands() const;
+  /// No more work follows. Throws ValueError if the work has dropped an older tensor that it uses.
+  void finish();
 
-  class Capture;
+  /// Notes that the thread's stream is about to use all the memory.
+  void record_stream() const;
+
+  const Gpu& gpu() const { return gpu_; }
+
+ private:
   class GraphAllocation;
   struct SpareBlocks;
 
-  struct Destroyer {
-    void operator()(cudaGraph_t graph) const { ignore(cudaGraphDestroy(graph)); }
-    void operator()(cudaGraphExec_t graph) const { ignore(cudaGraphExecDestroy(graph)); }
-  };
+  virtual std::shared_ptr<Memory> new_block(int64_t bytes) = 0;
 
   const Gpu& gpu_;
   uint64_t number_;  ///< among all captures, from 1
-  Capture* capture_ = nullptr;
+  std::shared_ptr<SpareBlocks> spares_;
+  std::mutex mutex_;  ///< threads may share the application's stream
   std::set<std::shared_ptr<GraphOperand>> memories_;
   std::set<std::shared_ptr<const void>> kernels_;
-  std::vector<std::pair<cudaGraphNode_t, NodeUpdate>> updates_;
-  std::unique_ptr<CUgraph_st, Destroyer> graph_;
-  std::unique_ptr<CUgraphExec_st, Destroyer> executable_;
-  std::mutex mutex_;
 };
+
+/// Gives a graph that the application is capturing something that lasts as long as that graph, its copies, and their
+/// launches.
+std::shared_ptr<CapturedGraph> attach_to_graph(const Gpu& gpu, cudaGraph_t graph);
 
 /// Calls `release` once the work that wick's streams have now is done. It is for a kernel or a plan that may be
 /// running.

@@ -137,12 +137,21 @@ class AdoptedMemory final : public TrackedMemory {
 }  // namespace
 
 std::shared_ptr<Memory> allocate(StreamState& stream, int64_t bytes) {
-  return std::make_shared<PooledMemory>(stream, bytes, Reservation(stream.gpu(), block_size(bytes)));
+  const auto reserve = [&] {
+    try {
+      return Reservation(stream.gpu(), block_size(bytes));
+    } catch (const OutOfMemory&) {
+      stream.gpu().retry_releases();  // a graph that the application has destroyed may still count
+      return Reservation(stream.gpu(), block_size(bytes));
+    }
+  };
+  return std::make_shared<PooledMemory>(stream, bytes, reserve());
 }
 
 std::shared_ptr<Memory> allocate(const Gpu& gpu, int64_t bytes) {
   StreamState& stream = StreamState::current(gpu);
-  return stream.captured_graph() != nullptr ? stream.captured_graph()->allocate(bytes) : allocate(stream, bytes);
+  CapturedGraph* captured = stream.captured_graph();
+  return captured != nullptr ? captured->allocate(bytes) : allocate(stream, bytes);
 }
 
 }  // namespace cuda
@@ -162,6 +171,7 @@ MemoryStats gpu_memory_stats(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
   const cuda::GpuUsage& usage = *gpu.usage;
   const cuda::DeviceScope scope(gpu);
+  gpu.retry_releases();
   uint64_t reserved = usage.allocated_bytes;
   if (gpu.pool != nullptr)
     cuda::check(cudaMemPoolGetAttribute(gpu.pool, cudaMemPoolAttrReservedMemCurrent, &reserved), "measure the pool");
@@ -186,7 +196,7 @@ void limit_gpu_memory(int index, int64_t bytes) {
 
 void release_gpu_memory(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
-  cuda::StreamState::current(gpu).refuse_in_capture("waits for the GPU");
+  cuda::StreamState::current(gpu).refuse_in_own_capture("waits for the GPU");
   Cache::clear_all();
   cuda::release_cached(gpu);
   cuda::release_pinned(gpu);

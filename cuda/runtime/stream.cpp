@@ -6,6 +6,7 @@
 #include "core/format_text.h"
 #include "core/trace.h"
 #include "driver.h"
+#include "graph.h"
 
 namespace wick::detail {
 namespace cuda {
@@ -78,14 +79,41 @@ StreamState& StreamState::current(const Gpu& gpu) {
   return entered != nullptr ? *entered : *gpu.default_stream;
 }
 
-void StreamState::refuse_in_capture(const char* reason) const {
-  if (captured_ == nullptr) return;
+void refuse_to_capture(const char* reason) {
   const char* operation = TraceScope::outermost();
   throw ValueError(format_text("{}: a graph cannot capture this call, as it {}",
                                operation != nullptr ? operation : "Graph::capture", reason));
 }
 
-bool StreamState::is_captured_by_application() const noexcept { return captured_ == nullptr && is_captured(stream_); }
+void StreamState::refuse_in_own_capture(const char* reason) const {
+  if (own_graph_ != nullptr) refuse_to_capture(reason);
+}
+
+void StreamState::refuse_in_capture(const char* reason) const {
+  const CudaCall call;
+  if (can_application_capture() ? is_captured(stream_) : own_graph_ != nullptr) refuse_to_capture(reason);
+}
+
+CapturedGraph* StreamState::application_graph() {
+  const CudaCall call;
+  if (is_forked() || !is_captured(stream_)) return nullptr;
+  const DeviceScope scope(gpu_);
+  cudaStreamCaptureStatus status{};
+  unsigned long long id = 0;
+  cudaGraph_t graph = nullptr;
+  check(cudaStreamGetCaptureInfo(stream_, &status, &id, &graph), "look at a capture");
+  if (status != cudaStreamCaptureStatusActive) throw_status(cudaErrorStreamCaptureInvalidated, "join a capture");
+  if (const std::scoped_lock lock(mutex_); id == application_capture_id_) {
+    if (const auto known = application_graph_.lock()) return known.get();
+  }
+  const std::shared_ptr<CapturedGraph> attached = attach_to_graph(gpu_, graph);
+  const std::scoped_lock lock(mutex_);
+  application_graph_ = attached;
+  application_capture_id_ = id;
+  return attached.get();
+}
+
+bool StreamState::is_captured_by_application() const noexcept { return own_graph_ == nullptr && is_captured(stream_); }
 
 void StreamState::refuse_foreign_capture() const {
   if (is_forked()) Gpu::at(gpu_.index);  // which throws
@@ -95,35 +123,38 @@ void StreamState::refuse_foreign_capture() const {
         "Stream: the application is capturing a stream that the default stream waits for; use a StreamGuard, or create "
         "that stream with cudaStreamNonBlocking");
   }
-  throw ValueError(
-      "Stream: the application is capturing this stream; use Graph::capture, which keeps the memory alive");
+  throw ValueError("Stream: the application is capturing this stream, which then takes only work that is queued");
+}
+
+void StreamState::require_usable() const {
+  if (is_forked() || origin_ == Origin::Default) refuse_foreign_capture();
 }
 
 bool StreamState::query() {
-  refuse_in_capture("asks about the GPU's progress");
+  refuse_in_own_capture("asks about the GPU's progress");
   const DeviceScope scope(gpu_);
   refuse_foreign_capture();
   return is_ready(cudaStreamQuery(stream_));
 }
 
 void StreamState::synchronize() {
-  current(gpu_).refuse_in_capture("waits for the GPU");
+  current(gpu_).refuse_in_own_capture("waits for the GPU");
   const DeviceScope scope(gpu_);
   refuse_foreign_capture();
   check(cudaStreamSynchronize(stream_), "finish a stream's work");
 }
 
 void StreamState::wait_for(cudaEvent_t event) {
-  current(gpu_).refuse_in_capture("orders streams");
+  current(gpu_).refuse_in_own_capture("orders streams");
   const DeviceScope scope(gpu_);
   refuse_foreign_capture();
   check(cudaStreamWaitEvent(stream_, event), "make a stream wait");
 }
 
 StreamImpl* StreamState::enter() {
-  if (const StreamState& before = current(gpu_); &before != this) before.refuse_in_capture("changes the stream");
+  if (const StreamState& before = current(gpu_); &before != this) before.refuse_in_own_capture("changes the stream");
   const DeviceScope scope(gpu_);
-  refuse_foreign_capture();
+  require_usable();
   const std::scoped_lock lock(mutex_);
   ++users_;
   return std::exchange(entered_streams[gpu_.index], this);
@@ -147,7 +178,7 @@ void StreamState::leave(StreamImpl* previous) noexcept {
 bool StreamState::record_work_done() noexcept {
   if (users_ == 0) return is_recorded_;
   if (is_captured_by_application()) return false;
-  if (captured_ == nullptr) ignore(cudaEventRecord(work_done_, stream_));
+  if (own_graph_ == nullptr) ignore(cudaEventRecord(work_done_, stream_));
   return true;
 }
 
@@ -216,7 +247,7 @@ bool StreamState::is_retired() noexcept {
 
 void synchronize_gpu(int index) {
   const cuda::Gpu& gpu = cuda::Gpu::at(index);
-  cuda::StreamState::current(gpu).refuse_in_capture("waits for the GPU");
+  cuda::StreamState::current(gpu).refuse_in_own_capture("waits for the GPU");
   const cuda::DeviceScope scope(gpu);
   cuda::StreamState::current(gpu).refuse_foreign_capture();
   gpu.default_stream->refuse_foreign_capture();

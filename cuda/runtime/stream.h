@@ -12,6 +12,9 @@ namespace wick::detail::cuda {
 
 class CapturedGraph;
 
+/// Throws ValueError. In the message, the reason follows the word "it".
+[[noreturn]] void refuse_to_capture(const char* reason);
+
 /// Memory that was used on the stream keeps this alive, which may be after a borrowed stream has been destroyed.
 /// So the stream itself is touched only while some thread has it as its current one.
 class StreamState final : public StreamImpl, public std::enable_shared_from_this<StreamState> {
@@ -45,15 +48,22 @@ class StreamState final : public StreamImpl, public std::enable_shared_from_this
 
   const Gpu& gpu() const { return gpu_; }
 
-  /// Null unless wick is capturing the stream's work.
-  CapturedGraph* captured_graph() const { return captured_; }
-  void set_captured_graph(CapturedGraph* captured) { captured_ = captured; }
+  /// The graph that the stream's work goes into, whoever began the capture, or null.
+  CapturedGraph* captured_graph() { return can_application_capture() ? application_graph() : own_graph_; }
 
-  /// Throws ValueError if wick is capturing the stream. In the message, the reason follows the word "it".
+  /// Null unless Graph::capture is capturing the stream's work.
+  CapturedGraph* own_graph() const { return own_graph_; }
+  void set_own_graph(CapturedGraph* graph) { own_graph_ = graph; }
+
+  // These call `refuse_to_capture`: in any capture of the stream, and in that of Graph::capture.
   void refuse_in_capture(const char* reason) const;
+  void refuse_in_own_capture(const char* reason) const;
 
-  /// Throws ValueError if the application is capturing it, as wick could not keep that graph's memory alive.
+  /// Throws ValueError if the application is capturing it, or, for the default stream, one that it waits for.
   void refuse_foreign_capture() const;
+
+  /// As `refuse_foreign_capture`, unless work can go into that capture.
+  void require_usable() const;
 
   /// Null if the class has no block.
   void* take_cached(int size_class);
@@ -85,6 +95,8 @@ class StreamState final : public StreamImpl, public std::enable_shared_from_this
     int count;
   };
 
+  bool can_application_capture() const { return origin_ == Origin::Created || origin_ == Origin::Borrowed; }
+  CapturedGraph* application_graph();
   bool is_captured_by_application() const noexcept;
   bool record_work_done() noexcept;
   bool free_locked(void* block) noexcept;
@@ -93,7 +105,9 @@ class StreamState final : public StreamImpl, public std::enable_shared_from_this
   cudaStream_t stream_;
   Origin origin_;
   uint64_t borrowed_id_ = UINT64_MAX;  ///< unlike an address, it is never used again
-  CapturedGraph* captured_ = nullptr;
+  CapturedGraph* own_graph_ = nullptr;
+  std::weak_ptr<CapturedGraph> application_graph_;
+  uint64_t application_capture_id_ = 0;
   std::mutex mutex_;
   int users_;
   cudaEvent_t work_done_ = nullptr;

@@ -35,8 +35,8 @@ class TrackedMemory : public GraphOperand {
 
   void record_stream_on(const Gpu& gpu) {
     StreamState& stream = StreamState::current(gpu);
-    if (&stream == users_.owner.get() || is_forked()) return;
     if (CapturedGraph* captured = stream.captured_graph()) return captured->use(shared_from_this());
+    if (&stream == users_.owner.get() || is_forked()) return;
     const std::scoped_lock lock(mutex_);
     if (std::ranges::any_of(users_.others, [&](const auto& other) { return other.get() == &stream; })) return;
     std::erase_if(users_.others, [](const auto& other) { return other->is_retired(); });

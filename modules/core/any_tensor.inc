@@ -73,6 +73,10 @@ class AnyTensor : public TensorBase<AnyTensor<D>, D> {
   /// The Tensor that this holds, for `std::get_if` and the like.
   [[nodiscard]] const Variant& variant() const { return tensor_; }
 
+  /// The only element, converted. Throws ValueError for an integer that does not fit, or a lost imaginary part.
+  template <Element To>
+  [[nodiscard]] To item() const;
+
   /// This tensor if it is on `device`, and otherwise a contiguous copy.
   template <Device To>
   [[nodiscard]] AnyTensor<To> to(To device, const CopyOptions& options = {}) const;

@@ -133,6 +133,29 @@ std::shared_ptr<Memory> adopt_memory(const Array& array, Extent extent, std::fun
              : adopt_gpu_memory(static_cast<int>(array.device), first, bytes, std::move(on_release));
 }
 
+void check_ndim(std::string_view operation, const Array& array, int ndim) {
+  if (array.ndim() != ndim)
+    throw ShapeError(format_text("{}: this needs {} dimensions, but the shape is {}", operation, ndim, array.shape));
+}
+
+void check_contiguous(std::string_view operation, const Array& array) {
+  if (is_contiguous(array)) return;
+  throw ValueError(
+      format_text("{}: the tensor is not contiguous (shape {}, strides {}); contiguous() makes such a copy", operation,
+                  array.shape, array.strides));
+}
+
+void refuse_read_only(std::string_view operation) {
+  throw ValueError(
+      format_text("{}: the memory is read-only; give the call a const element type, such as <const float>", operation));
+}
+
+Dims given_dims(std::string_view operation, const Dims& dims, std::optional<int64_t> dim) {
+  if (dim && !dims.empty())
+    throw ValueError(format_text("{}: give .dim or .dims, not both; got {} and {}", operation, *dim, dims));
+  return dim ? Dims{*dim} : dims;
+}
+
 int64_t required_alignment(const Array& array) {
   return size_of(array.device == DeviceId::Cpu ? real_dtype(array.dtype) : array.dtype);
 }

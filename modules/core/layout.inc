@@ -15,6 +15,9 @@ int wrap_dim(std::string_view operation, int64_t dim, int ndim);
 /// As `wrap_dim`, for operations that need a real dimension, which a 0-d tensor lacks.
 int existing_dim(std::string_view operation, const Array& array, int64_t dim);
 
+/// What the options give as `dims` or as `dim`. Throws ValueError for both.
+Dims given_dims(std::string_view operation, const Dims& dims, std::optional<int64_t> dim);
+
 /// Throws ShapeError for a negative size, or for more bytes than an int64_t counts.
 void check_shape(std::string_view operation, const Shape& shape, DType dtype);
 
@@ -22,6 +25,12 @@ void check_same_device(std::string_view operation, const Array& a, const Array& 
 
 /// Throws ShapeError if a choice, such as of a largest element, has no candidates.
 void check_choice(std::string_view operation, const Shape& shape, int64_t candidates);
+
+void check_ndim(std::string_view operation, const Array& array, int ndim);
+void check_contiguous(std::string_view operation, const Array& array);
+
+/// For a call that would hand out the elements for writing.
+[[noreturn]] void refuse_read_only(std::string_view operation);
 
 /// Throws ShapeError for fewer than 2 dimensions.
 void check_has_matrices(std::string_view operation, const Array& array);

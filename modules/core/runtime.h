@@ -64,6 +64,10 @@ void synchronize_gpu(int index);
 
 std::shared_ptr<Memory> allocate_gpu_memory(int index, int64_t bytes);
 std::shared_ptr<Memory> adopt_gpu_memory(int index, void* data, int64_t bytes, std::function<void()> on_release);
+
+/// Whether the pointer is to its memory, or to pinned or managed memory.
+bool gpu_can_reach(int index, const void* pointer);
+
 MemoryStats gpu_memory_stats(int index);
 void reset_gpu_peak(int index);
 void limit_gpu_memory(int index, int64_t bytes);

@@ -2,6 +2,8 @@
 
 export namespace wick {
 
+using wick::View;
+
 template <Element T, Device D = Cpu>
 class Tensor;
 
@@ -69,6 +71,11 @@ class TensorBase {
 
   /// The size of one dimension. Throws IndexError if there is no such.
   [[nodiscard]] int64_t size(int64_t dim) const { return detail::size_along(array(), dim); }
+
+  /// The distance between neighbours in one dimension, in elements. Throws IndexError if there is no such.
+  [[nodiscard]] int64_t stride(int64_t dim) const {
+    return array().strides[detail::existing_dim("stride", array(), dim)];
+  }
 
   /// How many dimensions it has.
   [[nodiscard]] int ndim() const { return array().ndim(); }
@@ -234,7 +241,40 @@ class Tensor : public TensorBase<Tensor<T, D>, D> {
   /// The only element. It is copied to the host, which waits for the current stream.
   [[nodiscard]] T item() const;
 
-  /// The element with these indices, copied as by `item`. To write an element, use `assign`.
+  /// The only element, converted. Throws ValueError for an integer that does not fit, or a lost imaginary part.
+  template <Element To>
+  [[nodiscard]] To item() const;
+
+  /// The element with these indices, to read or write. Throws IndexError for one out of range.
+  /// This and the next two refuse a read-only tensor unless `As` is const. Their results do not keep the memory alive.
+  template <detail::OneOf<T, const T> As = T>
+    requires std::same_as<D, Cpu>
+  [[nodiscard]] As& ref(const Shape& index) const {
+    return exposed<As>("ref")[detail::offset_of("ref", array_, index)];
+  }
+
+  /// The elements of a contiguous tensor. Throws ValueError for any other.
+  template <detail::OneOf<T, const T> As = T>
+    requires std::same_as<D, Cpu>
+  [[nodiscard]] std::span<As> span() const {
+    detail::check_contiguous("span", array_);
+    return {exposed<As>("span"), static_cast<size_t>(array_.numel())};
+  }
+
+  /// For a kernel of your own, which may use it as it may `data()`. Throws ShapeError unless `dims` is `ndim()`.
+  template <int dims, detail::OneOf<T, const T> As = T>
+    requires(dims >= 0 && dims <= Shape::max_size)
+  [[nodiscard]] View<As, dims> kernel_view() const {
+    detail::check_ndim("kernel_view", array_, dims);
+    View<As, dims> result{exposed<As>("kernel_view"), {}, {}};
+    for (int dim = 0; dim < dims; ++dim) {
+      result.shape[dim] = array_.shape[dim];
+      result.strides[dim] = array_.strides[dim];
+    }
+    return result;
+  }
+
+  /// The element with these indices, copied as by `item`. To write an element, use `ref` or `assign`.
   [[nodiscard]] detail::If<std::is_class_v<T>, const T, T> at(const Shape& index) const;
 
   /// The elements in row-major order, copied as by `item`.
@@ -249,6 +289,12 @@ class Tensor : public TensorBase<Tensor<T, D>, D> {
   const detail::Array& erased() const { return array_; }
 
  private:
+  template <class As>
+  As* exposed(std::string_view operation) const {
+    if (!std::is_const_v<As> && array_.is_read_only()) detail::refuse_read_only(operation);
+    return data();
+  }
+
   static detail::Array nothing() {
     return {.dtype = dtype_of<T>, .device = std::same_as<D, Cpu> ? detail::DeviceId::Cpu : detail::DeviceId::FirstGpu};
   }

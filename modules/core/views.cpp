@@ -215,16 +215,24 @@ Array subscript(Array array, std::span<const Subscript> subscripts) {
   return array;
 }
 
-Array element_at(Array array, const Shape& index) {
+int64_t offset_of(std::string_view operation, const Array& array, const Shape& index) {
   if (index.size() != array.ndim()) {
-    throw IndexError(format_text("at: the index {} does not have one entry for each size of {}", index, array.shape));
+    throw IndexError(
+        format_text("{}: the index {} does not have one entry for each size of {}", operation, index, array.shape));
   }
+  int64_t offset = 0;
   for (int dim = 0; dim < index.size(); ++dim) {
-    if (index[dim] < -array.shape[dim] || index[dim] >= array.shape[dim]) {
-      throw IndexError(format_text("at: the index {} is out of range for the shape {}", index, array.shape));
-    }
+    const int64_t size = array.shape[dim];
+    if (index[dim] < -size || index[dim] >= size)
+      throw IndexError(format_text("{}: the index {} is out of range for the shape {}", operation, index, array.shape));
+    offset += (index[dim] < 0 ? index[dim] + size : index[dim]) * array.strides[dim];
   }
-  for (const int64_t position : index) array = select(std::move(array), 0, position);
+  return offset;
+}
+
+Array element_at(Array array, const Shape& index) {
+  array.data += offset_of("at", array, index) * array.element_size();
+  array.shape = array.strides = {};
   return array;
 }
 

@@ -42,6 +42,9 @@ Array unexpanded(Array array);
 /// The parts of a contiguous complex array, as a flat real one.
 Array real_parts(Array array);
 
+/// From the first element to that with these indices, in elements.
+int64_t offset_of(std::string_view operation, const Array& array, const Shape& index);
+
 /// A view of the element with these indices.
 Array element_at(Array array, const Shape& index);
 

@@ -5,6 +5,7 @@ module;
 #include <initializer_list>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -24,4 +25,5 @@ export import wick;
 #include "reductions.inc"
 #include "ordering.inc"
 #include "matrices.inc"
+#include "print.inc"
 // clang-format on

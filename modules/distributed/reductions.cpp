@@ -26,7 +26,7 @@ template <class D>
 class ShardedReduction {
  public:
   ShardedReduction(std::string_view operation, const Shards& x, const Dims& dims, bool keepdim)
-      : x_(x), local_(x.local), kept_{dims, true} {
+      : x_(x), local_(x.local), kept_{.dims = dims, .keepdim = true} {
     const Shape whole = x.shape();
     Shape is_reduced = Shape::filled(whole.size(), dims.empty() ? 1 : 0);
     for (const int64_t dim : dims) is_reduced[wrap_dim(operation, dim, whole.size())] = 1;
@@ -89,9 +89,10 @@ class ShardedReduction {
     const AnyTensor<D> half_mean = own > 0 ? mean(half_gaps, kept_) : sum(half_gaps, kept_);
     const AnyTensor<D> half_of_all = combine(x_.world, half_mean * (own / static_cast<double>(length_)), Reduce::Sum);
     const AnyTensor<D> between = abs(half_mean - half_of_all) * 2 * std::sqrt(own / std::max(divisor, 1.0));
-    const AnyTensor<D> within = own > 0 ? var(is_long_integer(local_.dtype()) ? lazy(local_) : widened(),
-                                              {kept_.dims, true, own - std::max(divisor, 1.0)})
-                                        : zeros_like(between);
+    const AnyTensor<D> within =
+        own > 0 ? var(is_long_integer(local_.dtype()) ? lazy(local_) : widened(),
+                      {.dims = kept_.dims, .keepdim = true, .correction = own - std::max(divisor, 1.0)})
+                : zeros_like(between);
     const AnyTensor<D> squares = combine(x_.world, within + between * between, Reduce::Sum);
     return cast(squares / std::min(divisor, 1.0), norm_dtype(local_.dtype()));
   }
@@ -127,8 +128,9 @@ class ShardedReduction {
   bool spans_ranks_;
 };
 
-Call& with_dims(Call&& call, const Dims& dims, bool keepdim) {
-  return call.with("dims", format_text("{} {}", dims, keepdim));
+template <class Options>
+Call& with_dims(Call&& call, const Options& options) {
+  return call.with("dims", format_text("{} {}", options.dim ? Dims{*options.dim} : options.dims, options.keepdim));
 }
 
 /// `edges` are as the plain call takes them, and `shown` as it gives them.
@@ -161,8 +163,8 @@ template <class D>
 Array Reductions<D>::reduce(const Shards& x, Reduce reduce, const ReduceOptions& options) {
   constexpr std::array names{"sum", "mean", "", "amin", "amax"};
   const std::string_view operation = names.at(static_cast<size_t>(reduce));
-  return with_dims(Call(x.world, operation), options.dims, options.keepdim).with(x).run([&] {
-    const ShardedReduction<D> lines(operation, x, options.dims, options.keepdim);
+  return with_dims(Call(x.world, operation), options).with(x).run([&] {
+    const ShardedReduction<D> lines(operation, x, given_dims(operation, options.dims, options.dim), options.keepdim);
     const auto plain = [&](const AnyTensor<D>& rows) {
       if (reduce >= Reduce::Min) return reduce == Reduce::Min ? amin(rows, options) : amax(rows, options);
       return reduce == Reduce::Sum ? wick::sum(rows, options) : wick::mean(rows, options);
@@ -174,11 +176,11 @@ Array Reductions<D>::reduce(const Shards& x, Reduce reduce, const ReduceOptions&
 
 template <class D>
 Array Reductions<D>::var(const Shards& x, const VarianceOptions& options) {
-  return with_dims(Call(x.world, "var"), options.dims, options.keepdim)
+  return with_dims(Call(x.world, "var"), options)
       .with("correction", format_text("{}", options.correction))
       .with(x)
       .run([&] {
-        const ShardedReduction<D> lines("var", x, options.dims, options.keepdim);
+        const ShardedReduction<D> lines("var", x, given_dims("var", options.dims, options.dim), options.keepdim);
         return lines.reduce([&](const AnyTensor<D>& rows) { return wick::var(rows, options); },
                             [&] { return lines.variance(options.correction); });
       });

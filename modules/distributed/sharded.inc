@@ -85,6 +85,9 @@ class Sharded {
   /// That of the whole tensor.
   [[nodiscard]] Shape shape() const { return shards_.shape(); }
 
+  /// Its element type.
+  [[nodiscard]] DType dtype() const { return shards_.local.dtype; }
+
   /// How many rows the earlier ranks have.
   [[nodiscard]] int64_t offset() const { return shards_.offset(); }
 

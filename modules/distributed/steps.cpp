@@ -229,4 +229,12 @@ Array Tree::descend(Array own, FunctionRef<Array(const Array&)> split) const {
   return own;
 }
 
+std::string render(const Shards& x, std::string_view element_format) {
+  MemberList list("sharded local offset shape", {});
+  list.add(render(x.local, element_format));
+  list.add(x.offset());
+  list.add(to_string(x.shape()));
+  return list.text();
+}
+
 }  // namespace wick::detail

@@ -32,6 +32,16 @@ T item_of(const Array& single) {
   return item;
 }
 
+/// As `read_item`, converted with the checks of `to_constant`.
+void read_item_as(const Array& array, void* item, DType dtype);
+
+template <class T>
+T converted_item(const Array& single) {
+  T item{};
+  read_item_as(single, &item, dtype_of<T>);
+  return item;
+}
+
 /// Instantiated for each Element.
 template <class T>
 std::vector<T> to_vector(const Array& array);

@@ -50,6 +50,18 @@ T Tensor<T, D>::item() const {
 }
 
 template <Element T, Device D>
+template <Element To>
+To Tensor<T, D>::item() const {
+  return detail::converted_item<To>(array_);
+}
+
+template <Device D>
+template <Element To>
+To AnyTensor<D>::item() const {
+  return detail::converted_item<To>(erased());
+}
+
+template <Element T, Device D>
 detail::If<std::is_class_v<T>, const T, T> Tensor<T, D>::at(const Shape& index) const {
   return detail::item_of<T>(detail::element_at(array_, index));
 }

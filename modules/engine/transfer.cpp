@@ -2,10 +2,14 @@
 module;
 
 #include <complex>
+#include <cstring>
+#include <optional>
 #include <vector>
 
 #include "backend/run.h"
 #include "backend/transfer.h"
+#include "core/dispatch.h"
+#include "core/error.h"
 #include "core/format_text.h"
 #include "core/runtime.h"
 #include "core/trace.h"
@@ -15,10 +19,70 @@ module wick;
 namespace wick::detail {
 namespace {
 
+DeviceId gpu_of(const Array& source, const Array& target) {
+  return source.device == DeviceId::Cpu ? target.device : source.device;
+}
+
+/// The driver moves ordinary host memory through pinned buffers with one thread. Here all threads fill or empty one
+/// buffer while the GPU copies the other.
+class StagedCopy {
+ public:
+  static constexpr int64_t buffer_bytes = int64_t{4} << 20;
+
+  /// None for a copy that is short, stays on one side or is made by the GPU alone, or if no memory can be pinned.
+  static std::optional<StagedCopy> plan(const Array& source, const Array& target) {
+    const Array& host = source.device == DeviceId::Cpu ? source : target;
+    const bool crosses = (source.device == DeviceId::Cpu) != (target.device == DeviceId::Cpu);
+    if (!crosses || host.numel() * host.element_size() < 2 * buffer_bytes ||
+        gpu_can_reach(static_cast<int>(gpu_of(source, target)), host.data))
+      return {};
+    try {
+      return StagedCopy(source, target);
+    } catch (const OutOfMemory&) {
+      return {};
+    }
+  }
+
+  void run() const {
+    const int64_t parts = ceil_div(source_.numel(), length_);
+    for (int64_t part = 0; part <= parts; ++part) {
+      // An upload runs one part behind the threads, and a download one ahead.
+      const bool uploads = source_.device == DeviceId::Cpu;
+      if (uploads && part < parts) copy_elements(buffer(part), piece(source_, part));
+      stream_->synchronize();
+      if (part < parts) uploads ? queue(buffer(part), piece(target_, part)) : queue(piece(source_, part), buffer(part));
+      if (!uploads && part > 0) copy_elements(piece(target_, part - 1), buffer(part - 1));
+    }
+  }
+
+ private:
+  StagedCopy(const Array& source, const Array& target)
+      : source_(view(source, {-1})),
+        target_(view(target, {-1})),
+        length_(buffer_bytes / source.element_size()),
+        buffers_(allocate_pinned("to", {2, length_}, source.dtype)),
+        stream_(current_stream(static_cast<int>(gpu_of(source, target)))) {}
+
+  static void queue(const Array& source, const Array& target) {
+    backend::run(gpu_of(source, target), backend::Transfer{source, target, false});
+  }
+
+  Array piece(const Array& whole, int64_t part) const {
+    return slice(whole, 0, {part * length_, (part + 1) * length_});
+  }
+  Array buffer(int64_t part) const { return narrow(select(buffers_, 0, part % 2), 0, 0, piece(source_, part).numel()); }
+
+  Array source_;
+  Array target_;
+  int64_t length_;
+  Array buffers_;
+  std::shared_ptr<StreamImpl> stream_;
+};
+
 void transfer(const Array& source, const Array& target, const CopyOptions& options = {}) {
   if (source.numel() == 0) return;
-  backend::run(source.device == DeviceId::Cpu ? target.device : source.device,
-               backend::Transfer{source, target, !options.non_blocking});
+  if (const auto staged = StagedCopy::plan(source, target)) return staged->run();
+  backend::run(gpu_of(source, target), backend::Transfer{source, target, !options.non_blocking});
 }
 
 Array pinned_copy(std::string_view operation, const Array& array) {
@@ -99,6 +163,13 @@ void read_item(const Array& array, void* item) {
     throw ShapeError(format_text("item: the tensor must have one element, but has the shape {}", array.shape));
   }
   read_elements(array, item);
+}
+
+void read_item_as(const Array& array, void* item, DType dtype) {
+  const Scalar value = visit_type(Elements{}, static_cast<size_t>(array.dtype),
+                                  [&]<class T>(Tag<T>) { return Scalar(item_of<T>(array)); });
+  const Constant constant = to_constant("item", value, dtype);
+  std::memcpy(item, &constant, size_of(dtype));
 }
 
 template <class T>

@@ -1,10 +1,12 @@
 module;
 
 #include <algorithm>
+#include <exception>
 #include <format>
 #include <ostream>
 #include <vector>
 
+#include "backend/sparse.h"
 #include "core/array.h"
 #include "core/dispatch.h"
 #include "core/format_text.h"
@@ -119,6 +121,66 @@ std::string render(const Array& array, std::string_view element_format) {
   return text + ")";
 }
 
+std::string render(const Expression& expression, std::string_view element_format) {
+  return render(materialise(expression), element_format);
+}
+
+std::string render(const SparseArray& x, std::string_view element_format) {
+  MemberList list("sparse_coo indices values shape", {});
+  list.add(indices_of(x));
+  list.add(render(x.values, element_format));
+  list.add(to_string(x.shape));
+  return list.text();
+}
+
+std::string render(const CompressedRows& matrix, std::string_view element_format) {
+  MemberList list("sparse_csr row_offsets columns values shape", {});
+  list.add(cast(matrix.starts, DType::Int64));
+  list.add(cast(matrix.columns, DType::Int64));
+  list.add(render(matrix.values, element_format));
+  list.add(to_string(matrix.shape));
+  return list.text();
+}
+
+MemberList::MemberList(std::string_view names, std::string_view element_format)
+    : names_(names), element_format_(element_format), text_(std::string(next_name()) + '('), indent_(text_.size()) {}
+
+void MemberList::add(const Array& array) { add(render(array, format_for(array.dtype))); }
+void MemberList::add(int64_t number) { add(std::to_string(number)); }
+
+void MemberList::add(std::string_view text) {
+  if (text_.size() > indent_) text_ += ",\n" + std::string(indent_, ' ');
+  const std::string_view name = next_name();
+  text_.append(name) += '=';
+  for (size_t place = 0; place < text.size(); ++place) {
+    text_ += text[place];
+    if (text[place] == '\n' && !text.substr(place + 1).starts_with('\n')) text_.append(indent_ + name.size() + 1, ' ');
+  }
+}
+
+std::string MemberList::text() const { return text_ + ')'; }
+
+std::string_view MemberList::next_name() {
+  const std::string_view name = names_.substr(0, names_.find(' '));
+  names_.remove_prefix(std::min(name.size() + 1, names_.size()));
+  return name;
+}
+
+std::string_view MemberList::format_for(DType dtype) const {
+  return kind_of(dtype) >= Kind::Real ? element_format_ : "";
+}
+
 std::ostream& write(std::ostream& stream, std::string_view text) { return stream << text; }
 
 }  // namespace wick::detail
+
+/// For tools/wick_gdb.py. A Tensor and an AnyTensor both start with their array. The text lasts until the next call.
+extern "C" const char* wick_text_of_tensor(const void* tensor) {
+  thread_local std::string text;
+  try {
+    text = wick::detail::render(*static_cast<const wick::detail::Array*>(tensor), {});
+  } catch (const std::exception& error) {
+    text = error.what();
+  }
+  return text.c_str();
+}

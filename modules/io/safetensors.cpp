@@ -9,8 +9,10 @@ module;
 #include <vector>
 
 #include "core/array.h"
+#include "core/error.h"
 #include "io/replacing_file.h"
 #include "io/safetensors_header.h"
+#include "io/safetensors_index.h"
 
 module wick;
 
@@ -19,6 +21,13 @@ import :stored;
 namespace wick {
 namespace detail {
 namespace {
+
+Array widened(const Array& codes, const Float8Format& format) {
+  Array values = allocate("load_safetensors", codes.shape, DType::BFloat16, DeviceId::Cpu);
+  std::transform(codes.as<uint8_t>(), codes.as<uint8_t>() + codes.numel(), values.as<uint16_t>(),
+                 [bits = format.widened()](uint8_t code) { return bits[code]; });
+  return values;
+}
 
 class SafetensorsMembers final : public Members {
  public:
@@ -36,11 +45,46 @@ class SafetensorsMembers final : public Members {
     if (!tensor.refusal.empty()) throw IoError(tensor.refusal);
     InputFile input = file_;
     input.seek(file_.position() + tensor.begin);
-    return read_elements("load_safetensors", input, tensor.shape, tensor.dtype);
+    const Array stored = read_elements("load_safetensors", input, tensor.shape, tensor.dtype);
+    return tensor.float8 != nullptr ? widened(stored, *tensor.float8) : stored;
   }
 
   InputFile file_;  ///< at the start of the data
   std::vector<StoredTensor> tensors_;
+};
+
+/// The tensors that an index names, each from the file that it names.
+class IndexedMembers final : public Members {
+ public:
+  explicit IndexedMembers(const Path& path) : Members("load_safetensors", path) {
+    InputFile input(path.string());
+    SafetensorsIndex index = read_safetensors_index(input);
+    metadata = std::move(index.metadata);
+    entries_ = std::move(index.entries);
+    const std::string folder = path.string().substr(0, path.string().rfind('/') + 1);
+    for (size_t number = 0; number < entries_.size(); ++number) {
+      const auto& [tensor, file] = entries_[number];
+      if (!shard(folder, file).contains(tensor))
+        throw IoError("it says that " + excerpt(file) + " has the tensor " + excerpt(tensor) + ", which it has not");
+      add(tensor, number);
+    }
+  }
+
+ private:
+  const Members& shard(const std::string& folder, const std::string& file) {
+    try {
+      const auto [place, is_new] = shards_.try_emplace(file, folder + file);
+      if (is_new) metadata.insert(place->second.metadata.begin(), place->second.metadata.end());
+      return place->second;
+    } catch (const IoError& cause) {
+      throw IoError("its shard " + excerpt(file) + ": " + cause.what());
+    }
+  }
+
+  Array read(size_t number) const override { return shards_.at(entries_[number].file).at(entries_[number].tensor); }
+
+  std::vector<SafetensorsIndex::Entry> entries_;
+  std::map<std::string, SafetensorsMembers> shards_;
 };
 
 void write_safetensors(ReplacingFile& file, const NamedTensors& tensors, const Metadata& metadata) {
@@ -66,8 +110,10 @@ void write_safetensors(ReplacingFile& file, const NamedTensors& tensors, const M
 }  // namespace detail
 
 TensorFile load_safetensors(const Path& path) {
-  return detail::reading("load_safetensors", path,
-                         [&] { return TensorFile(std::make_shared<detail::SafetensorsMembers>(path)); });
+  return detail::reading("load_safetensors", path, [&] {
+    if (path.string().ends_with(".json")) return TensorFile(std::make_shared<detail::IndexedMembers>(path));
+    return TensorFile(std::make_shared<detail::SafetensorsMembers>(path));
+  });
 }
 
 void save_safetensors(const Path& path, const NamedTensors& tensors, const SafetensorsOptions& options) {

@@ -37,9 +37,9 @@ void check_size(const StoredTensor& tensor) {
     if (__builtin_mul_overflow(bytes, size, &bytes)) refuse(tensor.name, "has a shape whose size overflows");
   }
   if (bytes == tensor.end - tensor.begin) return;
-  refuse(tensor.name, "is " + std::string(name_of(tensor.dtype)) + " of shape " + to_string(tensor.shape) +
-                          ", which needs " + std::to_string(bytes) + " bytes, but its offsets span " +
-                          std::to_string(tensor.end - tensor.begin));
+  refuse(tensor.name, "is " + std::string(tensor.float8 != nullptr ? tensor.float8->name : name_of(tensor.dtype)) +
+                          " of shape " + to_string(tensor.shape) + ", which needs " + std::to_string(bytes) +
+                          " bytes, but its offsets span " + std::to_string(tensor.end - tensor.begin));
 }
 
 StoredTensor stored_tensor(const std::string& name, const Json& entry) {
@@ -51,7 +51,8 @@ StoredTensor stored_tensor(const std::string& name, const Json& entry) {
 
   StoredTensor tensor{.name = name, .begin = offsets[0], .end = offsets[1]};
   const auto& type_name = type->get_ref<const std::string&>();
-  const auto* known = std::ranges::find(type_names, type_name);
+  tensor.float8 = Float8Format::named(type_name);
+  const auto* known = std::ranges::find(type_names, tensor.float8 != nullptr ? "U8" : type_name);
   if (type_name.empty() || known == type_names.end()) {
     tensor.refusal = "the dtype " + excerpt(type_name) + " is not supported";
   } else if (std::ssize(sizes) > Shape::max_size) {

@@ -8,6 +8,7 @@
 #include "core/dtype.h"
 #include "core/shape.h"
 #include "file.h"
+#include "float8.h"
 
 namespace wick::detail {
 
@@ -17,7 +18,8 @@ struct StoredTensor {
   Shape shape{};
   int64_t begin = 0;  ///< in bytes, from the end of the header
   int64_t end = 0;
-  std::string refusal{};  ///< why it cannot be read, if it cannot
+  std::string refusal{};                 ///< why it cannot be read, if it cannot
+  const Float8Format* float8 = nullptr;  ///< if any, the dtype stands for its bytes
 };
 
 struct SafetensorsHeader {

@@ -85,7 +85,8 @@ struct SafetensorsOptions {
 /// Opens a .npz file. It reads only the list of tensors, and throws IoError if that is damaged.
 [[nodiscard]] TensorFile load_npz(const Path& path);
 
-/// Opens a .safetensors file. It reads only the list of tensors, and throws IoError if that is damaged.
+/// Opens a .safetensors file, or all shards of a checkpoint by its .json index. It reads only the list of tensors, and
+/// throws IoError if that is damaged. FP8 tensors are read as BFloat16.
 [[nodiscard]] TensorFile load_safetensors(const Path& path);
 
 /// Replaces the file whole, or throws IoError and leaves it as it was. The format has no BFloat16.

@@ -74,12 +74,13 @@ Array transform_all(std::string_view operation, Transform transform, Array x, Di
 Array checked_fft(std::string_view operation, Transform transform, const Array& x, const FftnOptions& options) {
   const TraceScope traced(operation);
   if (transform == Transform::FromReal) check_ordered(operation, x.dtype);
+  const Dims named = given_dims(operation, options.dims, options.dim);
   const int given = options.sizes.size();
-  if (given > x.ndim() || (given > 0 && !options.dims.empty() && given != options.dims.size())) {
+  if (given > x.ndim() || (given > 0 && !named.empty() && given != named.size())) {
     throw ValueError(format_text("{}: the sizes {} must be one for each dimension of {} that is transformed", operation,
                                  options.sizes, x.shape));
   }
-  const Dims dims = distinct_dims(operation, x, options.dims, given > 0 ? given : x.ndim());
+  const Dims dims = distinct_dims(operation, x, named, given > 0 ? given : x.ndim());
   if (dims.empty() && is_real(transform))
     throw ShapeError(format_text("{}: a 0-d tensor has no dimension to transform", operation));
   Shape shape = x.shape;
@@ -107,7 +108,8 @@ Array fft(Transform transform, const Array& x, const FftOptions& options) {
   const int dim = existing_dim(operation, x, options.dim);
   if (options.n && *options.n < 1)
     throw ValueError(format_text("{}: n must be 1 or more, got {}", operation, *options.n));
-  return checked_fft(operation, transform, x, {options.n ? Shape{*options.n} : Shape{}, {dim}, options.norm});
+  return checked_fft(operation, transform, x,
+                     {.sizes = options.n ? Shape{*options.n} : Shape{}, .dim = dim, .norm = options.norm});
 }
 
 Array fft(Transform transform, const Array& x, const FftnOptions& options) {
@@ -118,7 +120,7 @@ Array fft(Transform transform, const Array& x, const FftnOptions& options) {
 Array fftshift(const Array& x, const FftShiftOptions& options, bool inverts) {
   const std::string_view operation = inverts ? "ifftshift" : "fftshift";
   const TraceScope traced(operation);
-  const Dims dims = distinct_dims(operation, x, options.dims, x.ndim());
+  const Dims dims = distinct_dims(operation, x, given_dims(operation, options.dims, options.dim), x.ndim());
   if (dims.empty() || x.numel() == 0) return clone(x);
   Shape shifts;
   for (const int64_t dim : dims) shifts.push_back(x.shape[dim] / (inverts ? -2 : 2));

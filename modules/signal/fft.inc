@@ -13,13 +13,15 @@ struct FftOptions {
 };
 
 struct FftnOptions {
-  Shape sizes{};  ///< an `n` for each of the dimensions, or -1 for the input's own size
-  Dims dims{};    ///< none means all, or as many of the last as there are sizes
+  Shape sizes{};                 ///< an `n` for each of the dimensions, or -1 for the input's own size
+  Dims dims{};                   ///< none means all, or as many of the last as there are sizes
+  std::optional<int64_t> dim{};  ///< short for `.dims = {dim}`
   FftNorm norm = FftNorm::Backward;
 };
 
 struct FftShiftOptions {
-  Dims dims{};  ///< none means all
+  Dims dims{};                   ///< none means all
+  std::optional<int64_t> dim{};  ///< short for `.dims = {dim}`
 };
 
 }  // namespace wick

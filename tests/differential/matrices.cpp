@@ -72,6 +72,13 @@ Operations<D> matrix_operations() {
          c.give((a - b * 2).to_dense(), (a * b + a * dense).to_dense(), sparse_mask(dense, a).to_dense(),
                 sum(a, {.dims = {0}}));
        }},
+      {"compressed_rows",
+       [](C c) {
+         const auto a = to_csr(sparse_from(c));
+         const auto dense = get<double>(c[3]).clone();
+         const auto b = to_csr(to_sparse(dense));
+         c.give(matmul(a, b.transpose()).to_dense(), diag(a, {1}), (a * 2 - b).to_dense(), dense += a);
+       }},
       {"sparse_matmul", [](C c) { c.give(matmul(to_csr(sparse_from(c)), c[3])); }},
   };
 }

@@ -148,6 +148,11 @@ def sparse_arithmetic(indices, values, shape, dense):
     return (a - b * 2).to_dense(), (a * b + a * dense).to_dense(), dense.sparse_mask(a).to_dense(), a.to_dense().sum(0)
 
 
+def compressed_rows(indices, values, shape, dense):
+    a = torch.sparse_coo_tensor(indices, values, shape).to_dense()
+    return a @ dense.T, a.diagonal(1), a * 2 - dense, dense + a
+
+
 def draw_sparse_matmul(d):
     shape = [order(d), order(d)]
     return *entries(d, shape), d.tensor(INEXACT, [shape[1], *d.shape(0, 1, longest=99)], PLAIN)
@@ -273,6 +278,13 @@ OPERATIONS = [
         sparse_arithmetic,
         ulps=64,
         scale=lambda _, values, *rest: values.abs().sum(),
+    ),
+    Operation(
+        "compressed_rows",
+        lambda d: (*entries(d, shape := [order(d), order(d)]), plain(d, torch.float64, *shape)),
+        compressed_rows,
+        ulps=64,
+        scale=lambda _, values, shape, dense: values.abs().sum() * (1 + dense.abs().sum()),
     ),
     Operation(
         "sparse_matmul", draw_sparse_matmul, sparse_matmul, ulps=64, scale=lambda _, values, *rest: values.abs().sum()

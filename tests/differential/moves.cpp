@@ -61,6 +61,7 @@ Operations<D> moving_operations() {
       {"randint", [](C c) { c.give(randint(-3, 4, c.list(0), D{})); }},
       {"uniform", [](C c) { c.give(uniform<float>(2, 3, c.list(0), D{})); }},
       {"normal", [](C c) { c.give(normal<float>(20, 1, c.list(0), D{})); }},
+      {"normal_of_tensors", [](C c) { c.give(normal(full<float>(c.list(0), 20, D{}), ones<float>({}, D{}))); }},
       {"log_normal", [](C c) { c.give(log_normal<float>(0, 1, c.list(0), D{})); }},
       {"exponential", [](C c) { c.give(exponential<float>(2, c.list(0), D{})); }},
       {"cauchy", [](C c) { c.give(cauchy<float>(0, 1, c.list(0), D{})); }},

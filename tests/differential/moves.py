@@ -215,6 +215,7 @@ OPERATIONS = [
     drawn("randint", lambda d: [d.shape()], lambda shape: torch.randint(-3, 4, shape), -3, 4),
     law("uniform", 2, 3, 2, 3),
     law("normal", 11, 29, 20, 1),
+    drawn("normal_of_tensors", lambda d: [d.shape()], lambda shape: torch.normal(torch.full(shape, 20.0), 1.0), 11, 29),
     law("log_normal", 1e-4, 1e4, 0, 1),
     law("exponential", 0, 99, 2),
     law("cauchy", -1e38, math.inf),

@@ -11,7 +11,7 @@ FftOptions along_one(const Call<D>& c) {
 
 template <Device D>
 FftnOptions along_many(const Call<D>& c) {
-  return {c.list(1), c.list(2), c.template choice<FftNorm>(3)};
+  return {.sizes = c.list(1), .dims = c.list(2), .norm = c.template choice<FftNorm>(3)};
 }
 
 }  // namespace

@@ -22,7 +22,8 @@ DEVICE_TEST("all_reduce and reduce_scatter combine the ranks' tensors, of any ty
       }
     }
     INFO(dtype, shape);
-    const AnyTensor<> whole = host_tensor(expected, shape, dtype);
+    const bool wraps = dtype >= DType::Int8 && dtype <= DType::UInt64;
+    const AnyTensor<> whole = cast(host_tensor(expected, shape, wraps ? DType::Int64 : dtype), dtype);
     CHECK(values(all_reduce(world, own, {reduce})) == values(whole));
     const AnyTensor<D> rows = reduce_scatter(world, own, {reduce});
     CHECK(rows.size(0) == (shape[0] + world.size() - 1 - world.rank()) / world.size());

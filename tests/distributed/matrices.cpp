@@ -18,6 +18,13 @@ void check_close(const A& found, const B& expected, double tolerance,
   CHECK(distance(values(found), values(expected)) <= tolerance);
 }
 
+/// How many epsilons two backward stable solutions may differ by.
+double sensitivity(const AnyTensor<>& a, const AnyTensor<>& solution) {
+  if (a.numel() == 0) return 0;
+  const AnyTensor<> singular = svdvals(a);
+  return 4 * (singular[0] / singular[-1] * (1 + norm(solution))).item<double>();
+}
+
 const std::vector<Shape> shapes{{300, 7}, {9, 9}, {4, 6}, {1, 1}, {0, 3}, {5, 0}, {2000, 40}};
 
 }  // namespace
@@ -68,7 +75,7 @@ DEVICE_TEST("lstsq of shards is that of the whole system, by normal equations or
           const auto fit = lstsq(left, spread<D>(draw, b), options);
           const auto expected = lstsq(a, b, options);
           CHECK(fit.solution.dtype() == dtype);
-          check_close(fit.solution, expected.solution, 3000 * epsilon(dtype));
+          check_close(fit.solution, expected.solution, sensitivity(a, expected.solution) * epsilon(dtype));
           check_close(fit.residuals, expected.residuals, 30 * epsilon(dtype) * static_cast<double>(shape[0]));
           CHECK(bits(fit.rank) == bits(expected.rank));
           check_same_everywhere(fit.solution);

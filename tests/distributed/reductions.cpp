@@ -7,8 +7,8 @@ DEVICE_TEST("reductions of shards are those of the whole tensor, with the same b
     const Shape shape = draw.one_of<Shape>({{2}, {300}, {40, 3}, {9, 2, 4}});
     const AnyTensor<> whole = draw.strided(shape, dtype);
     const AnySharded<D> x = spread<D>(draw, whole);
-    const ReduceOptions options{draw.one_of<Dims>({{}, {0}, {-1}, shape.size() > 1 ? Dims{-1, 0} : Dims{0}}),
-                                round % 4 == 0};
+    const ReduceOptions options{.dims = draw.one_of<Dims>({{}, {0}, {-1}, shape.size() > 1 ? Dims{-1, 0} : Dims{0}}),
+                                .keepdim = round % 4 == 0};
     INFO(dtype, shape, options.dims);
     const auto check = [&](const AnyTensor<D>& found, const AnyTensor<>& expected) {
       CHECK(found.shape() == expected.shape());
@@ -19,7 +19,8 @@ DEVICE_TEST("reductions of shards are those of the whole tensor, with the same b
     };
     check(sum(x, options), sum(whole, options));
     check(mean(x, options), mean(whole, options));
-    const VarianceOptions unbiased{options.dims, options.keepdim, round % 2 == 0 ? 1.0 : 0.0};
+    const VarianceOptions unbiased{
+        .dims = options.dims, .keepdim = options.keepdim, .correction = round % 2 == 0 ? 1.0 : 0.0};
     check(var(x, unbiased), var(whole, unbiased));
     if (dtype >= DType::Complex64) continue;
     check(amin(x, options), amin(whole, options));
@@ -82,4 +83,16 @@ DEVICE_TEST("a reduction sends partial results, however many rows there are") {
   CHECK(bytes_sent([&] { static_cast<void>(amax(x, {.dims = {0}})); }) <= partial);
   CHECK(bytes_sent([&] { static_cast<void>(var(x, {.dims = {0}})); }) <= 3 * partial);
   CHECK(bytes_sent([&] { static_cast<void>(histogram(x, 8)); }) <= 2 * partial);
+}
+
+DEVICE_TEST("a reduction of shards takes one dimension as dim, and shards print their own rows") {
+  const World world;
+  const auto x = shard(world, tensor<int>({{1, 3}}, device_of<D>(world)));
+  CHECK(values(sum(x, {.dim = 0})) == Values{world.size(), 3 * world.size()});
+  CHECK(values(var(x, {.dim = 1})) == Values(world.size(), 2));
+  CHECK(to_string(x) == std::format("sharded(local={},\n        offset={},\n        shape=[{}, 2])", x.local(),
+                                    world.rank(), world.size()));
+  CHECK(to_string(sort(x.map([](const auto& rows) {
+          return rows.select(1, 0);
+        }))).starts_with("SortedShards(values=sharded(local=tensor([1]"));
 }

@@ -60,7 +60,7 @@ class Manual(unittest.TestCase):
         checked, bare = 0, []
         for block in exported_blocks(with_comments=True):
             public = re.sub(r"^ private:$.*?^\};|^ */// For wick's own use.*?^$", "", block, flags=re.S | re.M)
-            public = re.sub(r"^ *(template <|requires).*\n", "", public, flags=re.M)
+            public = re.sub(r"^ *(template <|requires)(.*&&\n)*.*\n", "", public, flags=re.M)
             for found in FUNCTION.finditer(public):
                 if not re.search(r"= *(default|delete)|operator=\(|///<", found[1]):
                     checked += 1

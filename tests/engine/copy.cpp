@@ -1,3 +1,5 @@
+#include <span>
+
 #include "support/testing.h"
 
 namespace {
@@ -98,4 +100,20 @@ DEVICE_TEST("a view whose elements share memory cannot be written") {
   CHECK(one.item() == 0);
   one.expand({1, 1}) += 1;
   CHECK(one.item() == 1);
+}
+
+GPU_TEST("a long copy of ordinary memory arrives whole, in the stream's order") {
+  const StreamGuard guard{Stream{}};
+  for (const int64_t count : {(1 << 21) - 1, 1 << 21, (5 << 20) + 3}) {
+    std::vector<int32_t> numbers(count + 1);
+    std::iota(numbers.begin(), numbers.end(), -1);
+    const auto on_gpu = from_pointer(numbers.data() + 1, {count}).to(Cuda{});
+    CHECK(equal(on_gpu, arange<int32_t>(count, Cuda{})));
+    on_gpu -= 1;
+    numbers.pop_back();
+    CHECK((on_gpu.to_vector() == numbers));
+    CHECK(std::ranges::equal(on_gpu.to(Cpu{}).pin_memory().to(Cuda{}).to(Cpu{}).span(), numbers));
+  }
+  const auto host = ones<float>({1 << 22});
+  CHECK_FAILS(Graph::capture([&] { (void)host.to(Cuda{}); }), ValueError, "to: a graph cannot capture");
 }

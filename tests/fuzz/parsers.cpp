@@ -6,6 +6,7 @@
 #include "io/market_text.h"
 #include "io/npy_header.h"
 #include "io/safetensors_header.h"
+#include "io/safetensors_index.h"
 
 using namespace wick;
 using namespace wick::detail;
@@ -47,6 +48,12 @@ void fuzz_safetensors(std::string_view text) {
     require(0 <= tensor.begin && tensor.begin <= tensor.end && tensor.end <= input.remaining());
 }
 
+void fuzz_index(std::string_view text) {
+  TextInput input(text);
+  for (const auto& entry : read_safetensors_index(input).entries)
+    require(!entry.file.starts_with('/') && ('/' + entry.file + '/').find("/../") == std::string::npos);
+}
+
 void fuzz_matrix_market(std::string_view text) {
   const MarketMatrix matrix = parse_matrix_market(text);
   require(std::visit([](const auto& values) { return values.size(); }, matrix.values) == matrix.positions.size());
@@ -57,7 +64,7 @@ void fuzz_matrix_market(std::string_view text) {
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer looks for this name
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
-  for (const auto fuzz : {fuzz_npy, fuzz_safetensors, fuzz_matrix_market}) {
+  for (const auto fuzz : {fuzz_npy, fuzz_safetensors, fuzz_index, fuzz_matrix_market}) {
     try {
       fuzz({data, size});
     } catch (const IoError&) {

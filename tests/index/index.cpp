@@ -216,7 +216,7 @@ DEVICE_TEST("indexing refuses operands that do not fit") {
   CHECK_FAILS(gather(x, 1, index), ShapeError,
               "gather: the index [3, 2] must have as many dimensions as the tensor [2, 3]");
   CHECK_FAILS(scatter(x, 0, index, x), ShapeError, "as the source [2, 3], and be no larger");
-  CHECK_FAILS(index_select(x, 0, index), ShapeError, "the index must have one dimension");
+  CHECK_FAILS(index_fill(x, 0, index, 1), ShapeError, "the index must have one dimension");
   CHECK_FAILS(index_copy(x, 1, index[0], x), ShapeError, "need a source of shape [2, 2], got [2, 3]");
   CHECK_FAILS(index_select(x, 0, cast(index[0], DType::Float32)), DTypeError,
               "the indices must be Integral, got float32");
@@ -292,4 +292,21 @@ DEVICE_TEST("masks as expressions, and masks that do not fit") {
   CHECK_FAILS(masked_fill(x, (x < 1).unsqueeze(1), 0), ShapeError, "masked_fill: a mask of shape [4, 1] does not fit");
   CHECK_FAILS(masked_select(x, AnyTensor<D>(x)), DTypeError, "masked_select: the mask must be bool, got float32");
   CHECK(values(x) == Values{0, -inf, not_a_number, 2});
+}
+
+DEVICE_TEST("index_select takes ids of any shape") {
+  const auto table = arange<int>(24, D{}).view({2, 4, 3});
+  const auto ids = tensor<int64_t>({{3, 1, 0}, {0, 2, 2}}, D{}).transpose(0, 1);
+  const auto found = index_select(table, 1, ids);
+  REQUIRE(found.shape() == Shape{2, 3, 2, 3});
+  std::vector<int> expected;
+  for (const int batch : {0, 12}) {
+    for (const int id : {3, 0, 1, 2, 0, 2}) {
+      for (const int column : {0, 1, 2}) expected.push_back(batch + 3 * id + column);
+    }
+  }
+  CHECK(found.to_vector() == expected);
+  CHECK(index_select(table, -1, zeros<int>({5, 0}, D{})).shape() == Shape{2, 4, 5, 0});
+  CHECK(values(index_select(table(1, 1, 1), 0, zeros<int>({2, 1}, D{}))) == Values{16, 16});
+  CHECK_FAILS(index_select(table, 2, ids), IndexError, "index 3 is out of range for dimension 2 of size 3");
 }

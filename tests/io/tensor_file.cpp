@@ -196,13 +196,13 @@ HOST_TEST("load_safetensors names what is wrong with a file") {
 }
 
 HOST_TEST("an unsupported tensor of a .safetensors file does not block the others") {
-  const TensorFile file = safetensors_of("{\"__metadata__\":null," + entry("small", "F8_E4M3", "1", "0,1") + "," +
+  const TensorFile file = safetensors_of("{\"__metadata__\":null," + entry("small", "F4", "2", "0,1") + "," +
                                              entry("mask", "BOOL", "2", "1,3") + "," +
                                              entry("deep", "U8", "1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1", "3,4") + "," +
                                              entry("odd", "I16", "", "4,6") + "}  ",
                                          "\0\0\7\0\2\1"s);
   CHECK((file.names() == Names{"small", "mask", "deep", "odd"}));
-  CHECK_FAILS(file.at("small"), IoError, "the dtype 'F8_E4M3' is not supported");
+  CHECK_FAILS(file.at("small"), IoError, "the dtype 'F4' is not supported");
   CHECK_FAILS(file.at("deep"), IoError, "more than 16 dimensions");
   CHECK(sum(get<bool>(file.at("mask"))).item() == 1);
   CHECK(values(file.at("odd")) == Values{258});
@@ -257,6 +257,61 @@ DATA_TEST(".safetensors files that other programs wrote") {
   for (const auto& [dtype, total] : totals)
     check_member<D>(file, std::format("{}_357", dtype), dtype, {3, 5, 7}, total);
   for (const std::string& name : file.names()) {
-    if (name.starts_with("float8")) CHECK_FAILS(file.at(name), IoError, "the dtype 'F8_E");
+    if (name.starts_with("float8")) CHECK(file.at(name).dtype() == DType::BFloat16);
   }
+}
+
+HOST_TEST("FP8 tensors are read as BFloat16") {
+  const auto read = [](const std::string& dtype) {
+    const AnyTensor<> x =
+        safetensors_of("{" + entry("x", dtype, "2,4", "0,8") + "}", "\x00\x01\x38\x7c\x7e\x7f\x80\xc4"s).at("x");
+    CHECK(x.dtype() == DType::BFloat16);
+    CHECK(x.shape() == Shape{2, 4});
+    return values(x);
+  };
+  constexpr double nan = not_a_number;
+  CHECK(read("F8_E4M3") == Values{0, 0x1p-9, 1, 384, 448, nan, -0.0, -3});
+  CHECK(read("F8_E5M2") == Values{0, 0x1p-16, 0.5, inf, nan, nan, -0.0, -4});
+  CHECK(read("F8_E4M3FNUZ") == Values{0, 0x1p-10, 0.5, 192, 224, 240, nan, -1.5});
+  CHECK(read("F8_E5M2FNUZ") == Values{0, 0x1p-17, 0.25, 32768, 49152, 57344, nan, -2});
+  CHECK(read("F8_E8M0") == Values{0x1p-127, 0x1p-126, 0x1p-71, 0.125, 0.5, 1, 2, 0x1p69});
+  CHECK_FAILS(safetensors_of("{" + entry("x", "F8_E5M2", "3", "0,2") + "}", "ab"), IoError, "is F8_E5M2 of shape [3]");
+}
+
+HOST_TEST("an index opens all shards of a checkpoint, and none outside its folder") {
+  const TemporaryDirectory directory;
+  const fs::path folder = directory / "model";
+  fs::create_directories(folder / "more");
+  save_safetensors(directory / "blob", {{"z", ones<float>({2})}, {"a", arange<int>(3)}},
+                   {.metadata = {{"format", "pt"}}});
+  fs::create_symlink("../blob", folder / "1.safetensors");  // as in a hub's cache
+  save_safetensors(folder / "more/2.safetensors", {{"m", full<double>({}, 4)}, {"a", zeros<int>({1})}});
+  const auto open = [&](const std::string& text) {
+    std::ofstream(folder / "model.safetensors.index.json") << text;
+    return load_safetensors(folder / "model.safetensors.index.json");
+  };
+  const TensorFile file = open(
+      "\xef\xbb\xbf"
+      R"({"weight_map": {"z": "1.safetensors", "m": "more/2.safetensors", "a": "1.safetensors"},)"
+      "\r\n"
+      R"("metadata": {"total_size": 28, "list": [1, {"a": 2}], "by": "x"}})");
+  CHECK((file.names() == Names{"z", "m", "a"}));
+  CHECK(values(file.at("a")) == Values{0, 1, 2});
+  CHECK(values(file.at("m")) == Values{4});
+  CHECK((file.metadata() == Metadata{{"by", "x"}, {"format", "pt"}, {"total_size", "28"}}));
+
+  const auto naming = [&](const std::string& shard) { return open(R"({"weight_map": {"z": ")" + shard + "\"}}"); };
+  for (const std::string& outside :
+       {"../blob"s, "more/../../blob"s, (directory / "blob").string(), ""s, R"(1.safetensors\u0000)"s})
+    CHECK_FAILS(naming(outside), IoError, "is not within the index's folder");
+  CHECK_FAILS(naming("3.safetensors"), IoError, "its shard '3.safetensors'");
+  CHECK_FAILS(naming("more/2.safetensors"), IoError, "has the tensor 'z', which it has not");
+  CHECK_FAILS(open(R"({"weight_map": {"z": [1]}})"), IoError, "needs the name of a file for 'z'");
+  CHECK_FAILS(open(R"({"weight_map": ["z"]})"), IoError, "not a JSON object");
+  CHECK_FAILS(open(R"({"hidden_size": 768})"), IoError, "no weight_map");
+  CHECK_FAILS(open(R"({"weight_map": {"z": "1.saf)"), IoError, "not valid JSON");
+  std::string objects;
+  while (objects.size() < 3000000) objects += "{},";
+  CHECK(open(R"({"weight_map": {}, "x": [)" + objects + "[" + objects + "1]]}").names().empty());
+  CHECK_FAILS(open(std::string(100000, '[')), IoError, "levels deep");
 }

@@ -34,8 +34,12 @@ void misuse() {
   index_add(Tensor<Unless<18, double, int>>{}, 0, Tensor<int>{}, x);
   (void)(matmul(SparseTensor<Unless<19, float, int>>{}, Tensor<int>{}));
   static_cast<void>(static_cast<bool>(Unless<20, int, Tensor<bool>>{}));
-  (void)(sum(x, {0, Unless<21, bool, int>{1}}));
-  (void)(var(x, {0, Unless<22, bool, int64_t>{1}}));
+#if MISUSE == 21
+  (void)(sum(x, {0, 1}));
+#elif MISUSE == 22
+  (void)(var(x, {0, 1}));
+#endif
+  (void)(sum(x, {.dims = {0, 1}}) + var(x, {.dims = {0, 1}}));
   apply1(x, [](float element) { return static_cast<Unless<23, void, float>>(element * 2); });
 #if MISUSE == 24
   sort(x);

@@ -19,6 +19,15 @@ endforeach()
 add_library(nothing_but_import OBJECT nothing_but_import.cpp)
 target_link_libraries(nothing_but_import PRIVATE wick::wick)
 
+# These reach wick only through a library's PUBLIC link, and have other flags than that.
+add_subdirectory(layer)
+foreach(flag pthread fopenmp)
+  add_executable(through_layer_${flag} through_layer.cpp)
+  target_compile_options(through_layer_${flag} PRIVATE -${flag})
+  target_link_libraries(through_layer_${flag} PRIVATE layer)
+  add_test(NAME through_layer_${flag} COMMAND through_layer_${flag})
+endforeach()
+
 foreach(component signal distributed)
   add_executable(with_${component} with_${component}.cpp)
   target_link_libraries(with_${component} PRIVATE wick::${component})

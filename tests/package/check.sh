@@ -23,7 +23,7 @@ case $way in
   fetch)
     # A repository of the files as they are now, committed or not.
     mkdir "$work/wick"
-    cp -r "$source"/{CMakeLists.txt,cuda,modules,tools} "$work/wick"
+    cp -r "$source"/{CMakeLists.txt,cuda,include,modules,tools} "$work/wick"
     git -C "$work/wick" init --quiet --initial-branch=main
     git -C "$work/wick" add .
     git -C "$work/wick" -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false \

@@ -90,6 +90,25 @@ DEVICE_TEST("matmul with long sums and few results") {
   }
 }
 
+DEVICE_TEST("matmul of a matrix and its transpose, and of views that nearly are that") {
+  Generator generator{21};
+  for (const DType dtype : {DType::Float32, DType::Float64, DType::Complex64}) {
+    for (const Shape& shape : {Shape{31, 256}, Shape{33, 257}, Shape{8, 47, 260}, Shape{261, 261}}) {
+      INFO(dtype, shape);
+      for (const bool by_columns : {false, true}) {
+        const AnyTensor<> rows = cast(randint(-9, 10, shape, generator), dtype);
+        const AnyTensor<> a = by_columns ? rows.mT().contiguous().mT() : rows;
+        const AnyTensor<D> own = mirror<D>(a);
+        check_product(matmul(own, own.mT()), a, a.mT());
+        if (shape.size() > 2) continue;
+        if (a.size(0) == a.size(1)) check_product(matmul(own, own), a, a);
+        check_product(matmul(own, own[Slice{.stop = -1}].mT()), a, a[Slice{.stop = -1}].mT());
+        check_product(addmm(own.select(1, 0), own, own.mT(), {.alpha = 2}), a, a.mT(), 2, a.select(1, 0), 1);
+      }
+    }
+  }
+}
+
 DEVICE_TEST("matmul of permuted heads, and of keys that groups of heads share") {
   Draw draw(16);
   for (const DType dtype : inexact_dtypes) {

@@ -17,12 +17,17 @@ double error_of(const Floats& product, const Floats& a, const Floats& b) {
   return norm((product - matmul<double>(a, b)) / (matmul<double>(abs(a), abs(b)) + 1e-300)).item();
 }
 
+bool must_take_tensor_cores() {
+  const std::string kind = environment("WICK_TEST_GPU");
+  return Cuda{}.properties().architecture == 90 && kind != "t4" && kind != "l4";
+}
+
 void check_no_less_accurate(const Floats& a, const Floats& b) {
   INFO(a.shape(), a.strides(), b.shape(), b.strides());
   const double error = error_of(matmul(a, b), a, b);
   const double plain_error = error_of(plain(a, b), a, b);
   CHECK(error <= plain_error);
-  if (Cuda{}.properties().architecture == 90) CHECK(error != plain_error);
+  if (must_take_tensor_cores()) CHECK(error != plain_error);
 }
 
 void check_has_specials_of_plain(const Floats& a, const Floats& b) {
@@ -97,7 +102,7 @@ GPU_TEST("large float products count the terms of each sum where both factors ha
   a(-1, 0).assign(1.1);
   b(0, -1).assign(1.3);
   CHECK(matmul(a, b).at({-1, -1}) == 1.1F * 1.3F);
-  if (Cuda{}.properties().architecture == 90) CHECK(has_double_sums());
+  if (must_take_tensor_cores()) CHECK(has_double_sums());
 }
 
 GPU_TEST("large float products of small integers are exact") {

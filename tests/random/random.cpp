@@ -232,3 +232,20 @@ GPU_TEST("one seed gives the same uniform and integer draws of every law on both
   };
   CHECK((draws(Cuda{}) == draws(Cpu{})));
 }
+
+DEVICE_TEST("normal takes a mean and a deviation for each draw") {
+  const auto means = tensor<float>({{-5}, {100}}, D{}).expand({2, 40000});
+  const auto deviations = tensor<double>({{0}, {3}}, D{});
+  Generator generator(5);
+  const Tensor<double, D> draws = normal(means, deviations, generator);
+  REQUIRE(draws.shape() == means.shape());
+  CHECK(all(draws[0] == -5).item());
+  CHECK(std::abs(mean(draws[1]).item() - 100) < 0.06);
+  CHECK(std::abs(stddev(draws[1]).item() - 3) < 0.05);
+  const Tensor<Half, D> halves = normal(cast<Half>(means), 2, generator);
+  CHECK(std::abs(stddev(cast<float>(halves[0])).item() - 2) < 0.04);
+  CHECK(values(normal(7, lazy(deviations) * 0)) == Values{7, 7});
+  CHECK_FAILS(normal(means, -deviations), ValueError, "normal: the deviations must be 0 or more");
+  CHECK_FAILS(normal(means, not_a_number), ValueError, "0 or more");
+  CHECK_FAILS(normal(AnyTensor(cast<int>(means)), 1), DTypeError, "Floating");
+}

@@ -198,3 +198,19 @@ DEVICE_TEST("softmax of large, masked and infinite values") {
   CHECK(softmax(empty<float>({2, 0}, D{})).shape() == Shape{2, 0});
   CHECK_FAILS(softmax(AnyTensor<D>(ones<int>({1}, D{}))), DTypeError, "softmax: the elements must be Floating");
 }
+
+DEVICE_TEST("dim stands for dims of one dimension") {
+  const auto x = tensor<float>({{3, 4}, {6, 8}}, D{});
+  CHECK(values(sum(x, {.dim = 1})) == Values{7, 14});
+  CHECK(amax(x, {.dim = 0, .keepdim = true}).shape() == Shape{1, 2});
+  CHECK(values(var(x, {.dim = -1, .correction = 0})) == Values{0.25, 1});
+  CHECK(values(var_mean(x, {.dim = 0}).mean) == Values{4.5, 6});
+  CHECK(values(norm(x, {.dim = 1})) == Values{5, 10});
+  CHECK(values(dist(x, x * 2, {.p = 1, .dim = 0})) == Values{9, 12});
+  CHECK(logsumexp(x, {.dim = 0}).shape() == Shape{2});
+  CHECK(values(count_nonzero(x > 3, {.dim = 1})) == Values{1, 2});
+  CHECK(values(sum(to_sparse(x), {.dim = 0})) == Values{9, 12});
+  CHECK(values(roll(x, 1, {.dim = 0})) == Values{6, 8, 3, 4});
+  CHECK_FAILS(sum(x, {.dims = {0}, .dim = 1}), ValueError, "sum: give .dim or .dims, not both");
+  CHECK_FAILS(mean(x, {.dim = 2}), IndexError, "mean");
+}

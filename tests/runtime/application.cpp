@@ -2,6 +2,7 @@
 #include <cuda.h>
 
 #include <atomic>
+#include <chrono>
 #include <thread>
 
 #include "runtime/gpu.h"
@@ -25,6 +26,19 @@ class OwnCapture {
   bool ends_well() const {
     cudaGraph_t graph = nullptr;
     return cudaStreamEndCapture(stream, &graph) == cudaSuccess && cudaGraphDestroy(graph) == cudaSuccess;
+  }
+
+  /// Ends the capture, launches the graph twice after calling `between`, and destroys it with no wait.
+  template <class Between>
+  void launch_twice(const Between& between) const {
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    REQUIRE(cudaStreamEndCapture(stream, &graph) == cudaSuccess);
+    REQUIRE(cudaGraphInstantiate(&executable, graph) == cudaSuccess);
+    REQUIRE(cudaGraphDestroy(graph) == cudaSuccess);
+    between();
+    for (int launch = 0; launch < 2; ++launch) REQUIRE(cudaGraphLaunch(executable, stream) == cudaSuccess);
+    REQUIRE(cudaGraphExecDestroy(executable) == cudaSuccess);
   }
 
   cudaStream_t stream = nullptr;
@@ -53,13 +67,103 @@ GPU_TEST("the application's capture survives a borrowing of its stream") {
     const auto refuses = [&](const auto& use) {
       CHECK_FAILS(use(Stream::borrow(capture.stream)), ValueError, "the application is capturing");
     };
-    refuses([](const Stream& stream) { const StreamGuard guard{stream}; });
     refuses([](const Stream& stream) { stream.synchronize(); });
     refuses([](const Stream& stream) { return stream.query(); });
     refuses([&](const Stream& stream) { stream.wait(event); });
     refuses([&](const Stream& stream) { event.record(stream); });
     CHECK(capture.ends_well());
   }
+}
+
+GPU_TEST("calls go into the application's capture, whose graph keeps their memory") {
+  for (const unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking}) {
+    for (const bool borrows_first : {true, false}) {
+      const OwnCapture capture(flags);
+      const int64_t before = Cuda{}.memory_stats().allocated;
+      {
+        const auto total = zeros<float>({300, 300}, Cuda{});
+        auto step = full<float>({300, 300}, 2, Cuda{});
+        Cuda{}.synchronize();
+        if (!borrows_first) capture.begin();
+        const StreamGuard guard{Stream::borrow(capture.stream)};
+        if (borrows_first) capture.begin();
+        total += matmul(sorted(step + 1), step) + sum(lazy(step) * step, {.dim = 0});
+        const auto result = total / 3000;
+        step = {};
+        std::vector<Tensor<float, Cuda>> others;
+        capture.launch_twice([&] {
+          while (others.size() < 40) others.push_back(full<float>({300, 300}, -1, Cuda{}));
+        });
+        CHECK(all(result == 2).item());
+        CHECK(all(stack(others) == -1).item());
+      }
+      // CUDA gives the graph's objects back from a thread of its own.
+      Cuda{}.synchronize();
+      for (int wait = 0; wait < 1000 && Cuda{}.memory_stats().allocated > before; ++wait)
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      CHECK(Cuda{}.memory_stats().allocated == before);
+    }
+  }
+}
+
+GPU_TEST("a graph that the application has destroyed no longer counts towards the limit") {
+  const OwnCapture capture(cudaStreamNonBlocking);
+  const StreamGuard guard{Stream::borrow(capture.stream)};
+  const auto fits = [] {
+    try {
+      return empty<float>({1 << 24}, Cuda{}).numel() > 0;
+    } catch (const OutOfMemory&) {
+      return false;
+    }
+  };
+  Cuda{}.set_memory_limit(Cuda{}.memory_stats().allocated + (100 << 20));
+  capture.begin();
+  static_cast<void>(ones<float>({1 << 24}, Cuda{}));
+  capture.launch_twice([&] { CHECK_FALSE(fits()); });
+  Stream::current().synchronize();
+  for (int wait = 0; wait < 1000 && !fits(); ++wait) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  CHECK(fits());
+  Cuda{}.set_memory_limit({});
+}
+
+GPU_TEST("streams that the application's capture forks do not reuse each other's memory") {
+  const OwnCapture capture(cudaStreamNonBlocking);
+  const OwnCapture branch(cudaStreamNonBlocking);
+  const Event event;
+  const auto follow = [&](cudaStream_t later, cudaStream_t earlier) {
+    REQUIRE(cudaEventRecord(event.native_handle(), earlier) == cudaSuccess);
+    REQUIRE(cudaStreamWaitEvent(later, event.native_handle()) == cudaSuccess);
+  };
+  const StreamGuard guard{Stream::borrow(capture.stream)};
+  capture.begin();
+  auto shared = ones<int>({1 << 20}, Cuda{});
+  const int* address = shared.data();
+  follow(branch.stream, capture.stream);
+  const auto doubled = [&] {
+    const StreamGuard aside{Stream::borrow(branch.stream)};
+    return shared * 2;
+  }();
+  shared = {};
+  const auto later = zeros<int>({1 << 20}, Cuda{});
+  CHECK(later.data() != address);
+  follow(capture.stream, branch.stream);
+  capture.launch_twice([] {});
+  CHECK(all(doubled == 2).item());
+}
+
+GPU_TEST("what the application's graph cannot hold is refused, and the capture goes on") {
+  const OwnCapture capture(cudaStreamNonBlocking);
+  const StreamGuard guard{Stream::borrow(capture.stream)};
+  const auto x = ones<float>({1 << 22}, Cuda{});
+  capture.begin();
+  CHECK_FAILS(sum(x).item(), ValueError, "item: a graph cannot capture this call");
+  CHECK_FAILS(x.to(Cpu{}), ValueError, "the application is capturing");
+  CHECK_FAILS(nonzero(x), ValueError, "a graph cannot capture this call");
+  CHECK_FAILS(randn_like(x), ValueError, "draws random numbers");
+  CHECK_FAILS(Graph::capture([] {}), ValueError, "starts another capture");
+  x += 1;
+  capture.launch_twice([] {});
+  CHECK(all(x == 3).item());
 }
 
 GPU_TEST("the application's capture survives work on other streams, and dropped tensors") {

@@ -155,24 +155,6 @@ GPU_TEST("other threads work during a capture") {
   CHECK(sum(x).item() == 200);
 }
 
-GPU_TEST("a stream that the application is capturing is refused") {
-  cudaStream_t native = nullptr;
-  REQUIRE(cudaStreamCreateWithFlags(&native, cudaStreamNonBlocking) == cudaSuccess);
-  const Stream stream = Stream::borrow(native);
-  {
-    const StreamGuard guard{stream};
-    const auto x = ones<int>({2}, Cuda{});
-    REQUIRE(cudaStreamBeginCapture(native, cudaStreamCaptureModeGlobal) == cudaSuccess);
-    CHECK_FAILS(StreamGuard{stream}, ValueError, "use Graph::capture");
-    CHECK_FAILS(x + 1, ValueError, "use Graph::capture");
-    CHECK_FAILS(x += 1, ValueError, "use Graph::capture");
-    cudaGraph_t graph = nullptr;
-    CHECK(cudaStreamEndCapture(native, &graph) == cudaSuccess);
-    cudaGraphDestroy(graph);
-  }
-  cudaStreamDestroy(native);
-}
-
 GPU_TEST("a graph refuses work that drops a tensor which it reads") {
   auto y = zeros<float>({3}, Cuda{});
   CHECK_FAILS(Graph::capture([&] { y = y + 1; }), ValueError, "y.assign(y + 1)");

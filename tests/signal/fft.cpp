@@ -207,3 +207,9 @@ HOST_TEST("a transform has the same bits at any address and any count of threads
   CHECK(values(rfftn(x.narrow(1, 1, 3000))) == aligned);
   Cpu::set_thread_count(threads);
 }
+
+DEVICE_TEST("fftn and fftshift take one dimension as dim") {
+  const auto x = tensor<float>({{1, 2}, {3, 5}}, D{});
+  CHECK(values(fftn(x, {.dim = 0})) == Values{4, 7, -2, -3});
+  CHECK(values(fftshift(x, {.dim = 1})) == Values{2, 1, 5, 3});
+}

@@ -93,6 +93,22 @@ DEVICE_TEST("sorting runs of near ties of every length") {
   }
 }
 
+DEVICE_TEST("sorting a row that is joined from a few sorted ones") {
+  Draw draw(31);
+  for (const int count : {1, 2, 3, 7, 16, 17}) {
+    for (const DType dtype : key_dtypes) {
+      const SortOptions options{.descending = draw.integer(0, 1) == 0};
+      const int64_t longest = (count == 2 ? 150000 : 50000) / count;
+      std::vector<AnyTensor<>> runs;
+      for (int run = 0; run < count; ++run) {
+        const int64_t length = run == 2 ? 1 : draw.integer(longest / 2, longest);
+        runs.push_back(sorted(spread_values(draw, {length}, dtype, draw.one_of(all_spreads)), options));
+      }
+      check_sort<D>(cat(runs), options);
+    }
+  }
+}
+
 DEVICE_TEST("sorting any dimension with any strides") {
   Draw draw(15);
   for (int round = 0; round < 250; ++round) {

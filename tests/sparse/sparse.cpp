@@ -257,3 +257,64 @@ GPU_TEST("alone: sparse products with more than 2^31 columns") {
     CHECK(values(matmul(a, b.select(1, 0), {.deterministic = deterministic})) == Values{4, 23});
   }
 }
+
+DEVICE_TEST("the product of sparse matrices is that of the dense ones") {
+  Draw draw(81);
+  for (const auto& [rows, inner, columns, count] :
+       std::vector<std::array<int64_t, 4>>{{1, 1, 1, 1}, {3, 4, 2, 0}, {0, 4, 0, 0}, {9, 7, 5, 6}, {70, 90, 37, 600}}) {
+    const Sample<float, D> a(draw, {rows, inner}, count);
+    const Sample<double, D> b(draw, {inner, columns}, count);
+    const Values expected = plain_product(values(a.dense), values(b.dense), rows, inner, columns);
+    const CsrMatrix<double, D> compressed = matmul(to_csr(a.sparse), to_csr(b.sparse));
+    const SparseTensor<double, D> listed = matmul(a.sparse, b.sparse);
+    CHECK(compressed.shape() == Shape{rows, columns});
+    CHECK(values(compressed.to_dense()) == expected);
+    CHECK(values(listed.to_dense()) == expected);
+    CHECK(has_ascending_entries(listed));
+  }
+  // Its 200^3 terms take several groups of rows.
+  const auto column = arange<int>(1, 201, D{}).unsqueeze(1);
+  const auto full_rows = to_csr(to_sparse(column.expand({200, 200})));
+  CHECK(values(matmul(full_rows, full_rows).values()) == values((column * 20100).expand({200, 200})));
+  const auto links = to_csr(to_sparse(tensor<bool>({{true, true}, {false, true}}, D{})));
+  CHECK(values(matmul(links, links).to_dense()) == Values{1, 1, 0, 1});
+  CHECK_FAILS(matmul(links, full_rows), ShapeError, "matmul");
+}
+
+DEVICE_TEST("diag of a sparse matrix, and arithmetic on compressed rows, agree with the dense") {
+  Draw draw(82);
+  for (const int64_t count : {0, 3, 40}) {
+    const Sample<float, D> a(draw, {7, 5}, count);
+    const Sample<int, D> b(draw, {7, 5}, count);
+    const auto matrix = to_csr(a.sparse);
+    for (const int64_t diagonal : {-9, -7, -3, 0, 2, 5}) {
+      CHECK(values(diag(a.sparse, {diagonal})) == values(a.dense.diagonal(diagonal)));
+      CHECK(values(diag(matrix, {diagonal})) == values(a.dense.diagonal(diagonal)));
+    }
+    CHECK(values((3 * matrix - -to_csr(b.sparse) / 4 + matrix * 2).to_dense()) == values(5 * a.dense + b.dense / 4));
+  }
+  CHECK_FAILS(diag(to_sparse(ones<float>({3}, D{}))), ShapeError, "diag: this needs 2 dimensions");
+}
+
+DEVICE_TEST("a sparse tensor is added into any dense view, and into nothing else") {
+  Draw draw(83);
+  for (int round = 0; round < 12; ++round) {
+    const Sample<float, D> x(draw, {6, 5}, 4 * round);
+    const AnyTensor<> start = draw.strided(round % 4 == 3 ? Shape{2, 6, 5} : Shape{6, 5}, DType::Float64);
+    const AnyTensor<D> found = mirror<D>(start);
+    const AnyTensor<D> sum = found + x.dense * (round % 2 == 0 ? 1 : -1);
+    round % 2 == 0 ? found += x.sparse : found -= to_csr(x.sparse);
+    CHECK(values(found) == values(sum));
+  }
+  const auto whole = zeros<int>({2, 4}, D{});
+  const auto vast = sparse_coo(zeros<int64_t>({2, 1}, D{}), ones<int>({1}, D{}), {1 << 30, 1 << 30});
+  CHECK_FAILS(whole += vast, ShapeError, "[2, 4]");
+  CHECK_FAILS(zeros<int>({1, 1}, D{}) += vast, ShapeError, "does not broadcast to [1, 1]");
+  const auto entries = to_sparse(tensor<int>({{1, 0}, {2, 3}}, D{}));
+  whole.slice(1, {.step = 2}).flip(0) += entries;
+  CHECK(values(whole) == Values{2, 0, 3, 0, 1, 0, 0, 0});
+  CHECK_FAILS(whole(0, 0).expand({2, 2}) += entries, ValueError, "cannot write");
+  CHECK_FAILS(AnyTensor(whole.narrow(1, 0, 2)) += entries * 0.5, DTypeError, "add");
+  CHECK_FAILS(whole += entries, ShapeError, "add");
+  CHECK(values(whole) == Values{2, 0, 3, 0, 1, 0, 0, 0});
+}

@@ -55,6 +55,8 @@ function(wick_add_library target name)
                                                $<INSTALL_INTERFACE:${wick_module_dir}>)
   target_compile_definitions(${target} PRIVATE $<$<NOT:$<BOOL:${WICK_CUDA}>>:WICK_WITHOUT_CUDA>)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
+  # GCC 15 may declare an implicit destructor twice when it reads a module piece by piece.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-module-lazy>)
   # Calls within the library go straight to their targets.
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
   # Its threads, its caches and its handlers for exit outlive a dlclose.

@@ -163,12 +163,12 @@ class Blas {
     }
   }
 
-  /// Of the lower triangle, and for a factor that is not transposed.
+  /// Adds to the lower triangle.
   static void herk(int n, int k, Real alpha, Factor a, Target c) {
     split_triangle(n, weight * n * n * k / 2, [&](int first, int end) {
-      routine_for<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(
-          CblasColMajor, CblasLower, CblasNoTrans, end - first, k, alpha, a.from(first, 0).data, a.leading, 1,
-          c.from(first, first).data, c.leading);
+      routine_for<T>(cblas_ssyrk, cblas_dsyrk, cblas_cherk, cblas_zherk)(CblasColMajor, CblasLower, a.form, end - first,
+                                                                         k, alpha, a.from(first, 0).data, a.leading, 1,
+                                                                         c.from(first, first).data, c.leading);
       gemm_alone(n - end, end - first, k, alpha, a.from(end, 0), a.from(first, 0).adjoint(), 1, c.from(end, first));
     });
   }

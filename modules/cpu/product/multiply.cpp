@@ -9,10 +9,10 @@ namespace wick::detail::cpu {
 namespace {
 
 /// Does all but add alpha a b, where BLAS cannot. Returns the beta that is left for BLAS.
+/// `clears` is for a routine that may multiply what was there by 0, or only adds.
 template <class T>
-RealPart<T> start_with_terms(const Products& products, T* result, bool is_for_gemv) {
-  // gemv may multiply what was there by 0.
-  if (products.bias == nullptr && !is_for_gemv) return static_cast<RealPart<T>>(products.beta);
+RealPart<T> start_with_terms(const Products& products, T* result, bool clears) {
+  if (products.bias == nullptr && !clears) return static_cast<RealPart<T>>(products.beta);
   parallel_for(products.rows, products.columns, [&](int64_t begin, int64_t end) {
     for (T* row = result + begin * products.c.leading; begin < end; ++begin, row += products.c.leading) {
       if (products.beta != 0) {
@@ -26,6 +26,25 @@ RealPart<T> start_with_terms(const Products& products, T* result, bool is_for_ge
     }
   });
   return 1;
+}
+
+/// Whether b is the transpose of a, and the product is large enough to gain by computing one triangle.
+bool is_gram(const Products& products, const void* a, const void* b) {
+  const int threads = BlasCall::threads();
+  return a == b && products.rows == products.columns && products.a.leading == products.b.leading &&
+         products.a.row_major != products.b.row_major && products.beta == 0 && products.bias == nullptr &&
+         products.inner >= 256 && products.rows >= (threads == 1 ? 32 : 128 * threads);
+}
+
+template <class S>
+void mirror_upper_triangle(S* matrix, int order, int64_t leading) {
+  constexpr int band = 16;
+  for (int first = 0; first < order; first += band) {
+    for (int row = first + 1; row < order; ++row) {
+      for (int column = first; column < std::min(first + band, row); ++column)
+        matrix[row * leading + column] = matrix[column * leading + row];
+    }
+  }
 }
 
 template <class T>
@@ -42,8 +61,13 @@ void multiply_by_blas(const Products& products, int64_t index) {
   const bool is_row = products.rows == 1 && products.columns >= fewest_rows_for_gemv;
   const bool is_column = products.columns == 1 && products.rows >= fewest_rows_for_gemv;
   const S alpha = static_cast<RealPart<T>>(products.alpha);
-  const S beta = start_with_terms(products, reinterpret_cast<T*>(c), is_row || is_column);
-  if (is_row) {
+  const bool takes_triangle = !ComplexNumber<T> && is_gram(products, a, b);
+  const S beta = start_with_terms(products, reinterpret_cast<T*>(c), is_row || is_column || takes_triangle);
+  if (takes_triangle) {
+    Blas<T>::herk(products.rows, products.inner, std::real(alpha), factor(a, products.a, false),
+                  {c, products.c.leading});
+    mirror_upper_triangle(c, products.rows, products.c.leading);
+  } else if (is_row) {
     Blas<T>::gemv(products.columns, products.inner, alpha, factor(b, products.b, true), a, products.a.column_step(),
                   beta, c, 1);
   } else if (is_column) {

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "cpu/runtime/parallel.h"
+#include "runs.h"
 
 // Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -62,10 +63,11 @@ void sort_words(Word* words, int64_t count, int threads) {  // NOLINT(misc-no-re
 }
 
 template <class Word, class Key>
-void store_words(const SortRows<Key>& row, const Word* words) {
-  for_each_column(row, row.window.count, [words](const SortRows<Key>& own, int64_t column) {
-    const int64_t index = Packing<Word>::index(words[column]);
-    own.store(column, own.order.restore(static_cast<Key>(Packing<Word>::key(words[column])), own.input, index), index);
+void store_words(const SortRows<Key>& row, int64_t start, const Word* words, int64_t count) {
+  for_each_column(row, count, [start, words](const SortRows<Key>& own, int64_t place) {
+    const int64_t index = Packing<Word>::index(words[place]);
+    const auto key = static_cast<Key>(Packing<Word>::key(words[place]));
+    own.store(start + place, own.order.restore(key, own.input, index), index);
   });
 }
 
@@ -165,6 +167,10 @@ void sort_packed(const SortRows<Key>& row, RowScratch& scratch, int threads) {
   } else {
     pack_all(row, words);
   }
+  if (const auto runs = row.window.count == count ? Runs<Word>::find(words, count) : std::nullopt) {
+    return runs->merge(
+        [&](int64_t start, const Word* block, int64_t length) { store_words(row, start, block, length); });
+  }
   // Selecting pays only if it spares the sort many words.
   if (count - row.window.count > 64) {
     hwy::VQSelect(words, count, end - 1, hwy::SortAscending{});
@@ -172,7 +178,7 @@ void sort_packed(const SortRows<Key>& row, RowScratch& scratch, int threads) {
   } else {
     sort_words(words, count, threads);
   }
-  store_words(row, words + first);
+  store_words(row, 0, words + first, row.window.count);
 }
 
 template <class Key>

@@ -47,7 +47,7 @@ Array nonzero(const Expression& x);
 
 export namespace wick {
 
-/// The slices `x.select(dim, index[i])`, for an index of one dimension.
+/// The slices `x.select(dim, index[i])`, whose dimension `dim` becomes those of the index. A 0-d index counts as one.
 template <TensorOrExpr X, IntegralValues I>
   requires SameDevice<X, I>
 [[nodiscard]] detail::Evaluated<X> index_select(const X& x, int64_t dim, const I& index,

@@ -46,6 +46,10 @@ struct BernoulliOptions {
   bool check = true;  ///< that the probabilities are from 0 to 1, which waits for the GPU
 };
 
+struct NormalOptions {
+  bool check = true;  ///< that no deviation is negative or NaN, which waits for the GPU
+};
+
 struct MultinomialOptions {
   bool replacement = false;
   bool check = true;  ///< that the weights are finite, not negative, and positive often enough, which waits for the GPU
@@ -77,12 +81,16 @@ Array draw(const DistributionSpec& spec, const Shape& shape, Generator& generato
 Array randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, DType dtype, DeviceId device);
 Array randperm(int64_t count, Generator& generator, DType dtype, DeviceId device);
 Array bernoulli(const Array& probabilities, Generator& generator, const BernoulliOptions& options);
+Array normal(const Argument& means, const Argument& deviations, Generator& generator, const NormalOptions& options);
 Array multinomial(const Array& weights, int64_t count, Generator& generator, const MultinomialOptions& options);
 
 template <class T, class D>
 Tensor<T, D> drawn(const DistributionSpec& spec, const Shape& shape, Generator& generator, D device) {
   return Tensor<T, D>(draw(spec, shape, generator, dtype_of<T>, device_id(device)));
 }
+
+template <class Means, class Deviations>
+using Normals = Evaluated<typename Call<fn::Add, Means, Deviations>::Result>;
 
 }  // namespace wick::detail
 
@@ -235,6 +243,23 @@ template <InexactValues X>
 [[nodiscard]] detail::Evaluated<X> randn_like(const X& x, Generator& generator = default_generator()) {
   return detail::Evaluated<X>(
       detail::draw({detail::Distribution::Randn}, x.shape(), generator, x.dtype(), detail::device_of(x)));
+}
+
+/// Normal, with a mean and a standard deviation for each draw. They broadcast, and one of them may be a number.
+template <Operand Means, Operand Deviations>
+  requires SameDevice<Means, Deviations> && OperandsOf<detail::fn::Add, Means, Deviations> &&
+           FloatingValues<detail::Normals<Means, Deviations>>
+[[nodiscard]] auto normal(const Means& means, const Deviations& deviations, Generator& generator,
+                          const NormalOptions& options = {}) {
+  return detail::Normals<Means, Deviations>(detail::normal(means, deviations, generator, options));
+}
+
+/// Normal with those means and deviations, from the default generator.
+template <Operand Means, Operand Deviations>
+  requires SameDevice<Means, Deviations> && OperandsOf<detail::fn::Add, Means, Deviations> &&
+           FloatingValues<detail::Normals<Means, Deviations>>
+[[nodiscard]] auto normal(const Means& means, const Deviations& deviations, const NormalOptions& options = {}) {
+  return normal(means, deviations, default_generator(), options);
 }
 
 /// 1 or 0 for each probability, in its type.

@@ -3,6 +3,7 @@ module;
 
 #include <algorithm>
 #include <cmath>
+#include <variant>
 
 #include "backend/function_id.h"
 #include "core/array.h"
@@ -11,6 +12,8 @@ module;
 #include "core/trace.h"
 
 module wick;
+
+import :reduction;
 
 namespace wick::detail {
 namespace {
@@ -74,6 +77,20 @@ Array bernoulli(const Array& probabilities, Generator& generator, const Bernoull
   const Array fractions =
       draw({Distribution::Rand}, probabilities.shape, generator, DType::Float64, probabilities.device);
   return evaluate(cast(deferred<fn::Less>(fractions, probabilities), probabilities.dtype));
+}
+
+Array normal(const Argument& means, const Argument& deviations, Generator& generator, const NormalOptions& options) {
+  constexpr std::string_view operation = "normal";
+  const TraceScope traced(operation);
+  const Array like = deferred<fn::Add>(means, deviations).description();
+  check_dtype(operation, like.dtype, kind_of(like.dtype) == Kind::Real, "Floating");
+  const Scalar* number = std::get_if<Scalar>(&deviations.value());
+  const bool is_valid = number != nullptr
+                            ? to_double(*number) >= 0
+                            : !options.check || item_of<bool>(all(deferred<fn::GreaterEqual>(deviations, 0), {}));
+  if (!is_valid) throw ValueError("normal: the deviations must be 0 or more");
+  const Array draws = draw({Distribution::Randn}, like.shape, generator, computed_dtype(like.dtype), like.device);
+  return evaluate_as(operation, deferred<fn::Add>(means, deferred<fn::Multiply>(draws, deviations)), like.dtype);
 }
 
 Array multinomial(const Array& weights, int64_t count, Generator& generator, const MultinomialOptions& options) {

@@ -20,9 +20,7 @@ Array reduce_or(std::string_view operation, ReducerId reducer, const Expression&
                                                   : reduction.reduce(reducer, x, dtype));
 }
 
-ReduceOptions as_reduction(const ChoiceOptions& options) {
-  return {options.dim ? Dims{*options.dim} : Dims{}, options.keepdim};
-}
+ReduceOptions as_reduction(const ChoiceOptions& options) { return {.dim = options.dim, .keepdim = options.keepdim}; }
 
 Reduction nonempty_reduction(std::string_view operation, const Expression& x, const ReduceOptions& options) {
   check_ordered(operation, x.dtype());

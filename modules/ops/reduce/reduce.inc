@@ -3,17 +3,13 @@
 
 namespace wick::detail {
 
-/// A bool that no number converts to. Otherwise `sum(x, {0, 1})` would mean the dimension 0, and to keep it.
-class KeepDim {
- public:
+/// Follows `dims` among the options. Otherwise `sum(x, {0, 1})` would give the 1 to another of them.
+struct ByName {
+  ByName() = default;
   template <std::integral T>
-  constexpr KeepDim(T keeps) : keeps_(keeps) {
-    static_assert(std::same_as<T, bool>, "keepdim is a bool; for several dimensions, write {.dims = {0, 1}}");
+  ByName(T /*value*/) {
+    static_assert(sizeof(T) == 0, "name the options; for several dimensions, write {.dims = {0, 1}}");
   }
-  constexpr operator bool() const { return keeps_; }
-
- private:
-  bool keeps_;
 };
 
 }  // namespace wick::detail
@@ -21,8 +17,10 @@ class KeepDim {
 export namespace wick {
 
 struct ReduceOptions {
-  Dims dims{};                      ///< none means all
-  detail::KeepDim keepdim = false;  ///< whether the reduced dimensions stay, with size 1
+  Dims dims{};  ///< none means all
+  detail::ByName by_name{};
+  std::optional<int64_t> dim{};  ///< short for `.dims = {dim}`
+  bool keepdim = false;          ///< whether the reduced dimensions stay, with size 1
 };
 
 struct ChoiceOptions {

@@ -20,14 +20,14 @@ namespace wick::detail {
 
 Reduction::Reduction(std::string_view operation, const Expression& x, const ReduceOptions& options)
     : operation_(operation), whole_(x.description().shape), kept_(whole_), device_(x.description().device) {
+  const Dims given = given_dims(operation, options.dims, options.dim);
   DimSet dims;
-  for (const int64_t dim : options.dims) {
+  for (const int64_t dim : given) {
     const int wrapped = wrap_dim(operation, dim, whole_.size());
-    if (dims[wrapped])
-      throw ValueError(format_text("{}: {} names dimension {} twice", operation, options.dims, wrapped));
+    if (dims[wrapped]) throw ValueError(format_text("{}: {} names dimension {} twice", operation, given, wrapped));
     dims[wrapped] = true;
   }
-  if (options.dims.empty()) dims.set();
+  if (given.empty()) dims.set();
   for (int dim = 0; dim < whole_.size(); ++dim) {
     if (dims[dim]) length_ *= std::exchange(kept_[dim], 1);
     if (!dims[dim] || options.keepdim) result_.push_back(kept_[dim]);

@@ -52,7 +52,7 @@ Expression variance_of(const Reduction& reduction, const Expression& x, double c
 
 Array variance(std::string_view operation, const Expression& x, const VarianceOptions& options, bool takes_root) {
   const TraceScope traced(operation);
-  const Reduction reduction(operation, x, {options.dims, options.keepdim});
+  const Reduction reduction(operation, x, {.dims = options.dims, .dim = options.dim, .keepdim = options.keepdim});
   const Expression variances = variance_of(reduction, x, options.correction, takes_root);
   return reduction.shaped(evaluate_as(operation, variances, variances.dtype()));
 }
@@ -91,7 +91,7 @@ Array norm_in(std::string_view operation, const Reduction& reduction, const Expr
 }
 
 Array norm_of(std::string_view operation, const Expression& x, const NormOptions& options, DType dtype) {
-  const Reduction reduction(operation, x, {options.dims, options.keepdim});
+  const Reduction reduction(operation, x, {.dims = options.dims, .dim = options.dim, .keepdim = options.keepdim});
   return reduction.shaped(norm_in(operation, reduction, x, options.p, dtype));
 }
 
@@ -106,7 +106,7 @@ Expression lazy_var(const Expression& x, int64_t dim, double correction) {
 
 std::array<Array, 2> var_mean(const Expression& x, const VarianceOptions& options) {
   const TraceScope traced("var_mean");
-  const Reduction reduction("var_mean", x, {options.dims, options.keepdim});
+  const Reduction reduction("var_mean", x, {.dims = options.dims, .dim = options.dim, .keepdim = options.keepdim});
   const std::array both{variance_of(reduction, x, options.correction, false), reduction.lazy_mean(x)};
   const std::array results{reduction.allocate_kept(both[0].dtype()), reduction.allocate_kept(both[1].dtype())};
   evaluate_into("var_mean", results, both);

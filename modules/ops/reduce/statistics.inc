@@ -4,7 +4,9 @@ export namespace wick {
 
 struct VarianceOptions {
   Dims dims{};  ///< none means all
-  detail::KeepDim keepdim = false;
+  detail::ByName by_name{};
+  std::optional<int64_t> dim{};  ///< short for `.dims = {dim}`
+  bool keepdim = false;
   double correction = 1;  ///< the divisor is the count less this
 };
 
@@ -17,7 +19,9 @@ struct VarianceAndMean {
 struct NormOptions {
   double p = 2;  ///< 0 counts what is not zero, and the infinities give the extreme magnitudes
   Dims dims{};   ///< none means all
-  detail::KeepDim keepdim = false;
+  detail::ByName by_name{};
+  std::optional<int64_t> dim{};  ///< short for `.dims = {dim}`
+  bool keepdim = false;
 };
 
 }  // namespace wick

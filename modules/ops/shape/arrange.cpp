@@ -177,10 +177,11 @@ Array repeat(const Array& x, const Shape& counts) {
 
 Array roll(const Array& x, const Shape& shifts, const RollOptions& options) {
   const TraceScope traced("roll");
-  const bool is_flat = options.dims.empty();
-  const Dims dims = is_flat ? Dims{0} : options.dims;
+  const Dims given = given_dims("roll", options.dims, options.dim);
+  const bool is_flat = given.empty();
+  const Dims dims = is_flat ? Dims{0} : given;
   if (shifts.size() != dims.size())
-    throw ValueError(format_text("roll: the shifts {} need as many dimensions, got {}", shifts, options.dims));
+    throw ValueError(format_text("roll: the shifts {} need as many dimensions, got {}", shifts, given));
   const Array source = is_flat || x.ndim() == 0 ? reshape(x, {x.numel()}) : x;
   Shape totals = Shape::filled(source.ndim(), 0);
   for (int index = 0; index < dims.size(); ++index) {

@@ -8,7 +8,8 @@ struct JoinOptions {
 };
 
 struct RollOptions {
-  Dims dims{};  ///< one for each shift; none means all elements, in row-major order
+  Dims dims{};                   ///< one for each shift; none means all elements, in row-major order
+  std::optional<int64_t> dim{};  ///< short for `.dims = {dim}`
 };
 
 struct FlattenOptions {

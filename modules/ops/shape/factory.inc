@@ -214,13 +214,33 @@ template <Element T>
   return Tensor<T>(detail::allocate_pinned("empty_pinned", shape, dtype_of<T>));
 }
 
-/// A view of memory that the caller owns. `on_release` runs after the last view has gone and the device has
-/// finished with it. If this throws, `on_release` is not called.
-template <Element T, Device D = Cpu>
-[[nodiscard]] Tensor<T, D> from_pointer(T* data, const Shape& shape, const Strides& strides, D device = {},
-                                        const std::type_identity_t<OnRelease<T>>& on_release = {}) {
-  return Tensor<T, D>(detail::from_pointer("from_pointer", data, shape, strides, dtype_of<T>, detail::device_id(device),
-                                           on_release.erased()));
+/// A view of memory that the caller owns, which is read-only if T is const. `on_release` runs after the last view has
+/// gone and the device has finished with it. If this throws, `on_release` is not called.
+template <class T, Device D = Cpu>
+  requires Element<std::remove_const_t<T>>
+[[nodiscard]] auto from_pointer(T* data, const Shape& shape, const Strides& strides, D device = {},
+                                const std::type_identity_t<OnRelease<T>>& on_release = {}) {
+  using Value = std::remove_const_t<T>;
+  detail::Array array = detail::from_pointer("from_pointer", const_cast<Value*>(data), shape, strides, dtype_of<Value>,
+                                             detail::device_id(device), on_release.erased());
+  if (std::is_const_v<T>) array.memory->make_read_only();
+  return Tensor<Value, D>(std::move(array));
+}
+
+/// The same, of contiguous elements.
+template <class T, Device D>
+  requires Element<std::remove_const_t<T>>
+[[nodiscard]] auto from_pointer(T* data, const Shape& shape, D device,
+                                const std::type_identity_t<OnRelease<T>>& on_release = {}) {
+  detail::check_shape("from_pointer", shape, dtype_of<std::remove_const_t<T>>);
+  return from_pointer(data, shape, detail::contiguous_strides(shape), device, on_release);
+}
+
+/// The same, of contiguous elements on the CPU.
+template <class T>
+  requires Element<std::remove_const_t<T>>
+[[nodiscard]] auto from_pointer(T* data, const Shape& shape) {
+  return from_pointer(data, shape, Cpu{});
 }
 
 }  // namespace wick

@@ -1,5 +1,7 @@
 module;
 
+#include <algorithm>
+
 #include "backend/function_id.h"
 #include "core/array.h"
 #include "core/error.h"
@@ -41,6 +43,19 @@ Strides strides_within(const Array& dense, const Shape& shape) {
   return strides;
 }
 
+/// The stretch of memory that a dense array spans, as a vector, and where in it the entries of a sparse one lie.
+struct Placed {
+  Array spanned;
+  Array offsets;
+
+  Placed(std::string_view operation, const Array& dense, const SparseArray& x) {
+    const auto [begin, end] = extent_of(operation, dense);
+    spanned = with_layout(operation, dense, {(end - begin) / dense.element_size()}, {1});
+    spanned.data += begin;
+    offsets = offsets_by(x, strides_within(dense, x.shape), -begin / dense.element_size());
+  }
+};
+
 /// The element of `dense` at each entry of `x`.
 Array elements_at(std::string_view operation, const Array& dense, const SparseArray& x) {
   check_same_device(operation, dense, x.values);
@@ -49,11 +64,8 @@ Array elements_at(std::string_view operation, const Array& dense, const SparseAr
         format_text("{}: the dense shape {} must broadcast to the sparse shape {}", operation, dense.shape, x.shape));
   }
   if (x.values.numel() == 0) return allocate(operation, {0}, dense.dtype, dense.device);
-  const auto [begin, end] = extent_of(operation, dense);
-  Array spanned = with_layout(operation, dense, {(end - begin) / dense.element_size()}, {1});
-  spanned.data += begin;
-  return gather_along(operation, spanned, 0,
-                      offsets_by(x, strides_within(dense, x.shape), -begin / dense.element_size()));
+  const Placed placed(operation, dense, x);
+  return gather_along(operation, placed.spanned, 0, placed.offsets);
 }
 
 }  // namespace
@@ -115,6 +127,38 @@ Array sum(const SparseArray& x, const ReduceOptions& options) {
               {.check = false});
   }
   return fold.shaped(totals);
+}
+
+Array diag(const SparseArray& x, const DiagonalOptions& options) {
+  constexpr std::string_view operation = "diag";
+  const TraceScope traced(operation);
+  check_ndim(operation, {.shape = x.shape}, 2);
+  const int64_t offset = std::clamp(options.diagonal, -x.shape[0], x.shape[1]);
+  const int64_t first_row = std::max<int64_t>(-offset, 0);
+  const int64_t first_column = std::max<int64_t>(offset, 0);
+  const int64_t length = std::min(x.shape[0] - first_row, x.shape[1] - first_column);
+  if (length == 0 || x.values.numel() == 0) return full(operation, {length}, 0, x.values.dtype, x.values.device);
+  const SparseArray distinct = coalesce(x);
+  const Array steps = arange(0, length, 1, DType::Int64, x.values.device);
+  const Array wanted = compute<fn::Add>(deferred<fn::Multiply>(deferred<fn::Add>(steps, first_row), x.shape[1]),
+                                        deferred<fn::Add>(steps, first_column));
+  const Array places = searchsorted(distinct.positions, wanted, {});
+  return compute<fn::Where>(deferred<fn::Equal>(gather_along(operation, distinct.positions, 0, places), wanted),
+                            gather_along(operation, distinct.values, 0, places), false);
+}
+
+void update(const Array& target, FunctionId function, std::string_view operation, const SparseArray& x) {
+  const TraceScope traced(operation);
+  if (broadcast(operation, target.shape, x.shape) != target.shape)
+    throw ShapeError(format_text("{}: the shape {} does not broadcast to {}", operation, x.shape, target.shape));
+  if (target.shape != x.shape) return pointwise_into(target, function, {target, to_dense(x)});
+  check_writable(operation, target, "the target");
+  const SparseArray distinct = coalesce(x);
+  const Array elements = elements_at(operation, target, distinct);
+  pointwise_into(elements, function, {elements, distinct.values});
+  if (elements.numel() == 0) return;
+  const Placed placed(operation, target, distinct);
+  scatter_along(placed.spanned, 0, placed.offsets, elements);
 }
 
 }  // namespace wick::detail

@@ -15,6 +15,10 @@ SparseArray scale(FunctionId function, const SparseArray& x, const Scalar& numbe
 SparseArray negate(const SparseArray& x);
 SparseArray sparse_mask(const Array& dense, const SparseArray& mask);
 Array sum(const SparseArray& x, const ReduceOptions& options);
+Array diag(const SparseArray& x, const DiagonalOptions& options);
+
+/// Touches only the elements at which x has entries, unless x has to broadcast.
+void update(const Array& target, FunctionId function, std::string_view operation, const SparseArray& x);
 
 }  // namespace wick::detail
 
@@ -48,8 +52,6 @@ template <class T, class U, class D>
   using Result = detail::SparseResult<detail::fn::Multiply, Tensor<T, D>, Tensor<U, D>>;
   return Result(detail::multiply(a.erased(), b.erased(), dtype_of<typename Result::value_type>));
 }
-
-// A sum with a dense tensor is dense.
 
 /// A sum with a dense tensor is dense.
 template <class T, class D, TensorOrExpr B>

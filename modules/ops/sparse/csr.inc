@@ -23,6 +23,12 @@ Array matmul(const SparseArray& a, const Array& b, const SparseProductOptions& o
 Array matmul(const Array& a, const CompressedRows& b, const SparseProductOptions& options);
 Array matmul(const Array& a, const SparseArray& b, const SparseProductOptions& options);
 
+SparseArray matmul(const CompressedRows& a, const CompressedRows& b);
+
+/// Either form as the other, for calls that take both.
+inline CompressedRows to_csr(const CompressedRows& matrix) { return matrix; }
+inline SparseArray to_coo(const SparseArray& x) { return x; }
+
 }  // namespace wick::detail
 
 export namespace wick {
@@ -85,6 +91,10 @@ class CsrMatrix {
   /// For wick's own use: to and from the form that operations work on.
   explicit CsrMatrix(const detail::CompressedRows& rows) : rows_(rows) {}
   const detail::CompressedRows& erased() const { return rows_; }
+  template <class U>
+  [[nodiscard]] CsrMatrix<U, D> with_values(const Tensor<U, D>& others) const {
+    return CsrMatrix<U, D>({rows_.starts, rows_.columns, others.erased(), rows_.shape});
+  }
 
  private:
   detail::CompressedRows rows_;
@@ -119,6 +129,82 @@ template <TensorOrExpr A, Sparse B>
   requires SameDevice<A, B> && Inexact<detail::ElementOf<detail::Promoted<A, Tensor<typename B::value_type>>>>
 [[nodiscard]] auto matmul(const A& a, const B& b, const SparseProductOptions& options = {}) {
   return detail::Promoted<A, Tensor<typename B::value_type>>(detail::matmul(detail::stored(a), b.erased(), options));
+}
+
+/// The product of two sparse matrices, in the form of the first, coalesced. This waits for the GPU.
+template <Sparse A, Sparse B>
+  requires SameDevice<A, B>
+[[nodiscard]] auto matmul(const A& a, const B& b) {
+  using T = element_of<promote(dtype_of<typename A::value_type>, dtype_of<typename B::value_type>)>;
+  using Product = SparseTensor<T, typename A::device_type>;
+  const auto product = Product(detail::matmul(detail::to_csr(a.erased()), detail::to_csr(b.erased())));
+  if constexpr (requires { a.to_coo(); }) {
+    return to_csr(product);
+  } else {
+    return product;
+  }
+}
+
+/// A sparse matrix's diagonal, as a dense vector.
+template <Sparse X>
+[[nodiscard]] auto diag(const X& x, const DiagonalOptions& options = {}) {
+  return Tensor<typename X::value_type, typename X::device_type>(detail::diag(detail::to_coo(x.erased()), options));
+}
+
+/// Adds the entries to the target, in a time that follows their number.
+template <TensorLike Target, Sparse B>
+  requires SameDevice<Target, B> &&
+           UpdateOperands<detail::fn::Add, Target, Tensor<typename B::value_type, typename B::device_type>>
+Target operator+=(const Target& target, const B& b) {
+  detail::update(target.erased(), detail::id_of<detail::fn::Add>, "add", detail::to_coo(b.erased()));
+  return target;
+}
+
+/// Subtracts the entries from the target, in a time that follows their number.
+template <TensorLike Target, Sparse B>
+  requires SameDevice<Target, B> &&
+           UpdateOperands<detail::fn::Subtract, Target, Tensor<typename B::value_type, typename B::device_type>>
+Target operator-=(const Target& target, const B& b) {
+  detail::update(target.erased(), detail::id_of<detail::fn::Subtract>, "subtract", detail::to_coo(b.erased()));
+  return target;
+}
+
+/// Multiplies the entries. The result shares the matrix's offsets and columns.
+template <class T, class D, Number N>
+[[nodiscard]] auto operator*(const CsrMatrix<T, D>& x, N factor) {
+  return x.with_values(x.values() * factor);
+}
+
+/// Multiplies the entries.
+template <Number N, class T, class D>
+[[nodiscard]] auto operator*(N factor, const CsrMatrix<T, D>& x) {
+  return x * factor;
+}
+
+/// Divides the entries.
+template <class T, class D, Number N>
+[[nodiscard]] auto operator/(const CsrMatrix<T, D>& x, N divisor) {
+  return x.with_values(x.values() / divisor);
+}
+
+/// Negates the entries.
+template <class T, class D>
+  requires DefinedFor<detail::fn::Negate, Tensor<T, D>>
+[[nodiscard]] CsrMatrix<T, D> operator-(const CsrMatrix<T, D>& x) {
+  return x.with_values(-x.values());
+}
+
+/// The sum of two matrices of one shape. This waits for the GPU.
+template <class T, class U, class D>
+[[nodiscard]] auto operator+(const CsrMatrix<T, D>& a, const CsrMatrix<U, D>& b) {
+  return to_csr(a.to_coo() + b.to_coo());
+}
+
+/// The difference of two matrices of one shape. This waits for the GPU.
+template <class T, class U, class D>
+  requires DefinedFor<detail::fn::Subtract, Tensor<T, D>, Tensor<U, D>>
+[[nodiscard]] auto operator-(const CsrMatrix<T, D>& a, const CsrMatrix<U, D>& b) {
+  return to_csr(a.to_coo() - b.to_coo());
 }
 
 }  // namespace wick

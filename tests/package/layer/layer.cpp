@@ -1,0 +1,3 @@
+#include "layer.h"
+
+wick::Tensor<int> squares(int count) { return pow(wick::arange<int>(count), 2); }
