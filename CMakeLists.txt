@@ -1,9 +1,9 @@
 cmake_minimum_required(VERSION 3.20)
-if(CMAKE_VERSION VERSION_LESS 4.0)
-  message(FATAL_ERROR "wick needs CMake 4.0 or newer, and this is ${CMAKE_VERSION}. "
+if(CMAKE_VERSION VERSION_LESS 3.28)
+  message(FATAL_ERROR "wick needs CMake 3.28 or newer, and this is ${CMAKE_VERSION}. "
                       "'tools/env cmake ...' runs in a toolchain that works; see docs/building.md.")
 endif()
-cmake_policy(VERSION 4.0)
+cmake_policy(VERSION 3.28...4.0)
 
 project(wick VERSION 0.1.0 DESCRIPTION "Tensors for C++20, on the CPU and NVIDIA GPUs" LANGUAGES CXX)
 
@@ -11,6 +11,7 @@ option(WICK_CUDA "Build the CUDA backend" ON)
 option(WICK_SIGNAL "Build wick::signal, which needs FFTW3's interface" ON)
 option(WICK_DISTRIBUTED "Build wick::distributed, which needs MPI, and with CUDA also NCCL" ON)
 option(WICK_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WICK_INSTALL_DEPENDENCIES "Install copies of the libraries that wick loads, so that it needs no toolchain" ON)
 option(WICK_WERROR "Treat warnings in wick's own code as errors" OFF)
 
 include(tools/cmake/toolchain.cmake)
@@ -26,6 +27,8 @@ endif()
 if(WICK_DISTRIBUTED)
   add_subdirectory(modules/distributed)
 endif()
+include(tools/cmake/mixed_flags.cmake)
+wick_allow_mixed_flags(wick)
 include(tools/cmake/install.cmake)
 if(NOT PROJECT_IS_TOP_LEVEL)
   include(tools/cmake/indirect_links.cmake)

@@ -163,7 +163,8 @@ if(CMAKE_EXPORT_COMPILE_COMMANDS)
 endif()
 
 # What must not compile, and the word that the compiler's message must contain.
-set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact Element
+set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact
+    "Element|constraints not satisfied for class template .Tensor"
     deleted DefinedFor Mask KernelOperand ElementCallable Integral
     Ordered Floating FitsInto Inexact deleted several several ElementCallable
     nodiscard nodiscard nodiscard "overloaded '='|discards qualifiers")

@@ -4,15 +4,10 @@
 
 #include "core/dispatch.h"
 #include "kernels.h"
+#include "runtime/occupancy.cuh"
 #include "skeleton.cuh"
 
 namespace wick::detail::cuda {
-
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-inline constexpr int resident_threads = 2048;
-#else
-inline constexpr int resident_threads = 1024;
-#endif
 
 /// Simple bodies need every thread that a multiprocessor can hold, to keep enough loads in flight.
 template <class Body, class Fragment>

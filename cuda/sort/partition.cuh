@@ -6,6 +6,7 @@
 #include <cub/block/block_scan.cuh>
 
 #include "records.cuh"
+#include "runtime/occupancy.cuh"
 #include "sample_guard.cuh"
 
 namespace wick::detail::cuda {
@@ -125,7 +126,10 @@ struct PartitionMemory {
 
 /// A third block in each multiprocessor pays only where no register spills for it.
 template <class Key, class Payload, class Segments>
-__global__ void __launch_bounds__(partition_threads, is_same<Segments, Buckets<uint32_t, NoPayload>> ? 3 : 2)
+__global__ void __launch_bounds__(partition_threads, is_same<Segments, Buckets<uint32_t, NoPayload>> &&
+                                                             3 * partition_threads <= resident_threads
+                                                         ? 3
+                                                         : 2)
     partition_kernel(Segments segments, Level<Key> level, Buckets<Key, Payload> output, uint32_t tiles_in_segment) {
   extern __shared__ uint4 partition_memory[];
   auto& shared = *reinterpret_cast<PartitionMemory<Key, Payload>*>(partition_memory);

@@ -3,6 +3,7 @@ module;
 #include <algorithm>
 #include <span>
 #include <variant>
+#include <vector>
 
 #include "backend/function_id.h"
 

@@ -131,9 +131,10 @@ DEVICE_TEST("conjugate gradients solve Poisson's equation, for one right side af
     const auto x = pad(solver.solve(flatten(b).to(D{}), 1e-12, 1000).view({side, side}), {{1, 1}, {1, 1}}).to(Cpu{});
     Values image;
     for (int64_t i = 1; i <= side; ++i) {
-      for (int64_t j = 1; j <= side; ++j)
+      for (int64_t j = 1; j <= side; ++j) {
         image.emplace_back(4 * x.at({i, j}) - x.at({i - 1, j}) - x.at({i + 1, j}) - x.at({i, j - 1}) -
                            x.at({i, j + 1}));
+      }
     }
     CHECK(distance(image, values(b)) < 1e-10);
   }

@@ -244,3 +244,28 @@ GPU_TEST("solve and inv of a large matrix are as accurate without pivoting, or p
     CHECK_FAILS(solve(cast(random, dtype), b / 0), LinalgError, "solve: b contains NaN or infinity");
   }
 }
+
+DEVICE_TEST("pinv of large floats is the SVD's, whatever their condition and the cut-off") {
+  Generator generator{109};
+  for (const DType dtype : {DType::Float32, DType::Complex64}) {
+    for (const auto& [rows, columns] : {std::pair{301, 70}, {45, 200}}) {
+      for (const double condition : {1.0, 300.0, 3e4}) {
+        INFO(dtype, " ", rows, " rows, condition ", condition);
+        const auto draw = [&] { return cast(with_condition(rows, columns, condition, dtype, generator), dtype); };
+        const Host a = stack({draw(), draw() * 1e30});
+        const auto check = [&](const RankOptions& options, double slack) {
+          const Host found = wide(pinv(a.to(D{}), options));
+          const Host exact = pinv(wide(a), options);
+          for (const int index : {0, 1})
+            CHECK(frobenius(found[index] - exact[index]) <= slack * epsilon(dtype) * frobenius(exact[index]));
+        };
+        check({}, condition < 1000 ? 1 : 16 * condition);
+        if (condition != 300) continue;
+        check({.rtol = 0.01}, 16 * condition);
+        check({.atol = 0.01}, 16 * condition);
+      }
+    }
+  }
+  const auto twice = repeat(eye<float>(40, D{}), {4, 2});
+  CHECK(allclose(pinv(twice), twice.mT() / 8, {.atol = 1e-6}));
+}

@@ -1,5 +1,5 @@
 # A project of a user's, which enables only CXX. It gets wick from WICK_GIT_URL if that is set, or else finds it.
-cmake_minimum_required(VERSION 4.0)
+cmake_minimum_required(VERSION 3.28...4.0)
 project(consumer LANGUAGES CXX)
 
 if(WICK_GIT_URL)
@@ -33,6 +33,12 @@ foreach(component signal distributed)
   target_link_libraries(with_${component} PRIVATE wick::${component})
   add_test(NAME with_${component} COMMAND with_${component})
 endforeach()
+
+if(WICK_DEMO)
+  add_executable(demo ${WICK_DEMO})
+  target_link_libraries(demo PRIVATE wick::wick)
+  add_test(NAME demo COMMAND demo)
+endif()
 
 add_test(NAME wick_alone COMMAND ldd $<TARGET_FILE:import_only>)
 set_tests_properties(wick_alone PROPERTIES FAIL_REGULAR_EXPRESSION "lib(cufft|fftw|mpi|nccl)")

@@ -9,15 +9,29 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$source/tests/package" "$work/consumer"
 
+# The tree must work in a new place, name neither the checkout nor the toolchain, and load only its own libraries and
+# the system's. MPI is the host's.
+move_prefix() {
+  mv "$work/first" "$work/prefix"
+  local places=(-e "$source" -e "$build" -e "${WICK_TOOLCHAIN:-$build}") libraries=("$work"/prefix/lib*/libwick*.so)
+  if grep -rlF "${places[@]}" "$work"/prefix/{include,lib*/cmake} "${libraries[@]}" ||
+    env -u LD_LIBRARY_PATH ldd "${libraries[@]}" | grep -v libmpi | grep -F "${places[@]}" -e 'not found'; then
+    echo "The installed tree depends on where it was built." >&2
+    exit 1
+  fi
+}
+
 case $way in
   install)
-    cmake --install "$build" --prefix "$work/prefix"
+    cmake --install "$build" --prefix "$work/first"
+    move_prefix
     set -- "$@" "-DCMAKE_PREFIX_PATH=$work/prefix"
     ;;
   archive)
     cpack --config "$build/CPackConfig.cmake" -B "$work/archive"
-    mkdir "$work/prefix"
-    tar -xf "$work"/archive/*.tar.gz -C "$work/prefix" --strip-components=1
+    mkdir "$work/first"
+    tar -xf "$work"/archive/*.tar.gz -C "$work/first" --strip-components=1
+    move_prefix
     set -- "$@" "-DCMAKE_PREFIX_PATH=$work/prefix"
     ;;
   fetch)

@@ -338,6 +338,14 @@ DEVICE_TEST("dot, outer, cross and trace") {
   CHECK(values(dot(z, z)) == Values{-1});
   const auto tenths = full<float>({5000001}, 0.1, D{});
   CHECK(std::abs(dot(tenths, ones_like(tenths)).item() / 500000.1 - 1) < 1e-5);
+  const auto counts = arange<int>(3000, D{});
+  CHECK(dot(cast<double>(counts), counts.flip(0)).item() == 2998.0 * 2999 * 3000 / 6);
+  CHECK(dot(counts, counts.flip(0)).item() == static_cast<int>(int64_t{2998} * 2999 * 3000 / 6));
+  CHECK(dot(counts > 2998, counts > 5).item());
+  CHECK(dot(full<Half>({4096}, 0.5, D{}), ones<Half>({4096}, D{})).item() == 2048);
+  CHECK(values(dot(z.expand({3000}), z.expand({3000}))) == Values{-3000});
+  CHECK(values(matmul(tensor<float>({1, 2}, D{}).view({2, 1, 1}).expand({2, 1, 3000}), counts)) ==
+        Values{4498500, 8997000});
   CHECK_FAILS(dot(x, y.narrow(0, 0, 2)), ShapeError, "dot: cannot multiply [3] by [2]");
   CHECK(values(outer(x, y.narrow(0, 0, 2))) == Values{4, -5, 8, -10, 12, -15});
   CHECK(values(cross(x, y)) == Values{27, 6, -13});

@@ -83,6 +83,8 @@ DEVICE_TEST("cumprod, also through an overflow") {
   for (const DType dtype : dtypes_from(DType::Int8, DType::Complex128))
     CHECK(values(cumprod(cast(tensor<int>({{2, 3, 4}, {5, 0, 7}}, D{}), dtype))) == Values{2, 6, 24, 5, 0, 0});
   CHECK(values(cumprod(tensor<float>({0x1p100F, 0x1p100F, -0x1p-120F}, D{}))) == Values{0x1p100, inf, -0x1p80});
+  CHECK(values(cumprod(tensor<double>({0x1p-240, 0x1p-1000, 3, 0x1p1000, 0x1p400}, D{}))) ==
+        Values{0x1p-240, 0, 0, 0x3p-240, 0x3p160});
   const auto turns = cumprod(full<std::complex<double>>({30001}, std::complex(0.0, 1.0), D{}));
   CHECK(values(turns[Slice{.start = -4}]) == Values{-1, {0, -1}, 1, {0, 1}});
 }

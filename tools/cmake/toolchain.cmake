@@ -2,9 +2,10 @@
 
 set(wick_toolchain_hint "'tools/env cmake ...' runs in a toolchain that works; see docs/building.md.")
 
-if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+# With modules, Clang 19 crashes and takes some braced lists for sizes, and GCC 14 crashes.
+if(NOT (CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 20)
    AND NOT (CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 15))
-  message(FATAL_ERROR "wick's modules need Clang 22 or GCC 15, or newer, and ${CMAKE_CXX_COMPILER} is "
+  message(FATAL_ERROR "wick's modules need Clang 20 or GCC 15, or newer, and ${CMAKE_CXX_COMPILER} is "
                       "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}. ${wick_toolchain_hint}")
 endif()
 if(NOT CMAKE_GENERATOR MATCHES "Ninja")
@@ -52,7 +53,8 @@ function(wick_add_library target name)
   wick_compile_options(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/modules>
-                                               $<INSTALL_INTERFACE:${wick_module_dir}>)
+                                               $<INSTALL_INTERFACE:${wick_module_dir}>
+                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_definitions(${target} PRIVATE $<$<NOT:$<BOOL:${WICK_CUDA}>>:WICK_WITHOUT_CUDA>)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION})
   # GCC 15 may declare an implicit destructor twice when it reads a module piece by piece.
@@ -69,6 +71,7 @@ function(wick_add_part name)
   add_library(${name} OBJECT ${ARGN})
   wick_compile_options(${name})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/modules)
+  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--compress-mode=size>)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_SCAN_FOR_MODULES OFF)
   if(WICK_CCACHE)
     set(launcher ${WICK_CCACHE} base_dir=${PROJECT_SOURCE_DIR})

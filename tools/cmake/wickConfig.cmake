@@ -1,8 +1,19 @@
 # Defines wick::wick and the components that were built.
-cmake_policy(VERSION 4.0)
+if(CMAKE_VERSION VERSION_LESS 3.28)
+  message(FATAL_ERROR "wick needs CMake 3.28 or newer, and this is ${CMAKE_VERSION}.")
+endif()
+cmake_policy(VERSION 3.28...4.0)
 
 if(NOT TARGET wick::wick)
   include(${CMAKE_CURRENT_LIST_DIR}/wickTargets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/mixed_flags.cmake)
+  wick_allow_mixed_flags(wick::wick)
+  if(TARGET wick::distributed)
+    find_library(WICK_MPI_LIBRARY mpi DOC "The MPI that wick::distributed loads")
+    if(WICK_MPI_LIBRARY)
+      set_property(TARGET wick::distributed APPEND PROPERTY INTERFACE_LINK_LIBRARIES ${WICK_MPI_LIBRARY})
+    endif()
+  endif()
   # Targets of other folders may reach them through this folder's.
   foreach(wick_library IN ITEMS wick::wick wick::signal wick::distributed)
     if(TARGET ${wick_library})

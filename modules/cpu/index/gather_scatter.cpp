@@ -56,6 +56,8 @@ bool plane_loop(const Plane plane) {
   const auto [of_elements, of_indices, of_rows] = plane.operands;
   const bool copies_slices =
       of_elements.column_stride == 1 && of_indices.column_stride == 0 && of_rows.column_stride == 1;
+  const bool is_along_rows = of_elements.column_stride == 1 && of_indices.column_stride == 1 &&
+                             of_rows.column_stride == 0 && plane.indexed.stride == 1;
   bool is_valid = true;
   for (int64_t row = 0; row < plane.rows; ++row) {
     auto* elements = reinterpret_cast<Element*>(of_elements.data) + row * of_elements.row_stride;
@@ -73,7 +75,16 @@ bool plane_loop(const Plane plane) {
       for (int64_t column = 0; column < plane.columns; ++column) apply(elements[column], start[offset + column]);
       continue;
     }
-    for (int64_t column = 0; column < plane.columns; ++column) {
+    int64_t column = 0;
+    if (is_along_rows) {
+      // The commonest layout needs no strides. An index that is negative or out of range is left to the loop below.
+      const int64_t columns = plane.columns;
+      const auto size = static_cast<uint64_t>(plane.indexed.size);
+#pragma GCC unroll 4
+      for (; column < columns && static_cast<uint64_t>(indices[column]) < size; ++column)
+        apply(elements[column], start[indices[column]]);
+    }
+    for (; column < plane.columns; ++column) {
       Element& element = elements[column * of_elements.column_stride];
       if (plane.indexed.find(indices[column * of_indices.column_stride], offset)) {
         apply(element, start[offset + column * of_rows.column_stride]);

@@ -10,6 +10,7 @@ module;
 
 #include "backend/function_id.h"
 #include "backend/linalg.h"
+#include "backend/product.h"
 #include "backend/run.h"
 #include "core/array.h"
 #include "portable/small/problem.h"

@@ -7,6 +7,7 @@ module;
 #include <limits>
 
 #include "backend/function_id.h"
+#include "backend/product.h"
 #include "core/array.h"
 #include "core/error.h"
 #include "core/format_text.h"

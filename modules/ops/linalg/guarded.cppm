@@ -54,6 +54,10 @@ struct NormalSolution {
 /// Least squares for arrays in double precision with one batch dimension, to a relative `precision`.
 std::optional<NormalSolution> solve_normal_equations(const Array& a, const Array& b, RankRule rule, double precision);
 
+/// The contiguous pseudo-inverses of matrices in single precision with one batch dimension, if all their singular
+/// values are well above both cut-offs.
+std::optional<Array> pinv_by_gram(const Array& a, double atol, double rtol);
+
 /// Q, unless it is not wanted, and R, with LAPACK's signs, for matrices with one batch dimension.
 std::optional<std::pair<Array, Array>> qr_by_cholesky(const Array& a, bool wants_q);
 

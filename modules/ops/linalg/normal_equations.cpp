@@ -118,4 +118,19 @@ std::optional<NormalSolution> solve_normal_equations(const Array& a, const Array
   return solution;
 }
 
+std::optional<Array> pinv_by_gram(const Array& a, double atol, double rtol) {
+  const bool is_wide = a.shape[1] < a.shape[2];
+  const Array tall = cast(is_wide ? adjoint(a) : a, promote(a.dtype, DType::Float64));
+  const GramFactor factor("pinv", tall);
+  // Frobenius norms bound the largest singular value, and the inverse of the smallest.
+  const Array largest = compute<fn::Sqrt>(sum(factor.squared_lengths(), {.dims = {1}}));
+  const Expression cutoff = deferred<fn::Maximum>(deferred<fn::Multiply>(largest, rtol), atol);
+  const Expression nearness = deferred<fn::Multiply>(cutoff, deferred<fn::Sqrt>(squared_norms(factor.inverse)));
+  const double error_unit = epsilon_of(tall.dtype) * 2 * std::sqrt(static_cast<double>(tall.shape[2]));
+  const Expression is_accurate = deferred<fn::Less>(factor.amplification(), epsilon_of(a.dtype) / error_unit);
+  if (!item_of<bool>(all(deferred<fn::LogicalAnd>(is_accurate, deferred<fn::Less>(nearness, 0.5)), {}))) return {};
+  const Array of_gram = matmul(adjoint(factor.inverse), factor.inverse);
+  return cast(is_wide ? matmul(tall, of_gram) : matmul(of_gram, adjoint(tall)), a.dtype);
+}
+
 }  // namespace wick::detail

@@ -129,21 +129,30 @@ SvdArrays svd_of_tall(std::string_view operation, const Array& a, Bases bases, b
   return has_bases ? SvdArrays{results[1], results[0], results[2]} : SvdArrays{{}, results[0], {}};
 }
 
+/// The errors of a factorisation grow with the longer side.
+double noise_of(const Array& a) {
+  return epsilon_of(a.dtype) * static_cast<double>(std::max(a.shape[-2], a.shape[-1]));
+}
+
+/// `rtol` or its default, after checking the matrices' shape and the options.
+double relative_cutoff(std::string_view operation, const Array& a, const RankOptions& options) {
+  for (const double tolerance : {options.atol, options.rtol.value_or(0)}) {
+    if (!(tolerance >= 0))
+      throw ValueError(format_text("{}: a tolerance must be 0 or more, got {}", operation, tolerance));
+  }
+  options.hermitian ? check_square(operation, a) : check_matrices(operation, a);
+  return options.rtol.value_or(options.atol > 0 ? 0 : std::min(noise_of(a), default_cutoff(a.shape, a.dtype)));
+}
+
 /// A thin SVD of matrices that are scaled so that no value overflows. A Hermitian one's values have signs, and ascend.
 struct Spectrum : SvdArrays {
   Array scale;   ///< with two matrix dimensions
   Array counts;  ///< whether each value counts for the rank
 
   Spectrum(std::string_view operation, const Array& a, bool has_bases, const RankOptions& options) {
-    for (const double tolerance : {options.atol, options.rtol.value_or(0)}) {
-      if (!(tolerance >= 0))
-        throw ValueError(format_text("{}: a tolerance must be 0 or more, got {}", operation, tolerance));
-    }
-    options.hermitian ? check_square(operation, a) : check_matrices(operation, a);
-    // The errors of a factorisation grow with the longer side. Where they could pass the cut-off, it is done in double.
-    const double noise = epsilon_of(a.dtype) * static_cast<double>(std::max(a.shape[-2], a.shape[-1]));
-    const double rtol = options.rtol.value_or(options.atol > 0 ? 0 : std::min(noise, default_cutoff(a.shape, a.dtype)));
-    const DType working = !options.rtol && rtol > 0 && rtol < noise ? promote(a.dtype, DType::Float64) : a.dtype;
+    const double rtol = relative_cutoff(operation, a, options);
+    // Where its errors could pass the cut-off, it is done in double.
+    const DType working = !options.rtol && rtol > 0 && rtol < noise_of(a) ? promote(a.dtype, DType::Float64) : a.dtype;
     const Array scaled = allocate(operation, a.shape, working, a.device);
     scale = scale_into(scaled, cast(options.hermitian ? triangle(a, false, {}) : a, working));
     if (options.hermitian) {
@@ -157,6 +166,15 @@ struct Spectrum : SvdArrays {
         deferred<fn::Abs>(s), deferred<fn::Maximum>(relative, deferred<fn::Divide>(options.atol, squeeze(scale, -1))));
   }
 };
+
+Array pinv_by_svd(const Array& a, const RankOptions& options) {
+  const Spectrum spectrum("pinv", a, true, options);
+  const Expression divisors = deferred<fn::Where>(unsqueeze(spectrum.counts, -2), unsqueeze(spectrum.s, -2), INFINITY);
+  const Array scaled = matmul(compute<fn::Divide>(adjoint(spectrum.vh), divisors), adjoint(spectrum.u));
+  Array inverse = allocate("pinv", scaled.shape, a.dtype, a.device);
+  compute_into<fn::Divide>(inverse, scaled, spectrum.scale);
+  return inverse;
+}
 
 }  // namespace
 
@@ -172,11 +190,18 @@ SvdArrays svd(std::string_view operation, const Array& a, Bases bases, bool chec
 
 Array pinv(const Array& a, const RankOptions& options) {
   const TraceScope traced("pinv");
-  const Spectrum spectrum("pinv", a, true, options);
-  const Expression divisors = deferred<fn::Where>(unsqueeze(spectrum.counts, -2), unsqueeze(spectrum.s, -2), INFINITY);
-  const Array scaled = matmul(compute<fn::Divide>(adjoint(spectrum.vh), divisors), adjoint(spectrum.u));
-  Array inverse = allocate("pinv", scaled.shape, a.dtype, a.device);
-  compute_into<fn::Divide>(inverse, scaled, spectrum.scale);
+  const double rtol = relative_cutoff("pinv", a, options);
+  const auto by_svd = [&] { return Results{pinv_by_svd(a, options)}; };
+  const auto by_products = [&]() -> std::optional<Results> {
+    const std::optional<Array> found = pinv_by_gram(flat_batch(a), options.atol, rtol);
+    if (!found) return {};
+    return Results{view(*found, with_matrix(batch_shape(a), a.shape[-1], a.shape[-2]))};
+  };
+  // The guard waits, and up to this order the SVD is one quick kernel.
+  constexpr int64_t largest_quick_order = 32;
+  const bool has_products = options.check && !options.hermitian && real_dtype(a.dtype) == DType::Float32 &&
+                            std::min(a.shape[-2], a.shape[-1]) > largest_quick_order;
+  Array inverse = (has_products ? StatusCheck::solve_large(Routine::Lstsq, a, by_products, by_svd) : by_svd())[0];
   StatusCheck("pinv", options.check).require_no_overflow(inverse);
   return inverse;
 }

@@ -195,6 +195,10 @@ Array matmul(std::string_view operation, const Array& a, const Array& b, DType d
   const Array left = converted(a.ndim() == 1 ? unsqueeze(a, 0) : a, working);
   const Array right = converted(b.ndim() == 1 ? unsqueeze(b, 1) : b, working);
   const DType computed = widened_dtype(working);
+  if (has_long_sums(left, right) && left.shape[-2] == 1 && right.shape[-1] == 1) {
+    const Array sums = sum_of_products(operation, select(left, -2, 0), select(right, -1, 0), {-1}, computed);
+    return cast(view(sums, shape), dtype);
+  }
   const Array product =
       has_long_sums(left, right)
           ? multiply_in_parts(converted(left, computed), converted(right, computed))
