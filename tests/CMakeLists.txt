@@ -162,9 +162,13 @@ if(CMAKE_EXPORT_COMPILE_COMMANDS)
   add_test(NAME layers COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers/check.py ${PROJECT_BINARY_DIR})
 endif()
 
+set(not_an_element Element)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 21)
+  set(not_an_element "constraints not satisfied for class template .Tensor") # it does not name the concept
+endif()
+
 # What must not compile, and the word that the compiler's message must contain.
-set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact
-    "Element|constraints not satisfied for class template .Tensor"
+set(misuses SameDevice SameDevice Solvable Solvable Ordered DefinedFor ResultFitsTarget Inexact ${not_an_element}
     deleted DefinedFor Mask KernelOperand ElementCallable Integral
     Ordered Floating FitsInto Inexact deleted several several ElementCallable
     nodiscard nodiscard nodiscard "overloaded '='|discards qualifiers")

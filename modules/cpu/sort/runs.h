@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cpu/runtime/parallel.h"
+#include "portable/search.h"
 #include "row_sort.h"
 
 namespace wick::detail::cpu {
@@ -76,12 +77,9 @@ class Runs {
 
     /// How many of the `count` least words a has.
     int64_t share_of_a(int64_t count) const {
-      int64_t low = std::max<int64_t>(count - (b_end - b), 0);
-      for (int64_t high = std::min(count, a_end - a); low < high;) {
-        const int64_t middle = (low + high) / 2;
-        a[middle] < b[count - middle - 1] ? low = middle + 1 : high = middle;
-      }
-      return low;
+      const int64_t least = std::max<int64_t>(count - (b_end - b), 0);
+      return least + count_leading(std::min(count, a_end - a) - least,
+                                   [&](int64_t step) { return a[least + step] < b[count - least - step - 1]; });
     }
 
     Pair part(int64_t number, int64_t parts) const {

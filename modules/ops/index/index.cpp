@@ -218,16 +218,16 @@ using Form = Indexing::Form;
 
 Array index_select(const Array& x, int64_t dim, const Array& index, const IndexOptions& options) {
   const TraceScope traced("index_select");
+  const auto slices = [&](const Array& list) {
+    return Indexing("index_select", Form::Slices, x, dim, list).read(options.check);
+  };
+  if (index.ndim() <= 1) return x.ndim() == 0 ? squeeze(slices(index)) : slices(index);
   const int along = wrap_dim("index_select", dim, x.ndim());
   Shape shape;
   for (int own = 0; own < std::max(x.ndim(), 1); ++own) {
     for (const int64_t size : own == along ? index.shape : Shape{x.shape[own]}) shape.push_back(size);
   }
-  const bool is_list = index.ndim() <= 1;
-  const Array slices = Indexing("index_select", Form::Slices, x, dim, is_list ? index : reshape(index, {index.numel()}))
-                           .read(options.check);
-  if (!is_list) return view(slices, shape);
-  return x.ndim() == 0 ? squeeze(slices) : slices;
+  return view(slices(reshape(index, {index.numel()})), shape);
 }
 
 Array gather(const Array& x, int64_t dim, const Array& index, const IndexOptions& options) {
