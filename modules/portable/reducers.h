@@ -96,6 +96,7 @@ struct Product {
     Wide rest;
     double exponent;
   };
+  static constexpr double largest_rest = 0x1p250;  ///< and its reciprocal is the smallest
 
   WICK_HOST_DEVICE static Total identity() { return {convert<Wide>(1), 0}; }
 
@@ -128,8 +129,8 @@ struct Product {
   WICK_HOST_DEVICE static Total normalised(Total total) {
     double size = ::fabs(convert<double>(total.rest));
     if constexpr (ComplexNumber<T>) size += ::fabs(total.rest.imag);
-    const bool is_large = size > 0x1p250;
-    const bool is_small = size < 0x1p-250;
+    const bool is_large = size > largest_rest;
+    const bool is_small = size < 1 / largest_rest;
     const double factor = is_large ? 0x1p-500 : (is_small ? 0x1p500 : 1);
     return {each_part(total.rest, [factor](double part) { return part * factor; }),
             total.exponent + (is_large ? 500.0 : (is_small ? -500.0 : 0.0))};

@@ -188,6 +188,91 @@ DEVICE_TEST("prod, all, any and count_nonzero over any dimensions, strides and d
   CHECK(prod(full<int8_t>({9}, -128, D{})).item() == std::numeric_limits<int64_t>::min());
 }
 
+DEVICE_TEST("products of long rows, whose parts may leave the range") {
+  Draw draw(94);
+  for (const DType dtype : {DType::Float32, DType::Float64}) {
+    for (const int reach : {1, 20, dtype == DType::Float32 ? 125 : 1020}) {
+      for (const int64_t length : {25, 255, 257, 1001, 70001}) {
+        CAPTURE(reach);
+        CAPTURE(length);
+        // Each power of two has its reciprocal in the other half. The 3 shows any bits that an underflow takes.
+        Values row(length, Wide{3});
+        for (int64_t place = 0; place < length / 2; ++place) {
+          const auto exponent = static_cast<int>(draw.integer(0, reach));
+          row[place] = -std::ldexp(1.0L, exponent);
+          row[length - 1 - place] = -std::ldexp(1.0L, -exponent);
+        }
+        const auto product = [&] { return values(prod(mirror<D>(host_tensor(row, {length}, dtype)))); };
+        REQUIRE(product() == Values{3});
+        std::ranges::reverse(row);
+        REQUIRE(product() == Values{3});
+        for (const double special : {0.0, inf, not_a_number}) {
+          row[length / 2] = special;
+          REQUIRE(product() == Values{special});
+        }
+      }
+    }
+  }
+  // Here each 32nd element takes its product among the subnormal numbers, and back.
+  const auto x = ones<double>({128}, D{});
+  const double full_of_bits = 1 + 0x1p-52;
+  x[0].assign(full_of_bits * 0x1p-1000);
+  x[32].assign(0x1p-60);
+  x[64].assign(0x1p1000);
+  x[96].assign(0x1p60);
+  CHECK(prod(x).item() == full_of_bits);
+}
+
+DEVICE_TEST("all, any and count_nonzero see one element at any place of a row") {
+  for (const int64_t length : {23, 24, 63, 64, 65, 200, 1025}) {
+    CAPTURE(length);
+    // The last row has no true element, and its neighbours in memory are true.
+    const auto places = arange<int64_t>(length + 2, D{}) - 1;
+    const auto rows = arange<int64_t>(length + 1, D{}).unsqueeze(1);
+    const Tensor<bool, D> wider = (rows == places) | (places < 0) | (places == length);
+    const Tensor<bool, D> others = !wider;
+    const auto marks = wider.narrow(1, 1, length);
+    Values expected(length + 1, Wide{1});
+    expected.back() = 0;
+    CHECK(values(any(marks, {.dim = 1})) == expected);
+    CHECK(values(count_nonzero(marks, {.dim = 1})) == expected);
+    CHECK(values(any(lazy(rows) == places.narrow(0, 1, length), {.dim = 1})) == expected);
+    CHECK(values(!all(others.narrow(1, 1, length), {.dim = 1})) == expected);
+  }
+  const auto marks = zeros<bool>({300001}, D{});
+  CHECK(!any(marks).item());
+  marks[300000].assign(true);
+  CHECK(any(marks).item());
+  CHECK(!all(!marks).item());
+  CHECK(count_nonzero(!marks).item() == 300000);
+}
+
+DEVICE_TEST("sums of products and of narrow types, in rows of any length and stride") {
+  Draw draw(95);
+  for (const int64_t length : {23, 24, 31, 33, 1000, 1025, 70001}) {
+    const Shape shape{3, length};
+    for (const DType dtype : {DType::Float16, DType::BFloat16, DType::Int32})
+      check_against_loop<D>(draw.strided(shape, dtype), {1});
+    for (const DType dtype : {DType::Float32, DType::Float64, DType::Int32}) {
+      const AnyTensor<> a = host_tensor(draw.values(shape.numel(), dtype), shape, dtype);
+      const auto check = [&](const auto& product, const AnyTensor<>& b) {
+        INFO(dtype, shape, " by ", b.shape(), b.strides());
+        Values terms = values(a);
+        std::ranges::transform(terms, broadcast_values(b, shape), terms.begin(), std::multiplies());
+        const Values totals = for_each_line(lines_of(host_tensor(terms, shape, DType::Float64), {1}), total_of);
+        REQUIRE(values(sum(product, {.dim = 1})) == rounded_to(dtype, totals));
+      };
+      const auto x = lazy(mirror<D>(a));
+      check(x * x, a);
+      check(x * 3, host_tensor({3}, {}, dtype));
+      for (const Shape& other : {shape, Shape{length}, Shape{3, 1}}) {
+        const AnyTensor<> b = draw.strided(other, dtype);
+        check(mirror<D>(b) * x, b);
+      }
+    }
+  }
+}
+
 DEVICE_TEST("extremes and their first positions for any dimension, strides and dtype") {
   Draw draw(91);
   for (int round = 0; round < 52; ++round) {

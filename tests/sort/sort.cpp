@@ -93,6 +93,18 @@ DEVICE_TEST("sorting runs of near ties of every length") {
   }
 }
 
+DEVICE_TEST("sorting a long row of 8-byte keys that differ only in their last bits") {
+  Draw draw(32);
+  for (const int64_t groups : {1, 2, 1000}) {
+    std::vector<int64_t> keys(200001);
+    for (int64_t& key : keys) key = (draw.integer(1, groups) << 50) + draw.integer(0, 100000);
+    // These leave no room for the last bits beside an index.
+    keys[77] = std::numeric_limits<int64_t>::min();
+    keys[78] = groups == 2 ? keys[0] : std::numeric_limits<int64_t>::max();
+    check_sort<D>(tensor<int64_t>(keys), {.descending = groups == 1000});
+  }
+}
+
 DEVICE_TEST("sorting a row that is joined from a few sorted ones") {
   Draw draw(31);
   for (const int count : {1, 2, 3, 7, 16, 17}) {

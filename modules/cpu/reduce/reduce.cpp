@@ -69,9 +69,11 @@ class StripReducer {
 
   void add_rows(std::byte* totals, const Tile& tile) {
     if (const Patch input = strips_.patch(0, tile); is_input() && input.row_stride == 1)
-      return loops_.add_rows(totals, {input.data, tile.columns, tile.rows, input.column_stride, tile.first_row});
+      return loops_.add_rows(totals,
+                             {input.data, tile.columns, tile.rows, input.column_stride, tile.first_row, input.data});
     strips_.evaluate(evaluator_, tile);
-    loops_.add_rows(totals, {evaluator_.result(0), tile.columns, tile.rows, tile.rows, tile.first_row});
+    const std::byte* factors = evaluator_.result(strips_.problem().program.results.size() - 1);
+    loops_.add_rows(totals, {evaluator_.result(0), tile.columns, tile.rows, tile.rows, tile.first_row, factors});
   }
 
   void add_columns(std::byte* totals, const Tile& tile) {
@@ -105,19 +107,20 @@ class StripReducer {
   int64_t line_count_ = 0;
 };
 
-}  // namespace
+/// The operands of the last step become the program's results.
+ReduceProblem without_last_step(ReduceProblem problem) {
+  const std::span operands = problem.program.steps.back().operands();
+  problem.program.results.assign(operands.begin(), operands.end());
+  problem.program.steps.pop_back();
+  return problem;
+}
 
-template <>
-void run(const backend::Reduce& job) {
-  // A second pass costs less here than a running total whose scale changes.
-  if (job.in_two_passes) return job.in_two_passes();
-  const ReduceProblem& problem = job.problem;
+void reduce_strips(const ReduceProblem& problem, const ReducerLoops& loops, const Epilogue& epilogue) {
   const Strips strips(problem, has_long_rows(problem));
-  const ReducerLoops loops = reducer_loops(job.reducer, problem.value_dtype());
   const int64_t length = problem.length();
   const auto write = [&](const ResultWriter& writer, int64_t strip, const std::byte* totals) {
     const Tile tile = strips.tile(strip, 0, 1);
-    loops.finish(writer.results(), totals, tile.columns, job.epilogue);
+    loops.finish(writer.results(), totals, tile.columns, epilogue);
     writer.write(tile);
   };
   // A few strips are cut into parts, for the threads to share.
@@ -147,6 +150,20 @@ void run(const backend::Reduce& job) {
       loops.merge(totals, totals + part * part_bytes, strips.tile(strip, 0, 1).columns);
     write(writer, strip, totals);
   }
+}
+
+}  // namespace
+
+template <>
+void run(const backend::Reduce& job) {
+  // A second pass costs less here than a running total whose scale changes.
+  if (job.in_two_passes) return job.in_two_passes();
+  const ReduceProblem& problem = job.problem;
+  ReducerLoops loops = reducer_loops(job.reducer, problem.value_dtype());
+  const RowLoop with_last_step = has_long_rows(problem) ? loop_with_last_step(job.reducer, problem.program) : nullptr;
+  if (with_last_step == nullptr) return reduce_strips(problem, loops, job.epilogue);
+  loops.add_rows = with_last_step;
+  reduce_strips(without_last_step(problem), loops, job.epilogue);
 }
 
 }  // namespace wick::detail::cpu

@@ -1,5 +1,8 @@
 #include "reducer_loops.h"
 
+#include <limits>
+#include <optional>
+
 // Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/reduce/reducer_loops.cpp"
@@ -111,6 +114,80 @@ HWY_INLINE T extreme_of_vectors(const T* row, int64_t length) {
   return is_largest ? hn::ReduceMax(tag, extreme) : hn::ReduceMin(tag, extreme);
 }
 
+/// A product with no rescaling. An overflow shows in the product, and an underflow in the least size on its way.
+struct PlainProduct {
+  struct Total {
+    double product;
+    double least;
+  };
+
+  static Total identity() { return {1, 1}; }
+  static Total add(Total total, double value, int64_t /*position*/) {
+    const double product = total.product * value;
+    return {product, std::min(total.least, std::abs(product))};
+  }
+  static Total combine(Total a, Total b) { return add({a.product, std::min(a.least, b.least)}, b.product, 0); }
+};
+
+/// The value that changes no total, if the reducer has one that is known here.
+template <class Reducer>
+constexpr std::optional<int> neutral_value;
+template <NativeReal T>
+constexpr std::optional<int> neutral_value<reducers::Sum<T>> = 0;
+template <NativeReal T>
+constexpr std::optional<int> neutral_value<reducers::Norm<T>> = 0;
+template <>
+constexpr std::optional<int> neutral_value<PlainProduct> = 1;
+
+/// Of `value_at(position)`, which reads the rows.
+template <class Reducer, class ValueAt, class... Ts>
+HWY_INLINE Reducer::Total total_in_lanes(int64_t length, const ValueAt& value_at, const Ts*... rows) {
+  LaneTotals<Reducer> totals;
+  constexpr int lanes = LaneTotals<Reducer>::lanes;
+  for (int lane = 0; lane < lanes; ++lane) totals.set(lane, Reducer::identity());
+  int64_t done = 0;
+  for (; done + lanes <= length; done += lanes) {
+    (prefetch_ahead(rows + done, lanes), ...);
+#pragma omp simd
+    for (int lane = 0; lane < lanes; ++lane) totals.set(lane, Reducer::add(totals[lane], value_at(done + lane), 0));
+  }
+  if (const auto rest = static_cast<int>(length - done); rest > 0) {
+#pragma omp simd
+    for (int lane = 0; lane < lanes; ++lane) {
+      // Where each lane gets a value, the totals stay in registers.
+      if constexpr (neutral_value<Reducer>.has_value()) {
+        totals.set(lane, Reducer::add(totals[lane], lane < rest ? value_at(done + lane) : *neutral_value<Reducer>, 0));
+      } else if (lane < rest) {
+        totals.set(lane, Reducer::add(totals[lane], value_at(done + lane), 0));
+      }
+    }
+  }
+  return totals.combined();
+}
+
+template <class Reducer, class T>
+HWY_INLINE Reducer::Total total_in_lanes(const T* row, int64_t length) {
+  return total_in_lanes<Reducer>(length, [row](int64_t position) HWY_ATTR { return row[position]; }, row);
+}
+
+/// In pieces that are short enough for most products to stay within a double's range. Only the others are rescaled.
+template <class T>
+HWY_INLINE reducers::Product<T>::Total times_row(typename reducers::Product<T>::Total total, const T* row,
+                                                 int64_t length) {
+  using Reducer = reducers::Product<T>;
+  constexpr int64_t piece = 256;
+  for (int64_t done = 0; done < length; done += piece) {
+    const int64_t count = std::min(piece, length - done);
+    const auto [product, least] = total_in_lanes<PlainProduct>(row + done, count);
+    if (least > std::numeric_limits<double>::min() && std::isfinite(product)) {
+      total = times<T>(total, product);
+    } else {
+      total = Reducer::combine(total, total_in_lanes<Reducer>(row + done, count));
+    }
+  }
+  return total;
+}
+
 template <class Reducer, class T>
 HWY_INLINE Reducer::Total total_of_row(const T* __restrict row, int64_t length) {
   constexpr bool is_largest = std::derived_from<Reducer, reducers::Extreme<T, true>>;
@@ -118,21 +195,7 @@ HWY_INLINE Reducer::Total total_of_row(const T* __restrict row, int64_t length) 
     if (std::cmp_greater_equal(length, hn::Lanes(hn::ScalableTag<T>{})))
       return extreme_of_vectors<is_largest>(row, length);
   }
-  LaneTotals<Reducer> totals;
-  constexpr int lanes = LaneTotals<Reducer>::lanes;
-  for (int lane = 0; lane < lanes; ++lane) totals.set(lane, Reducer::identity());
-  for (; length >= lanes; length -= lanes, row += lanes) {
-    prefetch_ahead(row, lanes);
-#pragma omp simd
-    for (int lane = 0; lane < lanes; ++lane) totals.set(lane, Reducer::add(totals[lane], row[lane], 0));
-  }
-  if (length > 0) {
-#pragma omp simd
-    for (int lane = 0; lane < lanes; ++lane) {
-      if (lane < length) totals.set(lane, Reducer::add(totals[lane], row[lane], 0));
-    }
-  }
-  return totals.combined();
+  return total_in_lanes<Reducer>(row, length);
 }
 
 /// The first element that is `wanted`, which may be NaN. There is one.
@@ -153,6 +216,8 @@ void add_rows(void* totals, const RowValues& values) {
       if (Reducer::add(total, extreme, -1).position != -1) continue;
       const int64_t position = position_of(row, values.length, extreme);
       total = Reducer::add(total, row[position], values.first_position + position);
+    } else if constexpr (NativeReal<T> && is_same<Reducer, reducers::Product<T>>) {
+      total = times_row(total, row, values.length);
     } else {
       total = Reducer::combine(total, total_of_row<Reducer>(row, values.length));
     }
@@ -173,6 +238,95 @@ void finish(Results results, const void* totals, int64_t count, const Epilogue& 
     put<Reducer>(results, lane, static_cast<const Reducer::Total*>(totals)[lane], epilogue);
 }
 
+/// Combines each total with `of_row(offset)`, for the offset of its row.
+template <class Reducer, class OfRow>
+HWY_INLINE void combine_rows(void* totals, const RowValues& values, const OfRow& of_row) {
+  auto* typed = static_cast<Reducer::Total*>(totals);
+  for (int64_t index = 0; index < values.rows; ++index)
+    typed[index] = Reducer::combine(typed[index], of_row(index * values.row_stride));
+}
+
+template <class T>
+void add_products(void* totals, const RowValues& values) {
+  combine_rows<reducers::Sum<T>>(totals, values, [&](int64_t offset) HWY_ATTR {
+    const T* a = reinterpret_cast<const T*>(values.data) + offset;
+    const T* b = reinterpret_cast<const T*>(values.factors) + offset;
+    const auto product_at = [a, b](int64_t position) HWY_ATTR { return a[position] * b[position]; };
+    return total_in_lanes<reducers::Sum<T>>(values.length, product_at, a, b);
+  });
+}
+
+template <class T, class Element>
+HWY_INLINE T widened(Element element) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  // The processor has this conversion.
+  if constexpr (is_same<Element, Half>) return std::bit_cast<_Float16>(element);
+#endif
+  return convert<T>(element);
+}
+
+/// Of elements that the sum takes as Ts.
+template <class T, class Element>
+void add_widened(void* totals, const RowValues& values) {
+  combine_rows<reducers::Sum<T>>(totals, values, [&](int64_t offset) HWY_ATTR {
+    const Element* row = reinterpret_cast<const Element*>(values.data) + offset;
+    const auto value_at = [row](int64_t position) HWY_ATTR { return widened<T>(row[position]); };
+    return total_in_lanes<reducers::Sum<T>>(values.length, value_at, row);
+  });
+}
+
+void count_true(void* totals, const RowValues& values) {
+  combine_rows<reducers::Sum<int64_t>>(totals, values, [&](int64_t offset) HWY_ATTR {
+    const auto* row = reinterpret_cast<const uint8_t*>(values.data) + offset;
+    const hn::ScalableTag<uint8_t> tag;
+    const auto count_in = [&](auto bytes) HWY_ATTR { return hn::CountTrue(tag, hn::Ne(bytes, hn::Zero(tag))); };
+    const auto length = static_cast<size_t>(values.length);
+    size_t count = 0;
+    size_t done = 0;
+    for (; done + hn::Lanes(tag) <= length; done += hn::Lanes(tag)) count += count_in(hn::LoadU(tag, row + done));
+    return static_cast<int64_t>(count + count_in(hn::LoadN(tag, row + done, length - done)));
+  });
+}
+
+/// The largest or the smallest bool. The first true or false one settles that.
+template <bool is_largest>
+void find_bool(void* totals, const RowValues& values) {
+  combine_rows<reducers::Extreme<int32_t, is_largest>>(totals, values, [&](int64_t offset) HWY_ATTR {
+    const auto* row = reinterpret_cast<const uint8_t*>(values.data) + offset;
+    const auto settles = [](auto tag, auto bytes) HWY_ATTR {
+      return is_largest ? hn::Ne(bytes, hn::Zero(tag)) : hn::Eq(bytes, hn::Zero(tag));
+    };
+    const bool is_found =
+        std::cmp_less(hn::FindIf(hn::ScalableTag<uint8_t>{}, row, values.length, settles), values.length);
+    return static_cast<int32_t>(is_found == is_largest);
+  });
+}
+
+RowLoop find_last_step(ReducerId reducer, const Program& program) {
+  const Step& step = program.steps.back();
+  if (step.operand_count() == 0 || program.results.front() != program.steps.size() - 1) return nullptr;
+  const DType operand = program.operand_dtype(step);
+  const bool is_sum = reducer == reducer_id<reducers::Sum>;
+  if (step.action == Step::Action::Call) {
+    if (!is_sum || step.function != id_of<fn::Multiply>) return nullptr;
+    if (operand == DType::Float32) return add_products<float>;
+    return operand == DType::Float64 ? add_products<double> : nullptr;
+  }
+  if (is_sum && step.dtype == DType::Float32) {
+    if (operand == DType::Float16) return add_widened<float, Half>;
+    if (operand == DType::BFloat16) return add_widened<float, BFloat16>;
+  }
+  if (is_sum && step.dtype == DType::Int64) {
+    if (operand == DType::Bool) return count_true;
+    if (operand == DType::Int32) return add_widened<int64_t, int32_t>;
+  }
+  if (operand == DType::Bool && step.dtype == DType::Int32) {
+    if (reducer == reducer_id<reducers::Largest>) return find_bool<true>;
+    if (reducer == reducer_id<reducers::Smallest>) return find_bool<false>;
+  }
+  return nullptr;
+}
+
 ReducerLoops find_loops(ReducerId reducer, DType dtype) {
   return visit_reducer(reducer, dtype, []<class T, class Typed>(Tag<T>, Typed) {
     return ReducerLoops{ErasedReducer::of<Typed>(), add<Typed, T>, add_rows<Typed, T>, merge<Typed>, finish<Typed>};
@@ -187,8 +341,13 @@ HWY_AFTER_NAMESPACE();
 namespace wick::detail::cpu {
 
 HWY_EXPORT(find_loops);
+HWY_EXPORT(find_last_step);
 
 ReducerLoops reducer_loops(ReducerId reducer, DType dtype) { return HWY_DYNAMIC_DISPATCH(find_loops)(reducer, dtype); }
+
+RowLoop loop_with_last_step(ReducerId reducer, const Program& program) {
+  return HWY_DYNAMIC_DISPATCH(find_last_step)(reducer, program);
+}
 
 }  // namespace wick::detail::cpu
 #endif

@@ -24,15 +24,21 @@ struct RowValues {
   int64_t length;
   int64_t row_stride;
   int64_t first_position;
+  const std::byte* factors = nullptr;  ///< for a loop that multiplies; they lie as the data do
 };
+
+using RowLoop = void (*)(void* totals, const RowValues& values);
 
 struct ReducerLoops : ErasedReducer {
   void (*add)(void* totals, const LaneValues& values);
-  void (*add_rows)(void* totals, const RowValues& values);
+  RowLoop add_rows;
   void (*merge)(void* totals, const void* others, int64_t count);
   void (*finish)(Results results, const void* totals, int64_t count, const Epilogue& epilogue);
 };
 
 ReducerLoops reducer_loops(ReducerId reducer, DType dtype);
+
+/// An `add_rows` that takes the operands of the program's result, and does that last step itself. Null for most steps.
+RowLoop loop_with_last_step(ReducerId reducer, const Program& program);
 
 }  // namespace wick::detail::cpu

@@ -16,15 +16,13 @@ constexpr int64_t rows_to_overlap = 16;
 using ScanLoop = void (*)(Results results, void* totals, const void* values, const int64_t* keys, Tile tile,
                           bool has_rows);
 
-/// As `Reducer::add`. A product seldom needs rescaling, and a branch keeps that out of the chain of multiplications.
 template <class Reducer, class T>
 Reducer::Total next_total(typename Reducer::Total total, T value, int64_t position) {
   if constexpr (NativeReal<T> && is_same<Reducer, reducers::Product<T>>) {
-    const double rest = total.rest * value;
-    if (std::abs(rest) > 0x1p-250 && std::abs(rest) < 0x1p250) [[likely]]
-      return {rest, total.exponent};
+    return times<T>(total, value);
+  } else {
+    return Reducer::add(total, value, position);
   }
-  return Reducer::add(total, value, position);
 }
 
 template <class Reducer, class T>

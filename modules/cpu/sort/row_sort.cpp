@@ -181,6 +181,81 @@ void sort_packed(const SortRows<Key>& row, RowScratch& scratch, int threads) {
   store_words(row, 0, words + first, row.window.count);
 }
 
+/// A whole row of 8-byte keys, in words of 8 bytes, which VQSort orders much faster than those of 16. A word has the
+/// leading bits of its key's distance from the least one, and its index. Only ties of those bits need the other bits.
+class PrefixSort {
+ public:
+  /// An index and the other bits must fit a word too.
+  static constexpr int64_t longest_row = int64_t{1} << 32;
+
+  explicit PrefixSort(const SortRows<uint64_t>& row)
+      : row_(row), index_bits_(std::bit_width(static_cast<uint64_t>(row.length - 1))) {
+    uint64_t least = highest<uint64_t>;
+    uint64_t greatest = 0;
+    for (int64_t column = 0; column < row_.length; ++column) {
+      least = std::min(least, key_at(column));
+      greatest = std::max(greatest, key_at(column));
+    }
+    least_ = least;
+    other_bits_ = std::max(index_bits_ - std::countl_zero(greatest - least), 0);
+  }
+
+  void run(RowScratch& scratch, int threads) const {
+    auto* words = reinterpret_cast<uint64_t*>(row_.indices);
+    for_each_column(row_, row_.length, [*this, words](const auto& /*row*/, int64_t column) {
+      words[column] = (key_at(column) - least_) >> other_bits_ << index_bits_ | column;
+    });
+    if (const auto runs = Runs<uint64_t>::find(words, row_.length)) {
+      words = scratch.words.reserve<uint64_t>(row_.length);
+      runs->merge(
+          [&](int64_t start, const uint64_t* block, int64_t length) { std::copy_n(block, length, words + start); });
+    } else {
+      sort_words(words, row_.length, threads);
+    }
+    if (other_bits_ > 0) order_ties(words, words + row_.length, threads);
+    for_each_column(row_, row_.length, [words, mask = index_mask()](const SortRows<uint64_t>& own, int64_t place) {
+      const auto index = static_cast<int64_t>(words[place] & mask);
+      own.indices[place] = index;
+      if (own.values != nullptr) own.values[place] = own.input[index];
+    });
+  }
+
+ private:
+  uint64_t key_at(uint64_t index) const { return row_.order.encode(row_.input[index]); }
+  uint64_t index_mask() const { return (uint64_t{1} << index_bits_) - 1; }
+
+  // NOLINTNEXTLINE(misc-no-recursion): each level halves the threads
+  void order_ties(uint64_t* first, uint64_t* last, int threads) const {
+    const uint64_t mask = index_mask();
+    if (threads > 1 && last - first >= 2 * parallel_grain) {
+      // One long tie keeps the threads, for its own sort.
+      uint64_t* middle = std::upper_bound(first, last, first[(last - first) / 2] | mask);
+      if (middle == last) middle = std::lower_bound(first, last, last[-1] & ~mask);
+      if (middle != first) {
+        return parallel_for(2, parallel_grain, [&](int64_t begin, int64_t end) {  // NOLINT(misc-no-recursion)
+          if (begin == 0) order_ties(first, middle, (threads + 1) / 2);
+          if (end == 2) order_ties(middle, last, (threads + 1) / 2);
+        });
+      }
+    }
+    const auto are_tied = [mask](uint64_t a, uint64_t b) { return (a ^ b) <= mask; };
+    while ((first = std::adjacent_find(first, last, are_tied)) != last) {
+      uint64_t* end = std::find_if_not(first, last, [&](uint64_t word) { return are_tied(*first, word); });
+      std::transform(first, end, first, [&](uint64_t word) {
+        const uint64_t index = word & mask;
+        return ((key_at(index) - least_) & mask) << index_bits_ | index;
+      });
+      if (!std::is_sorted(first, end)) sort_words(first, end - first, threads);
+      first = end;
+    }
+  }
+
+  SortRows<uint64_t> row_;
+  int index_bits_;
+  int other_bits_ = 0;  ///< at most as many
+  uint64_t least_ = 0;
+};
+
 template <class Key>
 void sort_row(const SortRows<Key>& row, RowScratch& scratch, int threads) {
   if (row.indices == nullptr) return sort_values(row, scratch, threads);
@@ -189,6 +264,8 @@ void sort_row(const SortRows<Key>& row, RowScratch& scratch, int threads) {
   }
   if constexpr (sizeof(Key) <= 4) {
     if (row.length <= int64_t{1} << 32) return sort_packed<uint64_t>(row, scratch, threads);
+  } else {
+    if (row.is_whole() && row.length <= PrefixSort::longest_row) return PrefixSort(row).run(scratch, threads);
   }
   sort_packed<hwy::uint128_t>(row, scratch, threads);
 }
