@@ -22,7 +22,7 @@ namespace backend {
 struct Distances {
   const Array& a;
   const Array& b;
-  const Array& distances;
+  const Array& distances;  ///< with contiguous rows
   double p = 2;
   bool is_squared = false;  ///< for a p of 2, with no care for the range
   /// Writes the distances that a product gives accurately, and -1 for the others. It may be null.

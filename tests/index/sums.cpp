@@ -64,6 +64,25 @@ DEVICE_TEST("float sums by index are accurate and repeat, for few targets, many,
   check_sums<D, double>();
 }
 
+DEVICE_TEST("sums into more targets than the cache holds, beside indices that are out of range") {
+  Generator generator{201};
+  constexpr int64_t targets = 180001;
+  for (const int64_t count : {targets, 64 * targets}) {
+    const auto indices = randint(-2, targets + 2, {count}, generator);
+    const auto terms = round(randn<double>({count}, generator) * 9);
+    std::vector<double> expected(targets, 3);
+    const std::vector<double> all = terms.to_vector();
+    for (size_t place = 0; const int64_t index : indices.to_vector()) {
+      if (index >= 0 && index < targets) expected[index] += all[place];
+      ++place;
+    }
+    const auto columns = full<double>({2, targets}, 3, D{}).mT().contiguous().mT();
+    index_add(columns[1], 0, indices.to(D{}), terms.to(D{}), {.check = false});
+    CHECK(columns[1].to_vector() == expected);
+    CHECK(columns[0].to_vector() == std::vector<double>(targets, 3));
+  }
+}
+
 DEVICE_TEST("a sum by index that is zero has the sign that a plain loop gives") {
   const auto sums = full<float>({3}, -0.0, D{});
   index_add(sums, 0, tensor<int>({0, 0, 1}, D{}), tensor<float>({1, -1, 0}, D{}));

@@ -1,12 +1,20 @@
 // Distances in tiles, whose columns are transposed so that vectors hold one axis of several points, or pair by pair.
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <vector>
 
 #include "backend/neighbours.h"
 #include "cpu/runtime/parallel.h"
 
-namespace wick::detail::cpu {
+// Highway includes this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/neighbours/distances.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::detail::cpu::HWY_NAMESPACE {
 namespace {
 
 constexpr int64_t fewest_axes_for_products = 20;
@@ -37,11 +45,15 @@ void write_lanes(const WriteDistance<Result>& write, Point first, int64_t count,
       totals[lane] = add_gap<norm>(totals[lane], row[axis] - columns[axis * lanes + lane]);
   }
   std::array<Result, lanes> results{};
+#pragma omp simd
   for (int64_t lane = 0; lane < lanes; ++lane) results[lane] = write.template of_total<norm>(totals[lane]);
+  if (count == lanes) [[likely]] {
+    std::memcpy(&write.distances[first], results.data(), sizeof(results));
+  } else {
+    std::copy_n(results.data(), count, &write.distances[first]);
+  }
   for (int64_t lane = 0; lane < count; ++lane) {
-    const Point point{first.outer, first.position, first.inner + lane};
-    write.distances[point] = results[lane];
-    if (!write.template settles<norm>(totals[lane])) write(point);
+    if (!write.template settles<norm>(totals[lane])) write({first.outer, first.position, first.inner + lane});
   }
 }
 
@@ -73,14 +85,26 @@ void write_tiles(const WriteDistance<Result>& shared_write, const Shape& shape) 
   });
 }
 
-}  // namespace
-
-template <>
-void run(const backend::Distances& job) {
+void write_distances(const backend::Distances& job) {
   const Shape& shape = job.distances.shape;
   job.visit(
       fewest_axes_for_products, [&](const auto& write) { write_pairs(write, shape); },
       [&]<Norm norm>(const auto& write, NormTag<norm>) { write_tiles<norm>(write, shape); });
 }
 
+}  // namespace
+}  // namespace wick::detail::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wick::detail::cpu {
+
+HWY_EXPORT(write_distances);
+
+template <>
+void run(const backend::Distances& job) {
+  HWY_DYNAMIC_DISPATCH(write_distances)(job);
+}
+
 }  // namespace wick::detail::cpu
+#endif

@@ -68,9 +68,10 @@ class StripReducer {
   bool is_input() const { return strips_.problem().program.steps.size() == 1; }
 
   void add_rows(std::byte* totals, const Tile& tile) {
-    if (const Patch input = strips_.patch(0, tile); is_input() && input.row_stride == 1)
+    if (const Patch input = strips_.patch(0, tile); is_input() && input.row_stride == 1) {
       return loops_.add_rows(totals,
                              {input.data, tile.columns, tile.rows, input.column_stride, tile.first_row, input.data});
+    }
     strips_.evaluate(evaluator_, tile);
     const std::byte* factors = evaluator_.result(strips_.problem().program.results.size() - 1);
     loops_.add_rows(totals, {evaluator_.result(0), tile.columns, tile.rows, tile.rows, tile.first_row, factors});
