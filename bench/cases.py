@@ -71,6 +71,9 @@ class Case:
         return sum(given.bytes for given in self.inputs) + self.result_bytes
 
 
+Families = dict[str, list[Case]]
+
+
 def pointwise(operation: str, *shapes: tuple[int, ...], dtype: str = "float32") -> Case:
     inputs = tuple(Input(shape, dtype, "uniform" if "int" in dtype else "normal") for shape in shapes)
     return Case(operation, inputs, inputs[0].bytes)
@@ -576,61 +579,64 @@ def signal_cases(total: int) -> list[Case]:
     ]
 
 
-def gpu_cases() -> list[Case]:
-    return [
-        *memory_bound_cases(8192),
-        *line_cases(8192),
-        *fusion_cases(8192),
-        *moving_cases(8192),
-        *(Case(name, (Input((count,)),), 0) for name in ("upload", "download") for count in (1 << 21, 1 << 26)),
-        *ordering_cases(),
-        *group_cases(50000000),
-        *neighbour_cases(),
-        knn(10000, 1000000, 128, 10),
-        knn_self(Input((1000000, 3)), 8),
-        *product_cases(),
-        *linear_algebra_cases(),
-        *large_solver_cases(),
-        *sparse_cases(1 << 24),
-        *signal_cases(1 << 24),
-        *ordinary_cases(8192),
-        *job_cases(32768, 1 << 18, 50000000),
-        *model_cases(100000, (8, 512), "float16"),
-    ]
+def gpu_families() -> Families:
+    return {
+        "pointwise": memory_bound_cases(8192),
+        "reductions and scans": line_cases(8192),
+        "fusion": fusion_cases(8192),
+        "indexing and copies": [
+            *moving_cases(8192),
+            *(Case(name, (Input((count,)),), 0) for name in ("upload", "download") for count in (1 << 21, 1 << 26)),
+        ],
+        "ordering": ordering_cases(),
+        "groups": group_cases(50000000),
+        "neighbours": [*neighbour_cases(), knn(10000, 1000000, 128, 10), knn_self(Input((1000000, 3)), 8)],
+        "products": product_cases(),
+        "solvers": [*linear_algebra_cases(), *large_solver_cases()],
+        "sparse tensors": sparse_cases(1 << 24),
+        "signals": signal_cases(1 << 24),
+        "ordinary calls": ordinary_cases(8192),
+        "whole jobs": [*job_cases(32768, 1 << 18, 50000000), *model_cases(100000, (8, 512), "float16")],
+    }
 
 
-def cpu_cases() -> list[Case]:
+def cpu_families() -> Families:
     total = 1 << 24
-    return [
-        *memory_bound_cases(4096),
-        *line_cases(4096),
-        *fusion_cases(4096),
-        *moving_cases(4096),
-        *(sort(rows(length, total), operation) for operation in ("sorted", "argsort") for length in (32, 1024, total)),
-        *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),
-        select("median", rows(8192, total)),
-        *group_cases(50000000),
-        *neighbour_cases(),
-        # The short case comes first, as BLAS's threads go on spinning after a large one.
-        *(system("solve", shape, 1, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
-        *(matmul(shape, shape) for shape in ((1000000, 3, 3), (50000, 12, 12), (1024, 1024))),
-        matmul((4000000, 3), (3, 3)),
-        product("linear", 2048 * 768, (2048, 256), (768, 256), (768,)),
-        product("einsum_scores", 4 * 8 * 256 * 256, *[(4, 256, 8, 64)] * 2),
-        product("einsum_chain", 1024 * 8, (1024, 1024), (1024, 1024), (1024, 8)),
-        product("matvec", 1000000 * 4, (1000000, 4, 4), (1000000, 4)),
-        product("vecdot", 1 << 17, *[(1 << 17, 96)] * 2),
-        *(system("lstsq", shape, 1) for shape in ((1000, 1000), (200, 2000))),
-        system("cholesky_solve", (2000, 2000), 1),
-        *(factor(operation, shape) for operation in ("qr", "svd") for shape in ((1000, 1000), (50000, 100))),
-        factor("eig", (2000, 4, 4)),
-        *(factor(operation, shape) for operation in ("matrix_exp", "cond") for shape in ((20000, 6, 6), (512, 512))),
-        system("lstsq", (16384, 128), 1, "float64"),
-        *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
-        factor("qr", (262144, 8), "float64"),
-        *sparse_cases(1 << 21),
-        *signal_cases(1 << 22),
-        *ordinary_cases(4096),
-        *job_cases(8192, 1 << 14, 5000000),
-        *model_cases(10000, (1, 256), "float32"),
-    ]
+    return {
+        "pointwise": memory_bound_cases(4096),
+        "reductions and scans": line_cases(4096),
+        "fusion": fusion_cases(4096),
+        "indexing and copies": moving_cases(4096),
+        "ordering": [
+            *(sort(rows(length, total), name) for name in ("sorted", "argsort") for length in (32, 1024, total)),
+            *(sort(rows(length, total, "float64"), "argsort") for length in (32, 1024, total)),
+            *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),
+            select("median", rows(8192, total)),
+        ],
+        "groups": group_cases(50000000),
+        "neighbours": neighbour_cases(),
+        "products": [
+            *(matmul(shape, shape) for shape in ((1000000, 3, 3), (50000, 12, 12), (1024, 1024))),
+            matmul((4000000, 3), (3, 3)),
+            product("linear", 2048 * 768, (2048, 256), (768, 256), (768,)),
+            product("einsum_scores", 4 * 8 * 256 * 256, *[(4, 256, 8, 64)] * 2),
+            product("einsum_chain", 1024 * 8, (1024, 1024), (1024, 1024), (1024, 8)),
+            product("matvec", 1000000 * 4, (1000000, 4, 4), (1000000, 4)),
+            product("vecdot", 1 << 17, *[(1 << 17, 96)] * 2),
+        ],
+        "solvers": [
+            *(system("solve", shape, 1, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
+            *(system("lstsq", shape, 1) for shape in ((1000, 1000), (200, 2000))),
+            system("cholesky_solve", (2000, 2000), 1),
+            *(factor(name, shape) for name in ("qr", "svd") for shape in ((1000, 1000), (50000, 100))),
+            factor("eig", (2000, 4, 4)),
+            *(factor(name, shape) for name in ("matrix_exp", "cond") for shape in ((20000, 6, 6), (512, 512))),
+            system("lstsq", (16384, 128), 1, "float64"),
+            *(factor("eigh", shape, "float64") for shape in ((100000, 3, 3), (1024, 1024))),
+            factor("qr", (262144, 8), "float64"),
+        ],
+        "sparse tensors": sparse_cases(1 << 21),
+        "signals": signal_cases(1 << 22),
+        "ordinary calls": ordinary_cases(4096),
+        "whole jobs": [*job_cases(8192, 1 << 14, 5000000), *model_cases(10000, (1, 256), "float32")],
+    }
