@@ -612,6 +612,7 @@ def cpu_families() -> Families:
             *(sort(rows(length, total, "float64"), "argsort") for length in (32, 1024, total)),
             *(select("topk", rows(length, total), k) for k, length in ((8, 1024), (100, total))),
             select("median", rows(8192, total)),
+            Case("searchsorted", (Input((1 << 20,), values="rising"), Input((total // 4,))), 2 * total),
         ],
         "groups": group_cases(50000000),
         "neighbours": neighbour_cases(),

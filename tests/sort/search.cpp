@@ -68,8 +68,9 @@ DEVICE_TEST("searchsorted with many values") {
   for (const Shape& sizes : {Shape{1, 100003, 3000000}, Shape{200, 5, 600}, Shape{200, 1801, 600}}) {
     const auto draw_rows = [&](int64_t length) { return floor(randn<double>({sizes[0], length}, generator) * 3000); };
     const auto ascending = sorted(draw_rows(sizes[1]));
-    const auto wanted = draw_rows(sizes[2]);
-    for (const bool right : {false, true}) {
+    const auto drawn = draw_rows(sizes[2]);
+    const auto in_order = sorted(drawn);
+    for (const auto& [wanted, right] : {std::pair{drawn, false}, {drawn, true}, {in_order, false}, {in_order, true}}) {
       std::vector<int64_t> expected(wanted.numel());
       for (int64_t index = 0; index < wanted.numel(); ++index) {
         const double* row = ascending.data() + index / sizes[2] * sizes[1];
