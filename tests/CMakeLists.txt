@@ -157,6 +157,7 @@ target_compile_options(wick_manual PRIVATE $<$<CONFIG:Release>:-O1>)
 target_include_directories(wick_manual PRIVATE .)
 target_link_libraries(wick_manual PRIVATE wick::distributed wick::signal)
 add_test(NAME manual COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/check.py)
+add_test(NAME figures COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/bench/report --check)
 
 if(CMAKE_EXPORT_COMPILE_COMMANDS)
   add_test(NAME layers COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers/check.py ${PROJECT_BINARY_DIR})

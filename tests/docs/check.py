@@ -71,7 +71,7 @@ class Manual(unittest.TestCase):
 
     def test_links_lead_somewhere(self):
         for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-            for path, anchor in re.findall(r"\]\(([\w/]+\.(?:md|png))?#?([\w-]*)\)", page.read_text()):
+            for path, anchor in re.findall(r"\]\(([\w/]+\.(?:md|png|csv))?#?([\w-]*)\)", page.read_text()):
                 with self.subTest(page=page.name, path=path, anchor=anchor):
                     target = page.parent / path if path else page
                     self.assertTrue(target.exists())
