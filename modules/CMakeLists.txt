@@ -57,6 +57,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     wick_add_part(wick_${isa} cpu/pointwise/math_loops.cpp)
     target_compile_options(wick_${isa} PRIVATE -march=${processor} -maes -ffp-contract=off)
     target_compile_definitions(wick_${isa} PRIVATE WICK_ISA=${isa} HWY_COMPILE_ONLY_STATIC)
+    # Elsewhere Highway's functions pass vectors in another way. Where they are not inlined, the linker must not merge them.
+    target_compile_definitions(wick_${isa} PRIVATE N_AVX2=N_WHOLE_AVX2 N_AVX3=N_WHOLE_AVX3)
     target_link_libraries(wick_${isa} PRIVATE hwy::hwy sleef::sleef)
   endforeach()
 endif()

@@ -196,4 +196,6 @@ endfunction()
 
 add_package_test(install)
 add_package_test(archive -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_STANDARD=23 -DCMAKE_CXX_EXTENSIONS=OFF)
-add_package_test(fetch -DWICK_CUDA=${WICK_CUDA} -DCMAKE_BUILD_TYPE=Release)
+# This one builds all of wick again, with no optimisation. That is quicker, and shows faults that inlining hides.
+add_package_test(fetch -DWICK_CUDA=${WICK_CUDA} -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE=-O0
+                 -DCMAKE_CUDA_FLAGS_RELEASE=--Ofast-compile=max)
