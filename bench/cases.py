@@ -380,6 +380,7 @@ def product_cases() -> list[Case]:
         *(matmul((order, order), (order, order)) for order in (1024, 1500, 2048, 3001, 4096, 8192)),
         matmul((16384, 768), (768, 3072)),
         matmul((300, 50000), (50000, 700)),
+        *(product("gram", shape[1] ** 2, shape) for shape in (square, (30011, 1100))),
         matmul((64, 512, 1024), (64, 1024, 512)),
         matmul(square, square, values="relu"),
         matmul(square, square, "float16"),

@@ -41,6 +41,7 @@ def of_eigenpairs(a: Array, values: Array, vectors: Array) -> float:
 
 ERRORS: dict[str, Callable[..., float]] = {
     "matmul": lambda a, b, product: distance(product, a @ b),
+    "gram": lambda a, product: distance(product, adjoint(a) @ a),
     "matmul_transposed": lambda a, b, product: distance(product, a @ adjoint(b)),
     "addmm": lambda a, b, bias, result: distance(result, a @ b + bias),
     "linear": lambda x, weight, bias, result: distance(result, x @ weight.T + bias),

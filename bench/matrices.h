@@ -13,6 +13,7 @@ auto matrix_operations() {
   };
   return std::map<std::string, std::function<Results(X)>>{
       {"matmul", [](X x) { return Results{matmul(x[0], x[1])}; }},
+      {"gram", [](X x) { return Results{matmul(x[0].mT(), x[0])}; }},
       {"matmul_transposed", [](X x) { return Results{matmul(x[0], x[1].mT())}; }},
       {"matmul_to_int32", [](X x) { return Results{matmul<int32_t>(x[0], x[1].mT())}; }},
       {"matmul_to_float", [](X x) { return Results{matmul<float>(x[0], x[1])}; }},

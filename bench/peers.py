@@ -212,6 +212,7 @@ class Peer:
             "sorted": self.sorted,
             "argsort": lambda a: self.argsort(a, -1),
             "matmul": lambda a, b: a @ b,
+            "gram": lambda a: a.T @ a,
             "matmul_transposed": lambda a, b: a @ b.swapaxes(-2, -1),
             "permuted_scores": lambda a, b: a.swapaxes(1, 2) @ xp.moveaxis(b, 1, 3),
             "addmm": lambda a, b, bias: a @ b + bias,
@@ -496,12 +497,14 @@ class Torch(Peer):
 
 class CompiledTorch(Torch):
     devices = ("cuda",)
+    # For the slow decompositions, it only calls the routines that PyTorch calls.
+    left_out = ("sparse", "job", "knn", "svd", "eig", "qr", "lstsq", "cond", "pinv")
 
     def time(self, case: Case) -> float:
-        if case.operation.startswith(("sparse", "job", "knn")) or case.operation in signal_peers.OPERATIONS:
+        if case.operation.startswith(self.left_out) or case.operation in signal_peers.OPERATIONS:
             return math.inf
-        # It unrolls a network for rows up to 512, and compiling one above 128 takes many minutes.
-        if case.operation.startswith("sort") and any(128 < size <= 512 for size in case.inputs[0].shape):
+        # It unrolls a network for rows up to 512, and compiling a long one takes minutes.
+        if case.operation.startswith("sort") and any(32 < size <= 512 for size in case.inputs[0].shape):
             return math.inf
         return super().time(case)
 

@@ -20,7 +20,9 @@ def read(path: Path) -> dict[str, Row]:
 def record(path: Path, row: Row) -> None:
     """Adds the row, or replaces that of its case."""
     rows = (read(path) if path.exists() else {}) | {row["case"]: row}
-    with path.open("w", newline="") as file:
+    partial = path.with_name(f"{path.name}.partial")
+    with partial.open("w", newline="") as file:
         writer = csv.DictWriter(file, COLUMNS, lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows.values())
+    partial.replace(path)

@@ -19,14 +19,15 @@ endfunction()
 set(embedded "")
 set(core ../modules/core)
 set(functions ../modules/portable/functions)
+set(kernel_basics pointwise/pack.cuh pointwise/arguments.h pointwise/early_launch.cuh)
 embed(prelude ${core}/host_device.h ${core}/half.h)
 embed(element ${core}/element.h)
 embed(functions ${functions}/signature.h ${functions}/arithmetic.h ${functions}/comparison.h
       ${functions}/complex_math.h ${functions}/elementary.h)
-embed(skeleton pointwise/pack.cuh pointwise/arguments.h pointwise/skeleton.cuh)
-embed(reduce_kernels pointwise/pack.cuh pointwise/arguments.h ../modules/portable/reducers.h reduce/plan.h
+embed(skeleton ${kernel_basics} pointwise/skeleton.cuh)
+embed(reduce_kernels ${kernel_basics} ../modules/portable/reducers.h reduce/plan.h
       reduce/values.cuh reduce/reduce.cuh reduce/scan.cuh)
-embed(fused_kernel pointwise/pack.cuh pointwise/arguments.h ../modules/portable/reducers.h reduce/plan.h
+embed(fused_kernel ${kernel_basics} ../modules/portable/reducers.h reduce/plan.h
       reduce/values.cuh reduce/line_layout.h reduce/line_totals.cuh reduce/fused.cuh)
 embed(user_prelude kernel/user_prelude.cuh)
 embed(user_complex kernel/user_complex.cuh)

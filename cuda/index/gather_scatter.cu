@@ -4,6 +4,7 @@
 #include "pointwise/arguments.h"
 #include "pointwise/pack.cuh"
 #include "runtime/context.h"
+#include "scatter_lines.h"
 
 namespace wick::detail::cuda {
 namespace {
@@ -177,8 +178,8 @@ void run(Context& context, const backend::Gather& job) {
 
 template <>
 void run(Context& context, const backend::Scatter& job) {
-  if (job.without_repeats) return job.without_repeats();
-  copy_by_index<Action::Scatter>(context, job.operands);
+  if (!job.without_repeats) return copy_by_index<Action::Scatter>(context, job.operands);
+  if (!scatter_lines(context, job.operands)) job.without_repeats();
 }
 
 template <>

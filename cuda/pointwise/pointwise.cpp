@@ -74,7 +74,7 @@ class Launch {
     std::ranges::transform(loop_.sizes, geometry_.sizes, Divisor::of);
 
     std::array<void*, 3> arguments{&geometry_, operands_.data(), as_argument(task_.constants)};
-    context.launch(task_.kernel(traversal_).get(), blocks, block_threads, 0, arguments.data());
+    context.launch_early(task_.kernel(traversal_).get(), blocks, block_threads, arguments.data());
   }
 
  private:

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "arguments.h"
+#include "early_launch.cuh"
 #include "pack.cuh"
 
 namespace wick::detail::cuda {
@@ -346,6 +347,7 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
   template <class Fragment>
   __device__ __forceinline__ static void run(const Geometry& geometry, const Operands& operands,
                                              const Constants& constants) {
+    wait_for_earlier_kernel();
     const Fragment fragment(geometry);
     if (!is_same<Fragment, Tiled> && !fragment.has(0)) return;  // a tile's threads all take part in turning it
     arrange(fragment, operands, constants, fragment.template load<Inputs>(operands.items[input])...);

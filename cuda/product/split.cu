@@ -3,7 +3,7 @@
 
 #include "core/error.h"
 #include "pointwise/pack.cuh"
-#include "split.h"
+#include "split_sums.cuh"
 
 namespace wick::detail::cuda {
 namespace {
@@ -41,7 +41,13 @@ struct LinePart {
     const Products& products = factors.products;
     const bool is_left = blockIdx.x < factors.tiles_of_a;
     const Factor& factor = is_left ? factors.a : factors.b;
-    const uint32_t number = blockIdx.x - (is_left ? 0 : factors.tiles_of_a);
+    const int64_t step = is_left ? products.a.column_step() : products.b.row_step();
+    // Neighbouring blocks follow the factor through memory.
+    const uint32_t block = blockIdx.x - (is_left ? 0 : factors.tiles_of_a);
+    const uint32_t in_matrix = block % (factor.split.panels * factor.split.steps);
+    const uint32_t number = step == 1 ? block
+                                      : block - in_matrix + in_matrix % factor.split.panels * factor.split.steps +
+                                            in_matrix / factor.split.panels;
     tile = factor.split.tiles + number;
     masks = factor.split.masks + int64_t{number} * tile_lines;
     const uint32_t panel = number / factor.split.steps;
@@ -50,7 +56,6 @@ struct LinePart {
     const float* const source =
         is_left ? reinterpret_cast<const float*>(products.a.data) + first.a + line * products.a.row_step()
                 : reinterpret_cast<const float*>(products.b.data) + first.b + line * products.b.column_step();
-    const int64_t step = is_left ? products.a.column_step() : products.b.row_step();
     const int64_t terms = line < (is_left ? products.rows : products.columns) ? products.inner : 0;
     const int64_t start = int64_t{number % factor.split.steps} * tile_terms;
     summary = factor.split.lines + int64_t{panel} * tile_lines + line_in_tile();
@@ -84,8 +89,9 @@ __global__ void __launch_bounds__(tile_threads) largest_kernel(const __grid_cons
 
 __global__ void __launch_bounds__(tile_threads) split_kernel(const __grid_constant__ Factors factors) {
   const LinePart part(factors);
-  const float scale = 1 / part.summary->unit();
-  const float least_significant = part.summary->largest() * 0x1p-11F;
+  const LineSummary line = *part.summary;
+  const float scale = 1 / line.unit();
+  const float least_significant = line.largest() * 0x1p-11F;
   SplitTile& tile = *part.tile;
   uint32_t mask = 0;
   bool has_fraction = false;
@@ -107,7 +113,19 @@ __global__ void __launch_bounds__(tile_threads) split_kernel(const __grid_consta
   reinterpret_cast<uint32_t*>(part.masks)[threadIdx.x] = mask;
   const uint32_t significant = __popc(mask) + __shfl_xor_sync(~0U, __popc(mask), 1);
   if (threadIdx.x % 2 == 0) atomicAdd(&part.summary->significant, significant);
-  if (has_fraction) part.summary->has_fraction = 1;
+  if (has_fraction && line.has_fraction == 0) part.summary->has_fraction = 1;
+}
+
+/// A block has four sums of each thread that made a tile.
+__global__ void __launch_bounds__(sum_threads) join_slices_kernel(const __grid_constant__ SplitProducts job) {
+  if (*job.is_refused) return;
+  const uint32_t tile = blockIdx.x / (Accumulator::size / 4);
+  const int group = blockIdx.x % (Accumulator::size / 4);
+  float sums[4] = {};
+#pragma unroll 4
+  for (uint32_t slice = 0; slice < job.slices; ++slice)
+    add_four(sums, job.earlier[tile * job.slices + slice][group][threadIdx.x]);
+  store(job, job.whole_tiles + tile, sums, 4 * group);
 }
 
 bool splitting_pays(const Gpu& gpu, const Products& products) {
@@ -123,17 +141,26 @@ bool splitting_pays(const Gpu& gpu, const Products& products) {
          products.inner >= 2 * fewest_significant_terms && 3 * tiles >= gpu.multiprocessors;
 }
 
+/// Whether b is the transpose of a, so that the product is symmetric.
+bool is_gram(const Products& products) {
+  const Products::Operand& a = products.a;
+  const Products::Operand& b = products.b;
+  return a.data == b.data && products.rows == products.columns && a.row_major != b.row_major &&
+         a.leading == b.leading && std::ranges::equal(a.batch_strides, b.batch_strides);
+}
+
 /// All its allocations come before its first write to the product.
 void split_and_multiply(Context& context, const Products& products) {
-  const TileGrid tiles(products, tile_lines, tile_lines);
+  const TileGrid tiles(products, tile_lines, tile_lines, is_gram(products));
   const auto steps = static_cast<int>(ceil_div<int64_t>(products.inner, tile_terms));
   const int64_t a_panels = products.count * tiles.a_panels;
-  const int64_t panels = a_panels + products.count * tiles.b_panels;
+  const int64_t b_start = tiles.is_lower ? 0 : a_panels;
+  const int64_t panels = b_start + products.count * tiles.b_panels;
   const SplitFactor a{context.scratch<SplitTile>(panels * steps),
                       context.scratch<uint64_t>(panels * steps * tile_lines),
                       context.zeros<LineSummary>(panels * tile_lines), static_cast<int>(tiles.a_panels), steps};
-  const SplitFactor b{a.tiles + a_panels * steps, a.masks + a_panels * steps * tile_lines,
-                      a.lines + a_panels * tile_lines, static_cast<int>(tiles.b_panels), steps};
+  const SplitFactor b{a.tiles + b_start * steps, a.masks + b_start * steps * tile_lines, a.lines + b_start * tile_lines,
+                      static_cast<int>(tiles.b_panels), steps};
   const auto has_packs = [](const Products::Operand& operand) {
     return operand.alignment(sizeof(float)) >= sizeof(uint4);
   };
@@ -144,10 +171,15 @@ void split_and_multiply(Context& context, const Products& products) {
   for (const auto kernel : {largest_kernel, split_kernel})
     context.launch(kernel, panels * steps, tile_threads, 0, factors);
   const bool* const is_refused = guard_split(context, products, a, b);
-  const int64_t blocks = std::min<int64_t>(tiles.count, context.gpu().multiprocessors);
+  const auto multiprocessors = static_cast<uint32_t>(context.gpu().multiprocessors);
+  const uint32_t last_wave = (tiles.count - 1) % multiprocessors + 1;
+  const auto slices = std::clamp<uint32_t>(steps / steps_in_part, 1, multiprocessors / last_wave);
+  const uint32_t blocks = std::min(tiles.count * slices, multiprocessors);
   auto* const earlier = steps > steps_in_part ? context.scratch<SplitProducts::EarlierParts>(blocks) : nullptr;
-  (context.gpu().has_warpgroups ? multiply_by_warpgroups : multiply_by_warps)(
-      context, {products, a, b, tiles, blocks, earlier, is_refused});
+  const SplitProducts job{products, a,       b,         tiles, blocks, tiles.count - (slices > 1 ? last_wave : 0),
+                          slices,   earlier, is_refused};
+  (context.gpu().has_warpgroups ? multiply_by_warpgroups : multiply_by_warps)(context, job);
+  if (slices > 1) context.launch(join_slices_kernel, last_wave * Accumulator::size / 4, sum_threads, 0, job);
   multiply_widened(context, products, is_refused);
 }
 

@@ -61,19 +61,30 @@ struct TileGrid {
 
   uint32_t a_panels;
   uint32_t b_panels;
+  bool is_lower;  ///< whether it has only the tiles on and below the diagonal, which are folded into a rectangle
+  uint32_t height;
+  uint32_t width;
   uint32_t count;
 
-  TileGrid(const Products& products, int tile_rows, int tile_columns)
+  TileGrid(const Products& products, int tile_rows, int tile_columns, bool only_lower = false)
       : a_panels(ceil_div<int64_t>(products.rows, tile_rows)),
         b_panels(ceil_div<int64_t>(products.columns, tile_columns)),
-        count(products.count * a_panels * b_panels) {}
+        is_lower(only_lower),
+        height(is_lower ? a_panels | 1 : a_panels),
+        width(is_lower ? (b_panels + 1) / 2 : b_panels),
+        count(products.count * height * width) {}
 
   WICK_HOST_DEVICE Place place(uint32_t number) const {
-    const uint32_t in_matrix = number % (a_panels * b_panels);
-    const uint32_t first = in_matrix / (panels_in_band * b_panels) * panels_in_band;
-    const uint32_t height = small::smaller(panels_in_band, a_panels - first);
-    const uint32_t in_band = in_matrix - first * b_panels;
-    return {number / (a_panels * b_panels), first + in_band % height, in_band / height};
+    const uint32_t matrix = number / (height * width);
+    const uint32_t in_matrix = number % (height * width);
+    const uint32_t first = in_matrix / (panels_in_band * width) * panels_in_band;
+    const uint32_t band_height = small::smaller(panels_in_band, height - first);
+    const uint32_t in_band = in_matrix - first * width;
+    const uint32_t row = first + in_band % band_height;
+    const uint32_t column = in_band / band_height;
+    const uint32_t extra = height - a_panels;
+    if (!is_lower || row >= column + extra) return {matrix, row - extra, column};
+    return {matrix, width + column + extra - 1, width + row};
   }
 };
 
@@ -89,10 +100,15 @@ struct SplitProducts {
   Products products;
   SplitFactor a;
   SplitFactor b;
-  TileGrid tiles;
-  int64_t blocks;
-  EarlierParts* earlier;
+  TileGrid tiles;  ///< the lower ones if b is the transpose of a
+  uint32_t blocks;
+  uint32_t whole_tiles;  ///< The rest would leave most blocks idle, so each is cut into slices along its terms.
+  uint32_t slices;
+  EarlierParts* earlier;  ///< in the end, the sums of the block's slice
   const bool* is_refused;
+
+  /// How many whole tiles and slices there are.
+  WICK_HOST_DEVICE uint32_t tasks() const { return whole_tiles + (tiles.count - whole_tiles) * slices; }
 };
 
 /// Returns false, and leaves the product as it is, where that would not pay, or if there is no memory for the halves.

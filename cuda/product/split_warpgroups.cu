@@ -39,9 +39,9 @@ __device__ __forceinline__ void wait_for(uint64_t& barrier, uint32_t parity) {
 
 __device__ __forceinline__ void produce(const SplitProducts& job, Stage* ring) {
   RingPosition position;
-  for (uint32_t number = blockIdx.x; number < job.tiles.count; number += gridDim.x) {
-    const auto [a, b] = panels_of(job, number);
-    for (int step = 0; step < job.a.steps; ++step, position.advance()) {
+  for (uint32_t number = blockIdx.x; number < job.tasks(); number += gridDim.x) {
+    const auto [a, b, steps] = Task::of(job, number);
+    for (int step = 0; step < steps; ++step, position.advance()) {
       Stage& stage = ring[position.stage];
       wait_for(stage.drained, position.parity ^ 1);  // a new barrier counts as having finished such a phase
       ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &stage.filled,
@@ -70,12 +70,13 @@ __device__ __forceinline__ void consume(const SplitProducts& job, Stage* ring) {
     if (stage != nullptr && threadIdx.x % warpSize == 0) static_cast<void>(ptx::mbarrier_arrive(&stage->drained));
   };
   RingPosition position;
-  for (uint32_t number = blockIdx.x; number < job.tiles.count; number += gridDim.x) {
+  for (uint32_t number = blockIdx.x; number < job.tasks(); number += gridDim.x) {
+    const int steps = Task::of(job, number).steps;
     Accumulator total{};
     Accumulator high{};
     Accumulator low{};
     Stage* previous = nullptr;
-    for (int step = 0; step < job.a.steps; ++step, position.advance()) {
+    for (int step = 0; step < steps; ++step, position.advance()) {
       Stage& stage = ring[position.stage];
       wait_for(stage.filled, position.parity);
 #pragma unroll
@@ -94,12 +95,12 @@ __device__ __forceinline__ void consume(const SplitProducts& job, Stage* ring) {
         for (int index = 0; index < Accumulator::size; ++index) total.values[index] += high.values[index];
       }
       previous = &stage;
-      end_step(job, step, total);
+      end_step(job, step, steps, total);
     }
     wgmma::wait<0>();
     wgmma::pin(low.values);
     release(previous);
-    finish(job, number, total, low);
+    finish(job, number, steps, total, low);
   }
 }
 

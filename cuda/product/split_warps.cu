@@ -63,23 +63,23 @@ __device__ __forceinline__ void multiply(const Stage& stage, Accumulator& total,
 __global__ void __launch_bounds__(sum_threads, 1) split_by_warps_kernel(const __grid_constant__ SplitProducts job) {
   extern __shared__ Stage ring[];
   if (*job.is_refused) return;
-  for (uint32_t number = blockIdx.x; number < job.tiles.count; number += gridDim.x) {
-    const auto [a, b] = panels_of(job, number);
+  for (uint32_t number = blockIdx.x; number < job.tasks(); number += gridDim.x) {
+    const auto [a, b, steps] = Task::of(job, number);
     Accumulator total{};
     Accumulator low{};
-    for (int step = -1; step < job.a.steps; ++step) {
+    for (int step = -1; step < steps; ++step) {
       __pipeline_wait_prior(0);
       __syncthreads();
-      if (const int next = step + 1; next < job.a.steps) {
+      if (const int next = step + 1; next < steps) {
         fetch(ring[next % stages].a, a[next]);
         fetch(ring[next % stages].b, b[next]);
         __pipeline_commit();
       }
       if (step < 0) continue;
       multiply(ring[step % stages], total, low);
-      end_step(job, step, total);
+      end_step(job, step, steps, total);
     }
-    finish(job, number, total, low);
+    finish(job, number, steps, total, low);
   }
 }
 

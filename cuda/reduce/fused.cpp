@@ -109,6 +109,7 @@ namespace wick::detail::cuda {{
 using Share = LineShare<{}, {}>;
 extern "C" __global__ void {} __launch_bounds__({}, {}) {}(const __grid_constant__ ReducePlan plan,
     const __grid_constant__ Share::Operands operands, const __grid_constant__ Prefix<Constant, {}> constants) {{
+  wait_for_earlier_kernel();
   const Constant* constant = constants.items;
   Share share(plan, operands);
   do {{

@@ -69,6 +69,7 @@ extern "C" __global__ void __launch_bounds__(Kernel::threads, Kernel::resident_b
     const __grid_constant__ ReducePlan plan,
     const __grid_constant__ Kernel::Reader::Operands operands,
     const __grid_constant__ Kernel::Reader::Constants constants) {{
+  wait_for_earlier_kernel();
   Kernel::run(plan, operands, constants);
 }}
 }}
@@ -102,7 +103,7 @@ std::array<void*, 3> ReduceLaunch::arguments(size_t first_operand) {
 }
 
 void ReduceLaunch::run(const Context& context, const void* kernel, int64_t blocks, int threads, size_t first_operand) {
-  context.launch(kernel, blocks, threads, 0, arguments(first_operand).data());
+  context.launch_early(kernel, blocks, threads, arguments(first_operand).data());
 }
 
 void ReduceLaunch::run(const Context& context, const ReduceKernel& kernel, int64_t blocks, int threads,

@@ -2,6 +2,7 @@
 // NVRTC's would.
 #include "backend/reduce.h"
 #include "pointwise/cast_body.cuh"
+#include "pointwise/early_launch.cuh"
 #include "reduce.cuh"
 #include "sums.h"
 
@@ -13,6 +14,7 @@ __global__ void __launch_bounds__(Kernel::threads)
     reduce_kernel(const __grid_constant__ ReducePlan plan,
                   const __grid_constant__ typename Kernel::Reader::Operands operands,
                   const __grid_constant__ typename Kernel::Reader::Constants constants) {
+  wait_for_earlier_kernel();
   Kernel::run(plan, operands, constants);
 }
 

@@ -105,6 +105,9 @@ class Context {
 
   void launch(const void* kernel, int64_t blocks, int threads, size_t shared_bytes, void** arguments) const;
 
+  /// For a kernel that starts with `wait_for_earlier_kernel`. In a `Graph`, its launch overlaps the kernel before it.
+  void launch_early(const void* kernel, int64_t blocks, int threads, void** arguments) const;
+
   /// All blocks are resident at once, so they may wait for each other. Returns false, and runs nothing, if the
   /// stream has too small a part of the GPU for that, as in a green context.
   [[nodiscard]] bool launch_cooperatively(const void* kernel, int64_t blocks, int threads, void** arguments) const;

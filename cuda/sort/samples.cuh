@@ -192,12 +192,17 @@ void sort_rows_by_samples(const Gpu& gpu, const RecordRows<Key, Payload>& rows) 
 }
 
 template <class Key>
+bool SampleSort<Key>::fits(const Gpu& gpu, int payload_bytes) {
+  const size_t partition_bytes = sizeof(PartitionMemory<Key, NoPayload>) + partition_tile * payload_bytes;
+  return partition_bytes <= gpu.shared_memory_limit && most_interpolated<Key>(gpu, payload_bytes) >= partition_tile;
+}
+
+template <class Key>
 bool SampleSort<Key>::suits(const Gpu& gpu, const SortRows<Key>& job, int payload_bytes) {
   const int64_t bytes = job.rows * job.length * (sizeof(Key) + payload_bytes);
   const int64_t largest = most_interpolated<Key>(gpu, payload_bytes);
-  const size_t partition_bytes = sizeof(PartitionMemory<Key, NoPayload>) + partition_tile * payload_bytes;
-  if (sizeof(Key) < 4 || bytes < tuning::fewest_bytes_to_sample || partition_bytes > gpu.shared_memory_limit ||
-      job.length > SweepSort<Key>::longest_row(gpu) || largest < partition_tile ||
+  if (sizeof(Key) < 4 || bytes < tuning::fewest_bytes_to_sample || !fits(gpu, payload_bytes) ||
+      job.length > SweepSort<Key>::longest_row(gpu) ||
       job.length > int64_t{partition_threads} * partition_threads * (largest / 2))
     return false;
   // With one level, a gather of the payloads finds them in the cache, and the leaves of a row are larger than a few

@@ -74,6 +74,8 @@ struct SampleGuard {
 /// Many elements in long rows of wide keys, in two or three passes over memory.
 template <class Key>
 struct SampleSort {
+  /// Whether the GPU has the shared memory.
+  static bool fits(const Gpu& gpu, int payload_bytes);
   static bool suits(const Gpu& gpu, const SortRows<Key>& job, int payload_bytes = 0);
   static void sort_rows(const Context& context, const SortRows<Key>& job);
   /// The payloads have 4 or 8 bytes.

@@ -24,6 +24,7 @@ auto describe(cusparseStatus_t (*create)(Described**, Parameters...), std::type_
 template <>
 void run(Context& context, const backend::MultiplySparse& job) {
   const auto& [a, b, product, deterministic] = job;
+  if (b.shape[1] == 1 && multiply_by_rows(context, a, b, product)) return;
   if (deterministic && b.shape[1] == 1) return multiply_by_vector(context, a, b, product);
   // cuSPARSE does not promise to ignore what it multiplies by 0.
   check(cudaMemsetAsync(product.data, 0, product.numel() * product.element_size(), context.stream()), "clear memory");

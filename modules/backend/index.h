@@ -46,8 +46,8 @@ struct Gather {
 /// rows[indices] = elements.
 struct Scatter {
   IndexedLoop& operands;
-  /// If null, any of the elements with one index may win. Otherwise the last must, and a backend that does not write
-  /// in order runs this instead.
+  /// If null, any of the elements with one index may win. Otherwise the last must, and a backend that cannot see to
+  /// that runs this instead.
   Decomposition without_repeats{};
 };
 

@@ -13,6 +13,7 @@ struct Draw {
   const RandomSequence& sequence;
   const Array& output;
   const std::function<Philox()>& next;  ///< says where the draws start: now, or at each replay of a graph
+  const Array* parameters;              ///< what the sequence reads, if anything
 };
 
 }  // namespace wick::detail::backend

@@ -12,6 +12,7 @@ struct CompressedRows {
   Array columns;
   Array values;
   Shape shape;
+  int64_t longest_row;  ///< no row has more entries
 };
 
 namespace backend {

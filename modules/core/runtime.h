@@ -125,6 +125,7 @@ class GraphImpl {
 
 /// Whether the thread's work on this GPU goes into a graph.
 bool is_capturing(int gpu_index);
+inline bool is_capturing(DeviceId device) { return device != DeviceId::Cpu && is_capturing(static_cast<int>(device)); }
 
 /// Records the GPU work of `run(work)`.
 std::shared_ptr<GraphImpl> capture_graph(int gpu_index, void (*run)(void* work), void* work);

@@ -114,8 +114,7 @@ Array held_by_graph(DeviceId gpu, Array source) {
 void send(Array source, const Array& target, const CopyOptions& options) {
   if (!options.non_blocking || source.device != DeviceId::Cpu) return transfer(contiguous(source), target, options);
   if (!source.is_pinned() && source.numel() > 0) {
-    const bool is_captured = is_capturing(static_cast<int>(target.device));
-    source = is_captured ? held_by_graph(target.device, source) : pinned_copy("to", source);
+    source = is_capturing(target.device) ? held_by_graph(target.device, source) : pinned_copy("to", source);
   }
   is_contiguous(source) ? transfer(source, target, options) : copy_elements(target, seen_from(target.device, source));
 }

@@ -87,6 +87,29 @@ DEVICE_TEST("copies and fills by index keep the last element, for any dimension,
   }
 }
 
+DEVICE_TEST("the last of equal indices wins in short and long lines and slices, beside indices that are out of range") {
+  Generator generator{126};
+  for (const auto [lines, length, size] :
+       {std::array{3001, 3, 5}, {7, 9000, 8191}, {140, 17000, 100}, {2, 40000, 300}, {3, 2000, 70000}, {9, 2, 900}}) {
+    INFO(lines, " lines of ", length, " into ", size);
+    const auto index = randint(-1, size + 1, {lines, length}, generator);
+    std::vector<int> expected(lines * size, -1);
+    for (int next = 0; const int64_t target : index.to_vector()) {
+      if (target >= 0 && target < size) expected[next / length * size + target] = next;
+      ++next;
+    }
+    const auto x = full<int>({lines, size}, -1, D{});
+    scatter(x, 1, index.to(D{}), arange<int>(index.numel(), D{}).view(index.shape()), {.check = false});
+    CHECK((x.to_vector() == expected));
+  }
+  const auto slices = zeros<int>({3, 2000}, D{});
+  const auto source = arange<int>(4 * 2000, D{}).view({4, -1});
+  CHECK_FAILS(index_copy(slices, 0, tensor<int>({2, 3, 2, 0}, D{}), source), IndexError, "index 3 is out of range");
+  CHECK_FALSE(any(slices).item());
+  index_copy(slices, 0, tensor<int>({2, 0, 2, 0}, D{}), source);
+  CHECK(equal(slices, stack({source[3], source[0] * 0, source[2]})));
+}
+
 DEVICE_TEST("index_add and scatter_add for any dimension, strides and dtype") {
   Draw draw(122);
   for (int round = 0; round < 90; ++round) {

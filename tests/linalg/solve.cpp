@@ -132,7 +132,8 @@ DEVICE_TEST("lu_factor, det and slogdet on hard matrices") {
       const Matrix upper = band(factors[kind], 0, columns).top_rows(steps);
       REQUIRE(lower.size() <= (size.dtype >= DType::Complex64 ? 1.4143 : 1));
       set.check_product({lower - unit, upper}, {permuted}, permuted.norm());
-      if (rows != columns || (size.order > 33 && kind > 0)) continue;
+      // `slogdet` may factor a larger matrix by another method, and then agrees only if that is well conditioned.
+      if (rows != columns || (size.order > 33 && kind != std::min<size_t>(factors.size() - 1, 1))) continue;
       const auto [sign, logabsdet] = slogdet(set.tensor);
       set.check_small(set.of(sign)[kind] - Matrix{1, 1, {determinant}}, 1);
       set.check_small(set.of(logabsdet)[kind] - Matrix{1, 1, {logarithm}}, 1 + std::abs(logarithm));

@@ -51,6 +51,40 @@ GPU_TEST("large float products are as accurate as plain ones, in any layout") {
   check_no_less_accurate(heads, heads.flip(2).contiguous().mT());
 }
 
+GPU_TEST("large float products of a matrix and its own transpose, for even and odd counts of tiles") {
+  Generator generator{116};
+  for (const Shape& shape : {Shape{side, inner}, Shape{1100, 9001}, Shape{2000, 4100}, Shape{5, 300, inner}}) {
+    const Floats a = normal(shape, generator);
+    for (const Floats& left : {a, a.mT().contiguous().mT()}) {
+      check_no_less_accurate(left, left.mT());
+      const Floats gram = matmul(left, left.mT());
+      if (must_take_tensor_cores()) CHECK(equal(gram, gram.mT()));
+    }
+    if (a.ndim() > 2) continue;
+    const Floats whole = round(a * 3);
+    const Floats start = round(normal({shape[0], shape[0]}, generator) * 9);
+    const auto exact = matmul<double>(whole, whole.mT());
+    CHECK(all(addmm(start, whole, whole.mT(), {.beta = 3, .alpha = -2}) == start * 3 - exact * 2).item());
+    CHECK(all(linear(whole, whole, start[0]) == exact + start[0]).item());
+  }
+  const Floats square = normal({side, side}, generator);
+  check_no_less_accurate(square, square);
+  check_no_less_accurate(square, square.narrow(0, 0, 1000).mT());
+  const Floats diagonal = diag(square[0]);
+  CHECK(equal(matmul(diagonal, diagonal.mT()), diagonal * diagonal));
+}
+
+GPU_TEST("large float products share the long sums of their last tiles among blocks") {
+  Generator generator{117};
+  for (const auto [rows, terms, columns] : {std::array{800, 2048, 900}, {1500, 20011, 1450}, {2170, 3073, 2040}}) {
+    const Floats a = normal({rows, terms}, generator);
+    const Floats b = normal({terms, columns}, generator);
+    check_no_less_accurate(a, b);
+    const Floats whole = round(a * 3);
+    CHECK(equal(cast<double>(matmul(whole, sign(b))), matmul<double>(whole, sign(b))));
+  }
+}
+
 GPU_TEST("large float products keep the digits of rows and columns of any scale") {
   Generator generator{111};
   const Floats scales = logspace<float>(-12, 12, side, Cuda{});

@@ -222,6 +222,8 @@ GPU_TEST("one seed gives the same uniform and integer draws of every law on both
                        values(uniform<Half>(-0.3, 7.1, {9001}, generator, device)),
                        values(uniform<double>(-0.3, 7.1, {9001}, generator, device)),
                        values(randint<int16_t>(-7, 3000, {9001}, generator, device)),
+                       values(randint(-7, 3000, {9005}, generator, device)),
+                       values(randint(-7, 3000, {9001}, generator, device)),
                        values(randint(1, 7000000000000000000, {9001}, generator, device)),
                        values(bernoulli(0.4, {9001}, generator, device)),
                        values(bernoulli(weights, generator)),
@@ -231,6 +233,15 @@ GPU_TEST("one seed gives the same uniform and integer draws of every law on both
                        values(multinomial(weights, 500, generator, {.replacement = true}))};
   };
   CHECK((draws(Cuda{}) == draws(Cpu{})));
+}
+
+DEVICE_TEST("bernoulli compares each probability with a draw of a double") {
+  Generator generator{19};
+  for (const DType dtype : {DType::Float16, DType::BFloat16, DType::Float32, DType::Float64}) {
+    const auto probabilities = cast(AnyTensor<D>(rand<float>({33, 101}, generator, D{})), dtype).mT();
+    Generator same{generator.state()};
+    CHECK(values(bernoulli(probabilities, generator)) == values(rand<double>({101, 33}, same, D{}) < probabilities));
+  }
 }
 
 DEVICE_TEST("normal takes a mean and a deviation for each draw") {

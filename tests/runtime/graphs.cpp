@@ -41,6 +41,16 @@ GPU_TEST("graphs capture pointwise calls, reductions, scans and indexing") {
   });
 }
 
+GPU_TEST("each kernel of a graph sees what the ones before it wrote") {
+  for (const int64_t side : {1, 300, 3000}) {
+    check_replays({side, side}, [](const Floats& x) {
+      const Floats y = x.clone();
+      for (int step = 0; step < 30; ++step) y.assign(softmax(y.flip(0).mT() + mean(y)) * 2 + x);
+      return y;
+    });
+  }
+}
+
 GPU_TEST("graphs capture fused rows that span a cluster or the grid") {
   for (const int64_t length : {50000, 200000}) check_replays({3, length}, [](const Floats& x) { return softmax(x); });
 }
@@ -71,6 +81,8 @@ GPU_TEST("graphs capture sparse products") {
   const auto matrix = to_csr(to_sparse(tril(ones<float>({40, 40}, Cuda{}))));
   check_replays({40, 3},
                 [&](const Floats& x) { return matmul(matrix, x) + matmul(matrix, x.select(1, 0)).unsqueeze(1); });
+  const auto entries = matrix.to_coo();
+  check_replays({40}, [&](const Floats& x) { return matmul(to_csr(entries), x); });
 }
 
 GPU_TEST("each replay draws what the same calls would") {

@@ -35,7 +35,7 @@ HOST_TEST("stream tracking reaches every operand of a primitive once") {
   const Array& x = counter.array;
   CHECK(counter.records_of(backend::Compact{x, x, &x}) == 3);
   CHECK(counter.records_of(backend::Compact{x, Array{}, nullptr}) == 1);
-  CHECK(counter.records_of(backend::MultiplySparse{{x, x, x, {4, 4}}, x, x, true}) == 5);
+  CHECK(counter.records_of(backend::MultiplySparse{{x, x, x, {4, 4}, 4}, x, x, true}) == 5);
   IndexedLoop loop = IndexedLoop::of(x, 0, x, x);
   CHECK(counter.records_of(backend::Gather{loop}) == 3);
   const std::vector two(2, x);

@@ -32,6 +32,14 @@ void check_samples(const AnyTensor<>& given, bool descending) {
   INFO(given.dtype(), given.shape(), descending ? " descending" : "");
   const AnyTensor<Cuda> x = given.to(Cuda{});
   const auto expected = sort(x, {.descending = descending, .method = SortMethod::Cub});
+  const auto fits = [&](int64_t payload_bytes) {
+    const auto of_keys = size_of(x.dtype()) == 4 ? cuda::SampleSort<uint32_t>::fits : cuda::SampleSort<uint64_t>::fits;
+    return of_keys(cuda::Gpu::at(current_gpu()), static_cast<int>(payload_bytes));
+  };
+  if (!fits(0)) {
+    REQUIRE(equal(argsort(x, {.descending = descending}), expected.indices));
+    return;
+  }
   const auto sort_rows = []<class Key>(const cuda::Context& context, const SortRows<Key>& rows) {
     cuda::SampleSort<Key>::sort_rows(context, rows);
   };
@@ -43,6 +51,7 @@ void check_samples(const AnyTensor<>& given, bool descending) {
   REQUIRE(equal(indices, expected.indices));
 
   for (const DType dtype : {DType::Int32, DType::Int64}) {
+    if (!fits(size_of(dtype))) continue;
     const AnyTensor<Cuda> payloads = cast(arange<int64_t>(x.numel(), Cuda{}).view(x.shape()) * 3, dtype);
     const AnyTensor<Cuda> moved = zeros_like(payloads);
     sorted_values.assign(0);

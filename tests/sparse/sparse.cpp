@@ -212,8 +212,14 @@ DEVICE_TEST("sparse products agree with a plain loop") {
 
 DEVICE_TEST("a sparse matrix with empty, short and long rows times a vector") {
   Draw draw(76);
-  for (const std::vector<int64_t>& lengths : std::vector<std::vector<int64_t>>{
-           {0, 0, 0, 0, 1}, {0, 1, 2, 7, 8, 9}, {0, 3, 256, 2047, 2048, 2049}, {2048}, {1, 0, 0, 0, 9000}}) {
+  for (const std::vector<int64_t>& lengths : std::vector<std::vector<int64_t>>{{0, 0, 0, 0, 1},
+                                                                               {0, 1, 2, 7, 8, 9},
+                                                                               {0, 3, 256, 2047, 2048, 2049},
+                                                                               {2048},
+                                                                               {1, 0, 0, 0, 9000},
+                                                                               {13, 16, 33},
+                                                                               {0, 60, 100},
+                                                                               {500, 700}}) {
     std::vector<int64_t> rows;
     std::vector<int64_t> columns;
     Values expected;
@@ -230,7 +236,10 @@ DEVICE_TEST("a sparse matrix with empty, short and long rows times a vector") {
     expected.resize(expected.size() + 3);
     const auto a = sparse_coo(stack({tensor<int64_t>(rows, D{}), tensor<int64_t>(columns, D{})}),
                               cast<float>(arange<int>(std::ssize(rows), D{}) % 5), {std::ssize(expected), 10000});
-    CHECK(values(matmul(a, cast<float>(arange<int>(10000, D{}) % 7))) == expected);
+    const auto b = cast<float>(arange<int>(10000, D{}) % 7);
+    CHECK(values(matmul(a, b)) == expected);
+    CHECK(values(matmul(to_csr(a), b)) == expected);
+    CHECK(values(matmul(to_csr(a), cast<std::complex<double>>(b), {.deterministic = false})) == expected);
   }
 }
 

@@ -19,6 +19,8 @@ import :reduction;
 namespace wick::detail {
 namespace {
 
+constexpr int64_t long_slice = 1024;
+
 /// A 0-d array counts as one element along its only dimension.
 Array with_a_dim(const Array& array) { return array.ndim() == 0 ? unsqueeze(array, 0) : array; }
 
@@ -83,19 +85,18 @@ class Indexing {
 
   void copy(const Array& source, const ScatterOptions& options) {
     const Array given = take_source(source);
+    bool last_must_win = options.deterministic && may_repeat();
+    // Beside long slices, finding the repeats is little work. It is queued before the check waits.
+    if (last_must_win && indices_.numel() / compact_indices().numel() >= long_slice) {
+      indices_ = indices_without_repeats();
+      last_must_win = false;
+    }
     prepare_to_write(options.check);
     if (indices_.numel() == 0) return;
     const Array elements = cast(given, rows_.dtype);
-    const auto without_repeats = [&] {
-      // Of the elements with one index, only the last keeps it.
-      const auto [ascending, order] = sort(compact_indices(), {.dim = dim_});
-      const Array kept = allocate(operation_, order.shape, DType::Int64, order.device);
-      scatter_along(kept, dim_, order, last_of_runs(ascending, dim_));
-      scatter_along(rows_, dim_, expand(kept, indices_.shape), elements);
-    };
+    const auto without_repeats = [&] { scatter_along(rows_, dim_, indices_without_repeats(), elements); };
     IndexedLoop operands = loop_over(elements);
-    backend::run(rows_.device,
-                 backend::Scatter{operands, options.deterministic && may_repeat() ? without_repeats : Decomposition()});
+    backend::run(rows_.device, backend::Scatter{operands, last_must_win ? without_repeats : Decomposition()});
   }
 
   void add(const Array& source, const IndexAddOptions& options) {
@@ -129,6 +130,14 @@ class Indexing {
  private:
   IndexedLoop loop_over(const Array& elements) const {
     return IndexedLoop::of(rows_, dim_, indices_, elements, wraps_);
+  }
+
+  /// Of equal indices, all but the last are put out of range.
+  Array indices_without_repeats() const {
+    const auto [ascending, order] = sort(compact_indices(), {.dim = dim_});
+    const Array kept = allocate(operation_, order.shape, DType::Int64, order.device);
+    scatter_along(kept, dim_, order, last_of_runs(ascending, dim_));
+    return expand(kept, indices_.shape);
   }
 
   /// Brings the elements with one index together, and sums them.

@@ -59,14 +59,15 @@ namespace detail {
 namespace {
 
 /// Fills a new array from a source that makes `yield` elements of each counter.
-void fill(const Array& array, Generator& generator, int yield, const RandomSequence& source) {
+void fill(const Array& array, Generator& generator, int yield, const RandomSequence& source,
+          const Array* parameters = nullptr) {
   if (array.numel() == 0) return;
   const std::function next = [place = generator.erased(), counters = ceil_div(array.numel(), yield)] {
     const ForkSafeLock<Generator> lock;
     GeneratorState& state = place->state;
     return Philox{state.seed, std::exchange(state.counter, state.counter + counters)};
   };
-  backend::run(array.device, backend::Draw{source, array, next});
+  backend::run(array.device, backend::Draw{source, array, next, parameters});
 }
 
 std::string_view operation_of(Distribution distribution) {
@@ -149,6 +150,19 @@ Array draw(const DistributionSpec& spec, const Shape& shape, Generator& generato
     return convert<double>(std::numeric_limits<T>::denorm_min());
   });
   return evaluate(cast(deferred<fn::Maximum>(deferred<fn::Exp>(reals), least), dtype));  // it must not round to 0
+}
+
+Array bernoulli(const Array& probabilities, Generator& generator, const BernoulliOptions& options) {
+  const TraceScope traced("bernoulli");
+  check_dtype("bernoulli", probabilities.dtype, kind_of(probabilities.dtype) == Kind::Real, "Floating");
+  const Expression is_valid =
+      deferred<fn::LogicalAnd>(deferred<fn::GreaterEqual>(probabilities, 0), deferred<fn::LessEqual>(probabilities, 1));
+  if (options.check && !item_of<bool>(all(is_valid, {})))
+    throw ValueError("bernoulli: the probabilities must be from 0 to 1");
+  const Array dense = contiguous(probabilities);
+  Array flips = allocate("bernoulli", dense.shape, dense.dtype, dense.device);
+  fill(flips, generator, Philox::yield<double>, EachBernoulli{{}, dense.data, dense.numel()}, &dense);
+  return flips;
 }
 
 Array randint(int64_t low, int64_t high, const Shape& shape, Generator& generator, DType dtype, DeviceId device) {

@@ -67,18 +67,6 @@ Array randperm(int64_t count, Generator& generator, DType dtype, DeviceId device
   return cast(argsort(randint(lowest<int64_t>, highest<int64_t>, {count}, generator, DType::Int64, device), {}), dtype);
 }
 
-Array bernoulli(const Array& probabilities, Generator& generator, const BernoulliOptions& options) {
-  const TraceScope traced("bernoulli");
-  check_dtype("bernoulli", probabilities.dtype, kind_of(probabilities.dtype) == Kind::Real, "Floating");
-  const Expression is_valid =
-      deferred<fn::LogicalAnd>(deferred<fn::GreaterEqual>(probabilities, 0), deferred<fn::LessEqual>(probabilities, 1));
-  if (options.check && !item_of<bool>(all(is_valid, {})))
-    throw ValueError("bernoulli: the probabilities must be from 0 to 1");
-  const Array fractions =
-      draw({Distribution::Rand}, probabilities.shape, generator, DType::Float64, probabilities.device);
-  return evaluate(cast(deferred<fn::Less>(fractions, probabilities), probabilities.dtype));
-}
-
 Array normal(const Argument& means, const Argument& deviations, Generator& generator, const NormalOptions& options) {
   constexpr std::string_view operation = "normal";
   const TraceScope traced(operation);

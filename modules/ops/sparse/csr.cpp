@@ -7,11 +7,13 @@ module;
 #include "backend/sparse.h"
 #include "core/error.h"
 #include "core/format_text.h"
+#include "core/runtime.h"
 #include "core/trace.h"
 
 module wick;
 
 import :indices;
+import :reduction;
 
 namespace wick::detail {
 namespace {
@@ -37,12 +39,8 @@ void check_factors(const Shape& a, const Shape& b) {
   check_inner_sizes(multiplying, a, b);
 }
 
-}  // namespace
-
-CompressedRows to_csr(const SparseArray& x) {
-  constexpr std::string_view operation = "to_csr";
-  const TraceScope traced(operation);
-  check_matrix(operation, x.shape);
+/// It waits only to coalesce, and so does not know the longest row.
+CompressedRows compress(std::string_view operation, const SparseArray& x) {
   const SparseArray distinct = coalesce(x);
   const auto [rows, columns] = std::pair(x.shape[0], x.shape[1]);
   const DType index =
@@ -50,7 +48,21 @@ CompressedRows to_csr(const SparseArray& x) {
   check_shape(operation, {rows}, DType::Int64);
   const Array row_starts = compute<fn::Multiply>(arange(0, rows + 1, 1, DType::Int64, x.values.device), columns);
   return {cast(searchsorted(distinct.positions, row_starts, {}), index),
-          evaluate(cast(coordinates(distinct, 1), index)), contiguous(distinct.values), x.shape};
+          evaluate(cast(coordinates(distinct, 1), index)), contiguous(distinct.values), x.shape, columns};
+}
+
+}  // namespace
+
+CompressedRows to_csr(const SparseArray& x) {
+  constexpr std::string_view operation = "to_csr";
+  const TraceScope traced(operation);
+  check_matrix(operation, x.shape);
+  CompressedRows matrix = compress(operation, x);
+  if (matrix.values.numel() == 0 || is_capturing(matrix.values.device)) return matrix;
+  const Expression lengths =
+      deferred<fn::Subtract>(slice(matrix.starts, 0, {.start = 1}), slice(matrix.starts, 0, {.stop = -1}));
+  matrix.longest_row = item_of<int64_t>(extreme(operation, End::Largest, cast(lengths, DType::Int64), {}));
+  return matrix;
 }
 
 CompressedRows sparse_csr(const Array& row_offsets, const Array& columns, const Array& values, const Shape& shape) {
@@ -101,10 +113,11 @@ Array matmul(const CompressedRows& a, const Array& b, const SparseProductOptions
 
   const DType computed = computed_dtype(dtype);
   const Array product = allocate(multiplying, shape, computed, b.device);
-  backend::run(b.device, backend::MultiplySparse{{a.starts, a.columns, cast(a.values, computed), a.shape},
-                                                 view(contiguous(cast(b, computed)), {a.shape[1], -1}),
-                                                 view(product, {a.shape[0], -1}),
-                                                 options.deterministic});
+  backend::run(b.device,
+               backend::MultiplySparse{{a.starts, a.columns, cast(a.values, computed), a.shape, a.longest_row},
+                                       view(contiguous(cast(b, computed)), {a.shape[1], -1}),
+                                       view(product, {a.shape[0], -1}),
+                                       options.deterministic});
   return cast(product, dtype);
 }
 
@@ -112,7 +125,7 @@ Array matmul(const SparseArray& a, const Array& b, const SparseProductOptions& o
   const TraceScope traced(multiplying);
   check_matrix(multiplying, a.shape);
   check_factors(a.shape, b.shape);
-  return matmul(to_csr(a), b, options);
+  return matmul(compress(multiplying, a), b, options);
 }
 
 Array matmul(const Array& a, const SparseArray& b, const SparseProductOptions& options) {

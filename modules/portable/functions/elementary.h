@@ -217,15 +217,17 @@ struct Pow {
   }
   template <NativeReal T>
   WICK_HOST_DEVICE static T apply(T base, T exponent) {
-    if (exponent == 2) return base * base;
-    T power = ::pow(base, exponent);
+    if (exponent >= 1 && exponent <= 64 && exponent == ::trunc(exponent)) {
+      if (exponent == 2) return base * base;
 #ifdef __CUDA_ARCH__
-    // CUDA's pow may miss a whole power by an ulp, which a cast to an integer would turn into a whole unit.
-    const bool may_be_exact = ::fabs(power) < static_cast<T>(sizeof(T) == 4 ? 0x1p25 : 0x1p54);
-    if (exponent >= 1 && exponent <= 64 && may_be_exact && exponent == ::trunc(exponent) && base == ::trunc(base))
-      power = by_squaring(base, static_cast<int>(exponent));
+      // CUDA's pow may miss a whole power by an ulp, which a cast to an integer would turn into a whole unit.
+      if (base == ::trunc(base)) {
+        const T power = by_squaring(base, static_cast<int>(exponent));
+        if (::fabs(power) < static_cast<T>(sizeof(T) == 4 ? 0x1p25 : 0x1p54)) return power;
+      }
 #endif
-    return power;
+    }
+    return ::pow(base, exponent);
   }
   template <ComplexNumber T>
   WICK_HOST_DEVICE static T apply(T base, T exponent) {

@@ -157,6 +157,25 @@ struct Bernoulli {
   }
 };
 
+/// 1 where a draw with the digits of a double is below the element's own probability, and otherwise 0.
+struct EachBernoulli {
+  using Elements = Uniform::Elements;
+  Philox random;
+  const void* probabilities;  ///< of the result's type
+  int64_t count;
+
+  template <class T>
+  WICK_HOST_DEVICE Batch<T, 2> batch(int64_t index) const {
+    const auto probability = [&](int64_t position) {
+      return convert<double>(static_cast<const T*>(probabilities)[position < count ? position : 0]);
+    };
+    const double first = probability(2 * index);
+    const double second = probability(2 * index + 1);
+    const Batch<double, 2> fractions = random.fractions<double>(index);
+    return {{convert<T>(fractions.values[0] < first), convert<T>(fractions.values[1] < second)}};
+  }
+};
+
 /// By Lemire's method: the top half of a word times the range. The few words that would bias that are drawn again.
 template <class Word>
 struct UniformIntegers {
@@ -188,8 +207,8 @@ struct UniformIntegers {
   }
 };
 
-using RandomSequence =
-    std::variant<Uniform, Normal, InverseCdf, Bernoulli, UniformIntegers<uint32_t>, UniformIntegers<uint64_t>>;
+using RandomSequence = std::variant<Uniform, Normal, InverseCdf, Bernoulli, EachBernoulli, UniformIntegers<uint32_t>,
+                                    UniformIntegers<uint64_t>>;
 
 /// A random sequence, moved to another place in Philox's streams.
 inline RandomSequence drawn_from(RandomSequence sequence, Philox start) {

@@ -1,0 +1,88 @@
+// A sparse matrix times a vector in one kernel, for rows of similar lengths. A few neighbouring lanes share each row.
+#include <bit>
+
+#include "core/dispatch.h"
+#include "in_order.h"
+#include "pointwise/early_launch.cuh"
+#include "portable/functions/arithmetic.h"
+#include "portable/matrix.h"
+#include "runtime/warp.cuh"
+
+namespace wick::detail::cuda {
+namespace {
+
+constexpr int items = 4;
+
+/// A lane's terms in a row that is far longer than most, and in any row.
+constexpr int64_t most_terms_in_outlier = 4 * items;
+constexpr int64_t most_terms = 16 * items;
+
+template <class T, class Index>
+struct RowProducts {
+  const Index* starts;
+  const Index* columns;
+  const T* values;
+  const T* b;
+  T* product;
+  int64_t rows;
+  int lane_bits;  ///< a row has 2 to this many lanes
+};
+
+template <class T, class Index>
+__global__ void __launch_bounds__(block_threads) by_rows_kernel(const __grid_constant__ RowProducts<T, Index> job) {
+  wait_for_earlier_kernel();
+  const int lanes = 1 << job.lane_bits;
+  const int lane = threadIdx.x & (lanes - 1);
+  const int64_t row = (int64_t{blockIdx.x} * block_threads + threadIdx.x) >> job.lane_bits;
+  const int64_t start = job.starts[min(row, job.rows)];
+  const int length = job.starts[min(row + 1, job.rows)] - start;
+  T sum{};
+  for (int first = lane; first < length; first += items * lanes) {
+    const auto has = [&](int item) { return first + item * lanes < length; };
+    Index columns[items];
+    T values[items] = {};
+    T factors[items] = {};
+#pragma unroll
+    for (int item = 0; item < items; ++item) {
+      if (!has(item)) continue;
+      columns[item] = job.columns[start + first + item * lanes];
+      values[item] = job.values[start + first + item * lanes];
+    }
+#pragma unroll
+    for (int item = 0; item < items; ++item) {
+      if (has(item)) factors[item] = job.b[columns[item]];
+    }
+    T part{};
+#pragma unroll
+    for (int item = 0; item < items; ++item)
+      part = fn::Add::apply(part, fn::Multiply::apply(values[item], factors[item]));
+    sum = fn::Add::apply(sum, part);
+  }
+  for (int bit = 1; bit < lanes; bit *= 2) sum = fn::Add::apply(sum, warp_group().shfl_xor(sum, bit));
+  if (lane == 0 && row < job.rows) job.product[row] = sum;
+}
+
+}  // namespace
+
+bool multiply_by_rows(const Context& context, const CompressedRows& a, const Array& b, const Array& product) {
+  const int64_t mean = ceil_div(a.values.numel(), a.shape[0]);
+  const auto lanes = std::clamp<int64_t>(std::bit_floor<uint64_t>(mean / 2), 1, warp_threads);
+  if (a.longest_row > std::clamp(2 * mean, most_terms_in_outlier * lanes, most_terms * lanes)) return false;
+  visit_dtype(BlasElements{}, b.dtype, [&]<class T>(Tag<T>) {
+    visit_dtype(Types<int32_t, int64_t>{}, a.starts.dtype, [&]<class Index>(Tag<Index>) {
+      RowProducts<T, Index> job{a.starts.as<Index>(),
+                                a.columns.as<Index>(),
+                                a.values.as<T>(),
+                                b.as<T>(),
+                                product.as<T>(),
+                                a.shape[0],
+                                std::countr_zero<uint64_t>(lanes)};
+      void* arguments[] = {&job};
+      context.launch_early(reinterpret_cast<const void*>(by_rows_kernel<T, Index>),
+                           ceil_div<int64_t>(job.rows * lanes, block_threads), block_threads, arguments);
+    });
+  });
+  return true;
+}
+
+}  // namespace wick::detail::cuda
