@@ -17,6 +17,17 @@ constexpr int items = 4;
 constexpr int64_t most_terms_in_outlier = 4 * items;
 constexpr int64_t most_terms = 16 * items;
 
+struct RowShare {
+  int lane_bits;  ///< a row has 2 to this many lanes
+  int64_t most_entries;
+
+  static RowShare of(const CompressedRows& a) {
+    const int64_t mean = ceil_div(a.values.numel(), a.shape[0]);
+    const auto lanes = std::clamp<int64_t>(std::bit_floor<uint64_t>(mean / 2), 1, warp_threads);
+    return {std::countr_zero<uint64_t>(lanes), std::clamp(2 * mean, most_terms_in_outlier * lanes, most_terms * lanes)};
+  }
+};
+
 template <class T, class Index>
 struct RowProducts {
   const Index* starts;
@@ -25,15 +36,17 @@ struct RowProducts {
   const T* b;
   T* product;
   int64_t rows;
-  int lane_bits;  ///< a row has 2 to this many lanes
+  RowShare share;
+  const int64_t* longest_row;  ///< null if the host has compared it with the limit
 };
 
 template <class T, class Index>
 __global__ void __launch_bounds__(block_threads) by_rows_kernel(const __grid_constant__ RowProducts<T, Index> job) {
   wait_for_earlier_kernel();
-  const int lanes = 1 << job.lane_bits;
+  if (job.longest_row != nullptr && *job.longest_row > job.share.most_entries) return;
+  const int lanes = 1 << job.share.lane_bits;
   const int lane = threadIdx.x & (lanes - 1);
-  const int64_t row = (int64_t{blockIdx.x} * block_threads + threadIdx.x) >> job.lane_bits;
+  const int64_t row = (int64_t{blockIdx.x} * block_threads + threadIdx.x) >> job.share.lane_bits;
   const int64_t start = job.starts[min(row, job.rows)];
   const int length = job.starts[min(row + 1, job.rows)] - start;
   T sum{};
@@ -64,25 +77,20 @@ __global__ void __launch_bounds__(block_threads) by_rows_kernel(const __grid_con
 
 }  // namespace
 
-bool multiply_by_rows(const Context& context, const CompressedRows& a, const Array& b, const Array& product) {
-  const int64_t mean = ceil_div(a.values.numel(), a.shape[0]);
-  const auto lanes = std::clamp<int64_t>(std::bit_floor<uint64_t>(mean / 2), 1, warp_threads);
-  if (a.longest_row > std::clamp(2 * mean, most_terms_in_outlier * lanes, most_terms * lanes)) return false;
+bool has_similar_rows(const CompressedRows& a) { return a.longest_row <= RowShare::of(a).most_entries; }
+
+void multiply_by_rows(const Context& context, const CompressedRows& a, const Array& b, const Array& product) {
+  const int64_t* const longest_row = a.longest_row_on_device ? a.longest_row_on_device->as<int64_t>() : nullptr;
   visit_dtype(BlasElements{}, b.dtype, [&]<class T>(Tag<T>) {
     visit_dtype(Types<int32_t, int64_t>{}, a.starts.dtype, [&]<class Index>(Tag<Index>) {
-      RowProducts<T, Index> job{a.starts.as<Index>(),
-                                a.columns.as<Index>(),
-                                a.values.as<T>(),
-                                b.as<T>(),
-                                product.as<T>(),
-                                a.shape[0],
-                                std::countr_zero<uint64_t>(lanes)};
+      RowProducts<T, Index> job{
+          a.starts.as<Index>(), a.columns.as<Index>(), a.values.as<T>(), b.as<T>(), product.as<T>(),
+          a.shape[0],           RowShare::of(a),       longest_row};
       void* arguments[] = {&job};
       context.launch_early(reinterpret_cast<const void*>(by_rows_kernel<T, Index>),
-                           ceil_div<int64_t>(job.rows * lanes, block_threads), block_threads, arguments);
+                           ceil_div<int64_t>(job.rows << job.share.lane_bits, block_threads), block_threads, arguments);
     });
   });
-  return true;
 }
 
 }  // namespace wick::detail::cuda

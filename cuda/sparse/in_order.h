@@ -6,8 +6,11 @@
 
 namespace wick::detail::cuda {
 
-/// For one column. Returns false, and runs nothing, if some row is long, or far longer than most.
-bool multiply_by_rows(const Context& context, const CompressedRows& a, const Array& b, const Array& product);
+/// Whether the host knows that no row is long, or far longer than most.
+bool has_similar_rows(const CompressedRows& a);
+
+/// For one column. Leaves the product alone if the device finds that the rows are not similar.
+void multiply_by_rows(const Context& context, const CompressedRows& a, const Array& b, const Array& product);
 
 void multiply_by_vector(Context& context, const CompressedRows& a, const Array& b, const Array& product);
 

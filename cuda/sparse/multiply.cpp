@@ -24,8 +24,13 @@ auto describe(cusparseStatus_t (*create)(Described**, Parameters...), std::type_
 template <>
 void run(Context& context, const backend::MultiplySparse& job) {
   const auto& [a, b, product, deterministic] = job;
-  if (b.shape[1] == 1 && multiply_by_rows(context, a, b, product)) return;
-  if (deterministic && b.shape[1] == 1) return multiply_by_vector(context, a, b, product);
+  if (b.shape[1] == 1 && has_similar_rows(a)) return multiply_by_rows(context, a, b, product);
+  if (deterministic && b.shape[1] == 1) {
+    multiply_by_vector(context, a, b, product);
+    // The bits must not depend on whether the matrix was made in a capture.
+    if (a.longest_row_on_device) multiply_by_rows(context, a, b, product);
+    return;
+  }
   // cuSPARSE does not promise to ignore what it multiplies by 0.
   check(cudaMemsetAsync(product.data, 0, product.numel() * product.element_size(), context.stream()), "clear memory");
   // Even its SPMM_CSR_ALG3 gives other bits from run to run where rows are long.

@@ -1,6 +1,8 @@
 // The primitive of sparse matrices.
 #pragma once
 
+#include <optional>
+
 #include "primitive.h"
 
 namespace wick::detail {
@@ -13,6 +15,12 @@ struct CompressedRows {
   Array values;
   Shape shape;
   int64_t longest_row;  ///< no row has more entries
+  /// The exact count as an int64, if the matrix was made in a capture and the host could not wait for it.
+  std::optional<Array> longest_row_on_device{};
+
+  CompressedRows with_values(const Array& others) const {
+    return {starts, columns, others, shape, longest_row, longest_row_on_device};
+  }
 };
 
 namespace backend {

@@ -81,8 +81,13 @@ GPU_TEST("graphs capture sparse products") {
   const auto matrix = to_csr(to_sparse(tril(ones<float>({40, 40}, Cuda{}))));
   check_replays({40, 3},
                 [&](const Floats& x) { return matmul(matrix, x) + matmul(matrix, x.select(1, 0)).unsqueeze(1); });
-  const auto entries = matrix.to_coo();
-  check_replays({40}, [&](const Floats& x) { return matmul(to_csr(entries), x); });
+  Generator generator{77};
+  const Floats dense = relu(randn<float>({900, 900}, generator, Cuda{}) - 2);
+  for (const int in_first_row : {0, 1}) {
+    dense[0].assign(in_first_row);
+    const auto entries = to_sparse(dense).coalesce();
+    check_replays({900}, [&](const Floats& x) { return matmul(to_csr(entries), x); });
+  }
 }
 
 GPU_TEST("each replay draws what the same calls would") {

@@ -58,10 +58,15 @@ CompressedRows to_csr(const SparseArray& x) {
   const TraceScope traced(operation);
   check_matrix(operation, x.shape);
   CompressedRows matrix = compress(operation, x);
-  if (matrix.values.numel() == 0 || is_capturing(matrix.values.device)) return matrix;
+  if (matrix.values.numel() == 0) return matrix;
   const Expression lengths =
       deferred<fn::Subtract>(slice(matrix.starts, 0, {.start = 1}), slice(matrix.starts, 0, {.stop = -1}));
-  matrix.longest_row = item_of<int64_t>(extreme(operation, End::Largest, cast(lengths, DType::Int64), {}));
+  const Array longest = extreme(operation, End::Largest, cast(lengths, DType::Int64), {});
+  if (is_capturing(longest.device)) {
+    matrix.longest_row_on_device = longest;
+  } else {
+    matrix.longest_row = item_of<int64_t>(longest);
+  }
   return matrix;
 }
 
@@ -113,11 +118,9 @@ Array matmul(const CompressedRows& a, const Array& b, const SparseProductOptions
 
   const DType computed = computed_dtype(dtype);
   const Array product = allocate(multiplying, shape, computed, b.device);
-  backend::run(b.device,
-               backend::MultiplySparse{{a.starts, a.columns, cast(a.values, computed), a.shape, a.longest_row},
-                                       view(contiguous(cast(b, computed)), {a.shape[1], -1}),
-                                       view(product, {a.shape[0], -1}),
-                                       options.deterministic});
+  backend::run(b.device, backend::MultiplySparse{a.with_values(cast(a.values, computed)),
+                                                 view(contiguous(cast(b, computed)), {a.shape[1], -1}),
+                                                 view(product, {a.shape[0], -1}), options.deterministic});
   return cast(product, dtype);
 }
 

@@ -93,7 +93,7 @@ class CsrMatrix {
   const detail::CompressedRows& erased() const { return rows_; }
   template <class U>
   [[nodiscard]] CsrMatrix<U, D> with_values(const Tensor<U, D>& others) const {
-    return CsrMatrix<U, D>({rows_.starts, rows_.columns, others.erased(), rows_.shape, rows_.longest_row});
+    return CsrMatrix<U, D>(rows_.with_values(others.erased()));
   }
 
  private:
