@@ -127,6 +127,11 @@ DEVICE_TEST("flatten, diag, broadcast_tensors, and the edges of the others") {
   CHECK(values(triu(x, {least})) == values(x));
   CHECK(repeat(x, {0, 2}).shape() == Shape{0, 6});
   CHECK(repeat(ones<bool>(Shape::filled(9, 2), D{}), Shape::filled(9, 2)).shape() == Shape::filled(9, 4));
+  const auto bits = arange<int>(512, D{}).view(Shape::filled(9, 2));
+  const auto wide = repeat(bits, {2, 1, 3, 1, 1, 1, 1, 1, 2});
+  const auto longer = cat({bits, bits});
+  const auto deeper = cat({longer, longer, longer}, {.dim = 2});
+  CHECK(equal(wide, cat({deeper, deeper}, {.dim = -1})));
   CHECK_FAILS(repeat(x, {2}), ShapeError, "repeat: each dimension of [2, 3] needs a count");
   CHECK_FAILS(repeat(x, {1, int64_t{1} << 62}), ShapeError, "overflows");
   CHECK_FAILS(roll(x, {1, 1}), ValueError, "roll: the shifts [1, 1] need as many dimensions");

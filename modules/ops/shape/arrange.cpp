@@ -163,13 +163,20 @@ Array repeat(const Array& x, const Shape& counts) {
   }
   Array result = allocate("repeat", shape, x.dtype, x.device);
   if (result.numel() == 0) return result;
-  // A dimension at a time, as all at once could take more than a shape holds.
+  // Each dimension becomes two, so only so many are repeated at once, between the outer and the inner ones.
+  constexpr int most_at_once = Shape::max_size / 2 - 1;
   Array tiled = x;
-  for (int dim = shape.size() - 1; dim >= 0; --dim) {
-    if (counts[dim] == 1) continue;
-    const int64_t outer = product(given, 0, dim);
-    const Array rows = expand(reshape(tiled, {outer, 1, -1}), {outer, counts[dim], -1});
-    tiled = rows.numel() < result.numel() ? clone(rows) : rows;
+  for (int end = shape.size(); end > 0; end -= most_at_once) {
+    const int first = std::max(end - most_at_once, 0);
+    Shape once{product(given, 0, first)};
+    Shape repeated = once;
+    for (int dim = first; dim < end; ++dim) {
+      for (const int64_t size : {int64_t{1}, given[dim]}) once.push_back(size);
+      for (const int64_t size : {counts[dim], given[dim]}) repeated.push_back(size);
+    }
+    once.push_back(-1);
+    repeated.push_back(-1);
+    tiled = expand(reshape(tiled, once), repeated);
   }
   assign(view(result, tiled.shape), tiled);
   return result;
