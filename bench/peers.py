@@ -351,7 +351,7 @@ class Jax(Peer):
         return self.jax.lax.top_k(x.swapaxes(axis, -1), k)
 
     def to_numpy(self, x: Any) -> Any:
-        return self.jax.device_get(x)
+        return self.jax.device_get(x.copy())  # an array keeps its first download
 
     def operations(self, k: int) -> Operations:
         linalg = importlib.import_module("jax.scipy.linalg")

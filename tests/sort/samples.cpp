@@ -36,7 +36,10 @@ void check_samples(const AnyTensor<>& given, bool descending) {
     const auto of_keys = size_of(x.dtype()) == 4 ? cuda::SampleSort<uint32_t>::fits : cuda::SampleSort<uint64_t>::fits;
     return of_keys(cuda::Gpu::at(current_gpu()), static_cast<int>(payload_bytes));
   };
-  if (!fits(0)) {
+  // Sweeps are its fallback.
+  const auto longest_swept =
+      size_of(x.dtype()) == 4 ? cuda::SweepSort<uint32_t>::longest_row : cuda::SweepSort<uint64_t>::longest_row;
+  if (!fits(0) || x.size(1) > longest_swept(cuda::Gpu::at(current_gpu()))) {
     REQUIRE(equal(argsort(x, {.descending = descending}), expected.indices));
     return;
   }
