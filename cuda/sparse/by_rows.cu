@@ -1,11 +1,10 @@
 // A sparse matrix times a vector in one kernel, for rows of similar lengths. A few neighbouring lanes share each row.
 #include <bit>
 
-#include "core/dispatch.h"
 #include "in_order.h"
+#include "operands.h"
 #include "pointwise/early_launch.cuh"
 #include "portable/functions/arithmetic.h"
-#include "portable/matrix.h"
 #include "runtime/warp.cuh"
 
 namespace wick::detail::cuda {
@@ -29,13 +28,7 @@ struct RowShare {
 };
 
 template <class T, class Index>
-struct RowProducts {
-  const Index* starts;
-  const Index* columns;
-  const T* values;
-  const T* b;
-  T* product;
-  int64_t rows;
+struct RowProducts : SparseOperands<T, Index> {
   RowShare share;
   const int64_t* longest_row;  ///< null if the host has compared it with the limit
 };
@@ -81,15 +74,11 @@ bool has_similar_rows(const CompressedRows& a) { return a.longest_row <= RowShar
 
 void multiply_by_rows(const Context& context, const CompressedRows& a, const Array& b, const Array& product) {
   const int64_t* const longest_row = a.longest_row_on_device ? a.longest_row_on_device->as<int64_t>() : nullptr;
-  visit_dtype(BlasElements{}, b.dtype, [&]<class T>(Tag<T>) {
-    visit_dtype(Types<int32_t, int64_t>{}, a.starts.dtype, [&]<class Index>(Tag<Index>) {
-      RowProducts<T, Index> job{
-          a.starts.as<Index>(), a.columns.as<Index>(), a.values.as<T>(), b.as<T>(), product.as<T>(),
-          a.shape[0],           RowShare::of(a),       longest_row};
-      void* arguments[] = {&job};
-      context.launch_early(reinterpret_cast<const void*>(by_rows_kernel<T, Index>),
-                           ceil_div<int64_t>(job.rows << job.share.lane_bits, block_threads), block_threads, arguments);
-    });
+  visit_operands(a, b, product, [&]<class T, class Index>(const SparseOperands<T, Index>& operands) {
+    RowProducts<T, Index> job{operands, RowShare::of(a), longest_row};
+    void* arguments[] = {&job};
+    context.launch_early(reinterpret_cast<const void*>(by_rows_kernel<T, Index>),
+                         ceil_div<int64_t>(job.rows << job.share.lane_bits, block_threads), block_threads, arguments);
   });
 }
 

@@ -3,48 +3,27 @@
 #pragma once
 
 #include "in_order.h"
+#include "operands.h"
 #include "portable/functions/arithmetic.h"
-#include "portable/matrix.h"
 #include "portable/search.h"
 #include "runtime/for_each.cuh"
 
 namespace wick::detail::cuda {
 
 template <class T, class Index>
-struct Chunks {
-  const Index* starts;
-  const Index* columns;
-  const T* values;
-  const T* b;
-  T* product;
+struct Chunks : SparseOperands<T, Index> {
   T* carries;           ///< for each chunk, the sum of its part of a row that began earlier
   int64_t* first_rows;  ///< for each chunk, the row of its first entry
-  int64_t rows;
   int64_t entries;
   int64_t width;
   int length;  ///< of a chunk
-
-  static Chunks of(Context& context, const CompressedRows& a, const Array& b, const Array& product, int length) {
-    const int64_t count = ceil_div<int64_t>(a.values.numel(), length);
-    return {a.starts.as<Index>(),
-            a.columns.as<Index>(),
-            a.values.as<T>(),
-            b.as<T>(),
-            product.as<T>(),
-            context.scratch<T>(count * b.shape[1]),
-            context.scratch<int64_t>(count),
-            a.shape[0],
-            a.values.numel(),
-            b.shape[1],
-            length};
-  }
 
   int64_t count() const { return ceil_div<int64_t>(entries, length); }
 
   /// The row, from `first` to `last`, that holds an entry.
   __device__ int64_t row_of(int64_t entry, int64_t first, int64_t last) const {
-    if (starts[first + 1] > entry) return first;
-    return first + count_leading(last - first, [&](int64_t step) { return starts[first + step + 1] <= entry; });
+    if (this->starts[first + 1] > entry) return first;
+    return first + count_leading(last - first, [&](int64_t step) { return this->starts[first + step + 1] <= entry; });
   }
 };
 
@@ -71,13 +50,13 @@ struct AddCarries : Chunks<T, Index> {
 template <class SumChunks>
 void multiply_in_chunks(Context& context, const CompressedRows& a, const Array& b, const Array& product, int length,
                         const SumChunks& sum_chunks) {
-  visit_dtype(BlasElements{}, b.dtype, [&]<class T>(Tag<T>) {
-    visit_dtype(Types<int32_t, int64_t>{}, a.starts.dtype, [&]<class Index>(Tag<Index>) {
-      const auto chunks = Chunks<T, Index>::of(context, a, b, product, length);
-      sum_chunks(chunks);
-      if (chunks.count() > 1)
-        for_each_point(context, {chunks.count() - 1, 1, chunks.width}, AddCarries<T, Index>{chunks});
-    });
+  visit_operands(a, b, product, [&]<class T, class Index>(const SparseOperands<T, Index>& operands) {
+    const int64_t count = ceil_div<int64_t>(a.values.numel(), length);
+    const int64_t width = b.shape[1];
+    const Chunks<T, Index> chunks{
+        operands, context.scratch<T>(count * width), context.scratch<int64_t>(count), a.values.numel(), width, length};
+    sum_chunks(chunks);
+    if (count > 1) for_each_point(context, {count - 1, 1, width}, AddCarries<T, Index>{chunks});
   });
 }
 
