@@ -1,6 +1,7 @@
 // Gathers and scatters, with a thread for a few elements of the loop. A thread loads all its indices before it uses
 // any, so that its random accesses overlap. An index that is out of range never becomes an address.
 #include "backend/index.h"
+#include "last_indices.h"
 #include "pointwise/arguments.h"
 #include "pointwise/pack.cuh"
 #include "runtime/context.h"
@@ -66,10 +67,17 @@ __global__ void __launch_bounds__(block_threads) index_kernel(const __grid_const
   T* rows = reinterpret_cast<T*>(plan.data[2]);
   int64_t indices[items];
   Element values[items] = {};
+  // An index that neighbours share comes from the cache, so a slice can wait for it, and is not read if it is dropped.
+  const bool has_slices = action == Action::Scatter && plan.strides[0][1] == 0;
 #pragma unroll
   for (int item = 0; item < items; ++item) {
     indices[item] = reinterpret_cast<const int64_t*>(plan.data[1])[offsets[item][1]];
-    if constexpr (!gathers) values[item] = load_element(elements + offsets[item][0]);
+    if (!gathers && !has_slices) values[item] = load_element(elements + offsets[item][0]);
+  }
+#pragma unroll
+  for (int item = 0; item < items; ++item) {
+    if (int64_t offset = 0; has_slices && plan.indexed.find(indices[item], offset))
+      values[item] = load_element(elements + offsets[item][0]);
   }
   bool is_valid = true;
 #pragma unroll
@@ -178,7 +186,10 @@ void run(Context& context, const backend::Gather& job) {
 
 template <>
 void run(Context& context, const backend::Scatter& job) {
-  if (!job.without_repeats) return copy_by_index<Action::Scatter>(context, job.operands);
+  const bool drops_repeats = job.without_repeats && suits_last_indices(job.operands);
+  const bool is_in_range = drops_repeats && keep_last_indices(context, job.operands, static_cast<bool>(job.check));
+  if (job.check && !is_in_range) job.check();
+  if (drops_repeats || !job.without_repeats) return copy_by_index<Action::Scatter>(context, job.operands);
   if (!scatter_lines(context, job.operands)) job.without_repeats();
 }
 

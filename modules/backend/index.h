@@ -49,6 +49,9 @@ struct Scatter {
   /// If null, any of the elements with one index may win. Otherwise the last must, and a backend that cannot see to
   /// that runs this instead.
   Decomposition without_repeats{};
+  /// Throws if an index is out of range. It runs before any write, unless it is null or the backend has seen that none
+  /// is.
+  Decomposition check{};
 };
 
 /// rows[indices] += elements, which are of the Computed type, in any order.

@@ -110,6 +110,28 @@ DEVICE_TEST("the last of equal indices wins in short and long lines and slices, 
   CHECK(equal(slices, stack({source[3], source[0] * 0, source[2]})));
 }
 
+DEVICE_TEST("the last of many equal slices wins along either dimension, for few targets and many") {
+  Generator generator{127};
+  for (const auto [count, size, width] :
+       {std::array{50000, 3, 1}, {3000, 2000, 12}, {700, 90000, 2}, {900, 900, 257}}) {
+    const auto index = randint(-1, size + 1, {2 * count}, generator)[Slice{.step = 2}];
+    std::vector<int> last(size, -1);
+    for (int next = 0; const int64_t target : index.to_vector()) {
+      if (target >= 0 && target < size) last[target] = next;
+      ++next;
+    }
+    for (const int dim : {0, 1}) {
+      INFO(count, " slices of ", width, " into ", size, " along ", dim);
+      const auto along = [&](const Tensor<int, D>& line) {
+        return line.unsqueeze(1).expand({line.numel(), width}).transpose(0, dim).contiguous();
+      };
+      const auto x = along(full<int>({size}, -1, D{}));
+      index_copy(x, dim, mirror<D>(index), along(arange<int>(count, D{})), {.check = false});
+      CHECK(equal(x, along(tensor<int>(last, D{}))));
+    }
+  }
+}
+
 DEVICE_TEST("index_add and scatter_add for any dimension, strides and dtype") {
   Draw draw(122);
   for (int round = 0; round < 90; ++round) {

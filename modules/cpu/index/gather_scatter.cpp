@@ -167,6 +167,7 @@ void run(const backend::Gather& job) {
 
 template <>
 void run(const backend::Scatter& job) {
+  if (job.check) job.check();
   follow_indices<Action::Scatter>(job.operands);
 }
 

@@ -19,8 +19,6 @@ import :reduction;
 namespace wick::detail {
 namespace {
 
-constexpr int64_t long_slice = 1024;
-
 /// A 0-d array counts as one element along its only dimension.
 Array with_a_dim(const Array& array) { return array.ndim() == 0 ? unsqueeze(array, 0) : array; }
 
@@ -85,18 +83,15 @@ class Indexing {
 
   void copy(const Array& source, const ScatterOptions& options) {
     const Array given = take_source(source);
-    bool last_must_win = options.deterministic && may_repeat();
-    // Beside long slices, finding the repeats is little work. It is queued before the check waits.
-    if (last_must_win && indices_.numel() / compact_indices().numel() >= long_slice) {
-      indices_ = indices_without_repeats();
-      last_must_win = false;
-    }
-    prepare_to_write(options.check);
+    prepare_to_write(options.check && indices_.numel() == 0);
     if (indices_.numel() == 0) return;
     const Array elements = cast(given, rows_.dtype);
     const auto without_repeats = [&] { scatter_along(rows_, dim_, indices_without_repeats(), elements); };
+    const auto check = [&] { given_.check(); };
     IndexedLoop operands = loop_over(elements);
-    backend::run(rows_.device, backend::Scatter{operands, last_must_win ? without_repeats : Decomposition()});
+    backend::run(rows_.device,
+                 backend::Scatter{operands, options.deterministic && may_repeat() ? without_repeats : Decomposition(),
+                                  options.check ? check : Decomposition()});
   }
 
   void add(const Array& source, const IndexAddOptions& options) {

@@ -54,6 +54,11 @@ UserIndices::UserIndices(std::string_view operation, const Array& given, const A
 
 Expression UserIndices::is_out_of_range() const {
   const Array wide = unexpanded(wide_);
+  if (lowest_ == 0) {
+    Array bits = wide;  // in which negative indices are the largest
+    bits.dtype = DType::UInt64;
+    return deferred<fn::GreaterEqual>(bits, size_);
+  }
   return deferred<fn::LogicalOr>(deferred<fn::Less>(wide, lowest_), deferred<fn::GreaterEqual>(wide, size_));
 }
 
