@@ -9,7 +9,12 @@ namespace wick::detail::cuda {
 template <>
 void run(Context& context, const backend::Draw& job) {
   CapturedGraph* captured = context.stream_state().captured_graph();
-  write_sequence(context, captured != nullptr ? job.sequence : drawn_from(job.sequence, job.next()), job.output);
+  const bool checks = job.are_valid != nullptr;
+  const bool has_passed = context.launch_checked(checks, [&](int* error_flag) {
+    write_sequence(context, captured != nullptr ? job.sequence : drawn_from(job.sequence, job.next(), error_flag),
+                   job.output);
+  });
+  if (checks) *job.are_valid = has_passed;
   if (captured == nullptr) return;
   captured->update_last_node([sequence = job.sequence, next = job.next, dtype = job.output.dtype,
                               data = job.output.data,

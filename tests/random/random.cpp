@@ -200,6 +200,15 @@ DEVICE_TEST("bad parameters are refused, and use up no draws") {
   CHECK_FAILS(geometric<int>(0, {1}, D{}), ValueError, "geometric: p must be above 0");
   CHECK_FAILS(bernoulli(1.5, {1}, D{}), ValueError, "bernoulli: p must be from 0 to 1, got 1.5");
   CHECK_FAILS(bernoulli(tensor<float>({0.5, not_a_number}, D{})), ValueError, "must be from 0 to 1");
+  Generator untouched(7);
+  for (const int64_t place : {0, 77777, 100000}) {
+    const auto chances = full<float>({100001}, 0.5, D{});
+    chances[place].assign(place % 2 == 0 ? -1e-30 : 1.001);
+    CHECK_FAILS(bernoulli(chances, untouched), ValueError, "must be from 0 to 1");
+    CHECK(untouched.state().counter == 0);
+    Generator used(8);
+    CHECK(bernoulli(chances, used, {.check = false}).at({place}) == place % 2);
+  }
   CHECK_FAILS(randint(3, 3, {1}, D{}), ValueError, "randint: low must be below high");
   CHECK_FAILS(randint<int8_t>(0, 129, {1}, D{}), ValueError, "randint: ");
   CHECK_FAILS(randperm<uint8_t>(257, D{}), ValueError, "randperm: ");

@@ -60,14 +60,21 @@ namespace {
 
 /// Fills a new array from a source that makes `yield` elements of each counter.
 void fill(const Array& array, Generator& generator, int yield, const RandomSequence& source,
-          const Array* parameters = nullptr) {
+          const Array* parameters = nullptr, bool* are_valid = nullptr) {
   if (array.numel() == 0) return;
   const std::function next = [place = generator.erased(), counters = ceil_div(array.numel(), yield)] {
     const ForkSafeLock<Generator> lock;
     GeneratorState& state = place->state;
     return Philox{state.seed, std::exchange(state.counter, state.counter + counters)};
   };
-  backend::run(array.device, backend::Draw{source, array, next, parameters});
+  backend::run(array.device, backend::Draw{source, array, next, parameters, are_valid});
+}
+
+/// Returns the counters of a draw that failed, unless another thread has drawn too.
+void take_back(Generator& generator, const GeneratorState& before, uint64_t counters) {
+  const ForkSafeLock<Generator> lock;
+  GeneratorState& state = generator.erased()->state;
+  if (state.seed == before.seed && state.counter == before.counter + counters) state = before;
 }
 
 std::string_view operation_of(Distribution distribution) {
@@ -155,13 +162,16 @@ Array draw(const DistributionSpec& spec, const Shape& shape, Generator& generato
 Array bernoulli(const Array& probabilities, Generator& generator, const BernoulliOptions& options) {
   const TraceScope traced("bernoulli");
   check_dtype("bernoulli", probabilities.dtype, kind_of(probabilities.dtype) == Kind::Real, "Floating");
-  const Expression is_valid =
-      deferred<fn::LogicalAnd>(deferred<fn::GreaterEqual>(probabilities, 0), deferred<fn::LessEqual>(probabilities, 1));
-  if (options.check && !item_of<bool>(all(is_valid, {})))
-    throw ValueError("bernoulli: the probabilities must be from 0 to 1");
   const Array dense = contiguous(probabilities);
   Array flips = allocate("bernoulli", dense.shape, dense.dtype, dense.device);
-  fill(flips, generator, Philox::yield<double>, EachBernoulli{{}, dense.data, dense.numel()}, &dense);
+  const GeneratorState before = generator.state();
+  bool are_valid = true;
+  fill(flips, generator, Philox::yield<double>, EachBernoulli{{}, dense.data, dense.numel()}, &dense,
+       options.check ? &are_valid : nullptr);
+  if (!are_valid) {
+    take_back(generator, before, ceil_div(dense.numel(), Philox::yield<double>));
+    throw ValueError("bernoulli: the probabilities must be from 0 to 1");
+  }
   return flips;
 }
 

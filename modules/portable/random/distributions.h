@@ -163,6 +163,7 @@ struct EachBernoulli {
   Philox random;
   const void* probabilities;  ///< of the result's type
   int64_t count;
+  int* error_flag = nullptr;  ///< unless null, it is set if a probability is not from 0 to 1
 
   template <class T>
   WICK_HOST_DEVICE Batch<T, 2> batch(int64_t index) const {
@@ -171,6 +172,13 @@ struct EachBernoulli {
     };
     const double first = probability(2 * index);
     const double second = probability(2 * index + 1);
+    if (!(first >= 0 && first <= 1 && second >= 0 && second <= 1) && error_flag != nullptr) {
+#ifdef __CUDA_ARCH__
+      *error_flag = 1;
+#else
+      __atomic_store_n(error_flag, 1, __ATOMIC_RELAXED);
+#endif
+    }
     const Batch<double, 2> fractions = random.fractions<double>(index);
     return {{convert<T>(fractions.values[0] < first), convert<T>(fractions.values[1] < second)}};
   }
@@ -210,11 +218,12 @@ struct UniformIntegers {
 using RandomSequence = std::variant<Uniform, Normal, InverseCdf, Bernoulli, EachBernoulli, UniformIntegers<uint32_t>,
                                     UniformIntegers<uint64_t>>;
 
-/// A random sequence, moved to another place in Philox's streams.
-inline RandomSequence drawn_from(RandomSequence sequence, Philox start) {
+/// A random sequence, moved to another place in Philox's streams. It tells the flag of bad parameters that it reads.
+inline RandomSequence drawn_from(RandomSequence sequence, Philox start, int* error_flag = nullptr) {
   std::visit(
       [&](auto& source) {
         if constexpr (requires { source.random; }) source.random = start;
+        if constexpr (requires { source.error_flag; }) source.error_flag = error_flag;
       },
       sequence);
   return sequence;
