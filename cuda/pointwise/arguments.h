@@ -9,6 +9,7 @@ inline constexpr int most_dims = 16;
 inline constexpr int warp_threads = 32;
 inline constexpr int block_threads = 256;
 inline constexpr int column_height = 4;
+inline constexpr int several_packs = 4;
 
 /// A size below 2^31 that is divided by with a multiplication and a shift.
 struct Divisor {

@@ -31,7 +31,11 @@ const void* copy_kernel(int64_t element_size, Traversal traversal) {
 }
 
 const void* fill_kernel(int64_t element_size, Traversal traversal) {
-  return visit_width(element_size, [&]<class T>(Tag<T>) { return untiled_kernel<FillBody<T>>(traversal); });
+  return visit_width(element_size, [&]<class T>(Tag<T>) {
+    using Body = FillBody<T>;
+    return traversal == Traversal::Packs ? handle_of<Body, typename Skeleton<Body>::Packs>()
+                                         : untiled_kernel<Body>(traversal);
+  });
 }
 
 }  // namespace wick::detail::cuda

@@ -13,7 +13,7 @@
 namespace wick::detail::cuda {
 
 /// Which of the skeleton's kernels walks the loop.
-enum class Traversal : uint8_t { Packed, Scattered, Tiled, Column, Single };
+enum class Traversal : uint8_t { Packed, Scattered, Tiled, Column, Single, Packs };
 
 /// What cudaLaunchKernel takes. It keeps a generated kernel loaded.
 using KernelHandle = std::shared_ptr<const void>;

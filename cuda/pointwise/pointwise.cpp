@@ -22,6 +22,10 @@ constexpr int64_t shortest_tile_side = 16;
 /// From here on, finding each operand's elements by itself takes longer than moving them.
 constexpr int fewest_operands_for_columns = 4;
 
+/// Several packs for a thread need enough blocks to fill the GPU, and registers for their inputs.
+constexpr int64_t fewest_for_several_packs = 1 << 24;
+constexpr int most_bytes_for_several_packs = 16;
+
 /// The dimension to halve, if some count or offset does not fit in 32 bits.
 std::optional<int> oversized_dim(const Loop& loop) {
   for (const LoopOperand& operand : loop.operands) {
@@ -91,7 +95,23 @@ class Launch {
       traversal_ = Traversal::Scattered;
       geometry_.interleaved = index == 0;
     }
-    return ceil_div(loop_.sizes.numel(), int64_t{block_threads} * width);
+    if (traversal_ == Traversal::Packed && is_bound_by_stores()) traversal_ = Traversal::Packs;
+    return ceil_div(loop_.sizes.numel(),
+                    int64_t{block_threads} * width * (traversal_ == Traversal::Packs ? several_packs : 1));
+  }
+
+  /// Whether large, dense outputs come from broadcast inputs alone. With one pack, too few stores would be in flight.
+  bool is_bound_by_stores() const {
+    const int64_t count = loop_.sizes.numel();
+    if (count < fewest_for_several_packs || count % tuning_.pack_width() != 0 ||
+        tuning_.input_bytes > most_bytes_for_several_packs)
+      return false;
+    for (size_t index = 0; index < operands_.size(); ++index) {
+      const Strides& strides = loop_.operands[index].strides;
+      if (is_input(index) ? std::ranges::count(strides, 0) == 0 : operands_[index].access != Access::Dense)
+        return false;
+    }
+    return true;
   }
 
   bool has_rows() const {

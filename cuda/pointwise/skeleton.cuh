@@ -111,6 +111,68 @@ class PackedFragment {
   uint32_t first_;
 };
 
+/// As a PackedFragment, with several packs that lie a block apart. All packs are whole and aligned.
+template <int width>
+class PacksFragment {
+ public:
+  static constexpr int items = width * several_packs;
+
+  template <class T>
+  struct Fragment {
+    Pack<T, width> packs[several_packs];
+
+    __device__ __forceinline__ T operator[](int item) const { return packs[item / width][item % width]; }
+    __device__ __forceinline__ void set(int item, T value) { packs[item / width].set(item % width, value); }
+  };
+
+  __device__ __forceinline__ explicit PacksFragment(const Geometry& geometry)
+      : geometry_(geometry), first_((blockIdx.x * block_threads * several_packs + threadIdx.x) * width) {}
+
+  __device__ __forceinline__ bool has(int item) const { return start_of(item / width) < geometry_.count; }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> load(const Operand& operand) const {
+    // Packs past the end get the last one's offset, so loads need no test.
+    uint32_t iterations[several_packs];
+    int32_t offsets[several_packs] = {};
+#pragma unroll
+    for (int pack = 0; pack < several_packs; ++pack) iterations[pack] = min(start_of(pack), geometry_.count - width);
+    locate(geometry_, operand, 0, iterations, offsets);
+    const T* data = static_cast<const T*>(operand.data);
+    Fragment<T> fragment{};
+    if (operand.access == Access::Repeated) {
+#pragma unroll
+      for (int item = 0; item < items; ++item) fragment.set(item, load_element(data + offsets[item / width]));
+    } else {
+#pragma unroll
+      for (int pack = 0; pack < several_packs; ++pack)
+        fragment.packs[pack] = *reinterpret_cast<const Pack<T, width>*>(data + offsets[pack]);
+    }
+    return fragment;
+  }
+
+  template <class T>
+  __device__ __forceinline__ Fragment<T> arrange(const Operand& /*operand*/, const Fragment<T>& loaded) const {
+    return loaded;
+  }
+
+  /// The operand is dense.
+  template <class T>
+  __device__ __forceinline__ void store(const Operand& operand, const Fragment<T>& fragment) const {
+#pragma unroll
+    for (int pack = 0; pack < several_packs; ++pack) {
+      if (has(pack * width))
+        *reinterpret_cast<Pack<T, width>*>(static_cast<T*>(operand.data) + start_of(pack)) = fragment.packs[pack];
+    }
+  }
+
+ private:
+  __device__ __forceinline__ uint32_t start_of(int pack) const { return first_ + pack * block_threads * width; }
+
+  const Geometry& geometry_;
+  uint32_t first_;
+};
+
 /// A thread's share of any layout. Operands that are not dense are reached element by element.
 template <int width>
 class ScatteredFragment {
@@ -339,6 +401,7 @@ struct Skeleton<Body, Types<Outputs...>, Types<Inputs...>, Integers<output...>, 
                                  (0 + ... + static_cast<int>(sizeof(Inputs)))};
 
   using Packed = PackedFragment<tuning.pack_width()>;
+  using Packs = PacksFragment<tuning.pack_width()>;
   using Scattered = ScatteredFragment<tuning.pack_width()>;
   using Column = ColumnFragment<column_height>;
   using Single = ColumnFragment<1>;

@@ -129,7 +129,8 @@ Body body_of(const Program& program) {
 }
 
 std::string pointwise_kernel(Traversal traversal) {
-  return format_text(R"(
+  return format_text(
+      R"(
 namespace wick::detail::cuda {{
 using Kernel = Skeleton<Body>;
 extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_constant__ Geometry geometry,
@@ -138,8 +139,8 @@ extern "C" __global__ void __launch_bounds__(block_threads) {}(const __grid_cons
 }}
 }}
 )",
-                     generated_kernel_name,
-                     std::array{"Packed", "Scattered", "Tiled", "Column", "Single"}.at(static_cast<size_t>(traversal)));
+      generated_kernel_name,
+      std::array{"Packed", "Scattered", "Tiled", "Column", "Single", "Packs"}.at(static_cast<size_t>(traversal)));
 }
 
 }  // namespace

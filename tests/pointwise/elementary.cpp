@@ -220,6 +220,27 @@ DEVICE_TEST("the error of functions of double") { check_real_functions<D>(DType:
 DEVICE_TEST("the error of functions of complex floats") { check_complex_functions<D>(DType::Complex64, 4); }
 DEVICE_TEST("the error of functions of complex doubles") { check_complex_functions<D>(DType::Complex128, 5); }
 
+DEVICE_TEST("moderate powers of floats, up to the ends of the range") {
+  Generator generator{21};
+  const auto bases = pow(
+      2, rand<float>({60000}, generator) * 2 * tensor<float>({{1}, {20}, {150}}) - tensor<float>({{1}, {20}, {150}}));
+  const auto exponents = rand<float>({60000}, generator) * 17 - 8.5;
+  const Values given = values(bases);
+  const Values powers = values(exponents);
+  const Values results = values(pow(bases.to(D{}), exponents.to(D{})));
+  const Format format(DType::Float32);
+  Long worst = 0;
+  for (size_t index = 0; index < given.size(); ++index) {
+    const Long exact = format.bounded(std::pow(given[index].real(), powers[index % powers.size()].real()));
+    const Long error = std::abs(format.bounded(results[index].real()) - exact) / format.ulp(exact);
+    if (!(error <= worst)) worst = std::isnan(error) ? inf : error;
+  }
+  CHECK(worst <= (std::same_as<D, Cpu> ? 1 : 4));
+  const auto whole = arange<float>(4096, D{});
+  CHECK(equal(pow(whole * whole, 0.5), whole));
+  CHECK(equal(pow(whole / 7, 1), whole / 7));
+}
+
 DEVICE_TEST("relu, gelu and silu") {
   for (const DType dtype : {DType::Float32, DType::Float64}) {
     Values given;

@@ -101,6 +101,18 @@ DEVICE_TEST("broadcasting over any strides and mixed dtypes") {
   }
 }
 
+DEVICE_TEST("large results of broadcast operands alone") {
+  constexpr int rows = 4099;
+  for (const int columns : {4100, 4101}) {
+    const auto table = arange<int>(rows, D{}).unsqueeze(1) * columns + arange<int>(columns, D{});
+    CHECK(equal(table.view({-1}), arange<int>(rows * columns, D{})));
+    const auto padded = zeros<int>({rows * columns + 8}, D{});
+    padded.narrow(0, 4, rows * columns).assign(3);
+    CHECK(sum(padded).item() == 3 * rows * columns);
+    CHECK(values(padded[Slice{.start = -5}]) == Values{3, 0, 0, 0, 0});
+  }
+}
+
 DEVICE_TEST("scalars on either side") {
   for (const DType dtype : dtypes_from(DType::Int8, DType::Complex128)) {
     INFO(dtype);

@@ -100,13 +100,10 @@ struct Gelu {
       const V scaled = hn::Mul(x, all(-Function::root_of_half));
       return gated(x, hn::Mul(Sleef<Function, WICK_SLEEF(erfc, u15)>::apply(scaled), all(0.5)));
     } else {
-      // The normal distribution's tail is exp(-x^2 / 2) u P(u), with u = 1 / (1 + 3 |x| / 8). P is a least-squares fit
-      // of the relative error at Chebyshev's nodes for |x| up to 15, beyond which the exponential is 0.
-      constexpr std::array fit{0.0214291774F,  -0.136556178F, 0.350077033F, -0.429976225F, 0.219690204F,
-                               -0.0579412319F, 0.108585931F,  0.125208229F, 0.149890184F,  0.149592876F};
       const V u = hn::Div(all(1), hn::MulAdd(hn::Abs(x), all(0.375F), all(1)));
-      V polynomial = all(fit.front());
-      for (size_t term = 1; term < fit.size(); ++term) polynomial = hn::MulAdd(polynomial, u, all(fit[term]));
+      V polynomial = all(Function::tail_coefficient(0));
+      for (int term = 1; term < Function::tail_terms; ++term)
+        polynomial = hn::MulAdd(polynomial, u, all(Function::tail_coefficient(term)));
       const V tail = hn::Mul(hn::Mul(polynomial, u), Exp::apply(hn::Mul(hn::Mul(x, all(-0.5F)), x)));
       return gated(x, hn::IfNegativeThenElse(x, tail, hn::Sub(all(1), tail)));
     }

@@ -171,6 +171,16 @@ struct Relu {
   }
 };
 
+/// To within an ulp, where x and the result are normal.
+WICK_HOST_DEVICE float rough_reciprocal(float x) {
+#ifdef __CUDA_ARCH__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
+}
+
 /// x times a share from 0 to 1, where a share of 0 wins over an infinite x.
 template <NativeReal T>
 WICK_HOST_DEVICE T gated(T x, T share) {
@@ -181,8 +191,30 @@ WICK_HOST_DEVICE T gated(T x, T share) {
 struct Gelu {
   static constexpr Signature signature{"gelu", 1, Kind::Real, Kind::Real, Input::Fractional};
   static constexpr double root_of_half = 0.7071067811865476;
+
+  /// The normal distribution's tail is exp(-x^2 / 2) u P(u), with u = 1 / (1 + 3 |x| / 8). P is a least-squares fit
+  /// of the relative error at Chebyshev's nodes for |x| up to 15, beyond which the exponential is 0 as a float.
+  static constexpr int tail_terms = 10;
+  WICK_HOST_DEVICE static constexpr float tail_coefficient(int term) {
+    constexpr float highest_first[tail_terms]{0.0214291774F,  -0.136556178F, 0.350077033F, -0.429976225F, 0.219690204F,
+                                              -0.0579412319F, 0.108585931F,  0.125208229F, 0.149890184F,  0.149592876F};
+    return highest_first[term];
+  }
+
   template <class T>
   WICK_HOST_DEVICE static T apply(T x) {
+#ifdef __CUDA_ARCH__
+    // This takes half the instructions of erfcf.
+    if constexpr (is_same<T, float>) {
+      const float size = ::fminf(::fabsf(x), 15);
+      const float u = rough_reciprocal(::fmaf(size, 0.375F, 1));
+      float polynomial = tail_coefficient(0);
+#pragma unroll
+      for (int term = 1; term < tail_terms; ++term) polynomial = ::fmaf(polynomial, u, tail_coefficient(term));
+      constexpr float half_log2_e = 0.7213475204444817F;
+      return ::fmaf(-size * u * polynomial, ::exp2f(size * size * -half_log2_e), x < 0 ? -0.0F : x);
+    }
+#endif
     return gated<T>(x, ::erfc(x * static_cast<T>(-root_of_half)) / 2);
   }
 };
@@ -220,6 +252,7 @@ struct Pow {
     if (exponent >= 1 && exponent <= 64 && exponent == ::trunc(exponent)) {
       if (exponent == 2) return base * base;
 #ifdef __CUDA_ARCH__
+      if (exponent <= 3) return exponent == 1 ? base : base * base * base;
       // CUDA's pow may miss a whole power by an ulp, which a cast to an integer would turn into a whole unit.
       if (base == ::trunc(base)) {
         const T power = by_squaring(base, static_cast<int>(exponent));
@@ -227,11 +260,50 @@ struct Pow {
       }
 #endif
     }
+#ifdef __CUDA_ARCH__
+    if constexpr (is_same<T, float>) {
+      if (exponent == 0.5F && base > 0) return ::sqrt(base);
+      if (float power = 0; by_logarithm(base, exponent, power)) [[likely]]
+        return power;
+    }
+#endif
     return ::pow(base, exponent);
   }
   template <ComplexNumber T>
   WICK_HOST_DEVICE static T apply(T base, T exponent) {
     return convert<T>(InDouble::pow(widen(base), widen(exponent)));
+  }
+
+  /// In half the instructions of CUDA's powf. It returns false unless the base and the power are positive and normal,
+  /// and the exponent is from -8 to 8.
+  WICK_HOST_DEVICE static bool by_logarithm(float base, float exponent, float& power) {
+    // base = 2^twos (1 + f), with 1 + f from the root of a half to that of 2.
+    constexpr uint32_t root_of_half = 0x3F3504F3;
+    const auto bits = bit_cast<uint32_t>(base);
+    const uint32_t scale = (bits - root_of_half) & 0xFF800000;
+    const float twos = static_cast<float>(static_cast<int32_t>(scale)) * 0x1p-23F;
+    const float f = bit_cast<float>(bits - scale) - 1;
+    // ln(1 + f) = 2 atanh(s), with s = f / (2 + f). Both s and the logarithm have a high and a low part.
+    const float reciprocal = rough_reciprocal(2 + f);
+    const float s = f * reciprocal;
+    const float s_low = reciprocal * ::fmaf(-s, f, ::fmaf(-2, s, f));
+    constexpr double exact_factor = 2.8853900817779268;  // 2 / ln 2
+    constexpr float factor = exact_factor;
+    const float square = s * s;
+    float series = ::fmaf(factor / 9, square, factor / 7);
+    series = ::fmaf(::fmaf(series, square, factor / 5), square, factor / 3);
+    series = ::fmaf(series, square, static_cast<float>(exact_factor - factor));
+    const float high = ::fmaf(s, factor, twos);
+    const float low = ::fmaf(s, series, ::fmaf(s_low, factor, ::fmaf(s, factor, twos - high)));
+    // The sum is rounded to a whole number, which its lowest bits hold. 2^rest is a least-squares fit.
+    constexpr float rounder = 0x1.8p23F;
+    const float rounded = ::fmaf(exponent, high, rounder);
+    const float whole = rounded - rounder;
+    const float rest = ::fmaf(exponent, low, ::fmaf(exponent, high, -whole));
+    float fit = ::fmaf(::fmaf(0.000153640533F, rest, 0.00134122162F), rest, 0.0096184751F);
+    fit = ::fmaf(::fmaf(::fmaf(fit, rest, 0.0555029586F), rest, 0.240226462F), rest, 0.693147242F);
+    power = bit_cast<float>(bit_cast<uint32_t>(::fmaf(fit, rest, 1)) + (bit_cast<uint32_t>(rounded) << 23));
+    return bits - 0x00800000 < 0x7F000000 && ::fabsf(exponent) <= 8 && ::fabsf(whole) <= 125;
   }
 };
 
