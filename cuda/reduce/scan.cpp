@@ -17,8 +17,8 @@ int lanes_for_line(const ReduceProblem& problem) {
   const int64_t length = problem.length();
   if (length <= longest_line_for_thread) return 1;
   if (!problem.runs_along) return warp_threads / power_of_two_from(problem.count(), warp_threads);
-  // A lane takes eight values, or as few as four if it takes that for neighbours to read whole sectors.
-  return power_of_two_from(std::max(std::min<int64_t>(length / 4, lanes_to_coalesce), length / 8), warp_threads);
+  // A lane takes 16 values, or as few as four if it takes that for neighbours to read whole sectors.
+  return power_of_two_from(std::max(std::min<int64_t>(length / 4, lanes_to_coalesce), length / 16), warp_threads);
 }
 
 }  // namespace

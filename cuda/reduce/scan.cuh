@@ -61,8 +61,10 @@ struct Scan {
 #pragma unroll
     for (int input = 0; input < Reader::inputs; ++input) starts[input] = start_in(operands.items[input]);
 
-    // What stands for elements past the end affects no earlier result.
-    typename Reader::Value values[items] = {};
+    // What stands for elements past the end affects no earlier result. Zeros would make a product rescale.
+    typename Reader::Value values[items];
+#pragma unroll
+    for (auto& value : values) value = convert<typename Reader::Value>(1);
     int64_t keys[items] = {};
     Reader::template read<items>(
         operands, constants, [&](int item) { return item * lanes < left; },

@@ -101,8 +101,20 @@ struct Product {
   WICK_HOST_DEVICE static Total identity() { return {convert<Wide>(1), 0}; }
 
   WICK_HOST_DEVICE static Total add(Total total, T value, int64_t /*position*/) {
-    const Total factor{convert<Wide>(value), 0};
-    return combine(total, is_same<T, Wide> ? normalised(normalised(factor)) : factor);
+#ifdef __CUDA_ARCH__
+    return times(total, value);
+#else
+    return combine(total, as_total(value));  // with no branch, for SIMD
+#endif
+  }
+
+  /// A product seldom needs rescaling, and a branch keeps that out of the chain of multiplications.
+  template <OneOf<T, Wide> Factor>
+  WICK_HOST_DEVICE static Total times(Total total, Factor factor) {
+    const Wide rest = fn::Multiply::apply(total.rest, convert<Wide>(factor));
+    if (is_moderate(rest)) [[likely]]
+      return {rest, total.exponent};
+    return combine(total, as_total(factor));
   }
 
   WICK_HOST_DEVICE static Total combine(Total a, Total b) {
@@ -110,7 +122,8 @@ struct Product {
   }
 
   WICK_HOST_DEVICE static Wide finish(Total total, const Epilogue& /*epilogue*/) {
-    if (total.exponent == 0) return total.rest;
+    if (total.exponent == 0) [[likely]]
+      return total.rest;
     const auto exponent = static_cast<int>(fn::Clamp::apply(total.exponent, -3000.0, 3000.0));
     return each_part(total.rest, [exponent](double part) { return ::ldexp(part, exponent); });
   }
@@ -125,10 +138,25 @@ struct Product {
     }
   }
 
+  WICK_HOST_DEVICE static double size_of(Wide x) {
+    double size = ::fabs(convert<double>(x));
+    if constexpr (ComplexNumber<T>) size += ::fabs(x.imag);
+    return size;
+  }
+
+  WICK_HOST_DEVICE static bool is_moderate(Wide x) {
+    return size_of(x) >= 1 / largest_rest && size_of(x) <= largest_rest;
+  }
+
+  template <class Factor>
+  WICK_HOST_DEVICE static Total as_total(Factor factor) {
+    const Total total{convert<Wide>(factor), 0};
+    return is_same<Factor, Wide> ? normalised(normalised(total)) : total;
+  }
+
   /// Moves a power of two into the exponent, so that products of such rests stay far from the ends of the range.
   WICK_HOST_DEVICE static Total normalised(Total total) {
-    double size = ::fabs(convert<double>(total.rest));
-    if constexpr (ComplexNumber<T>) size += ::fabs(total.rest.imag);
+    const double size = size_of(total.rest);
     const bool is_large = size > largest_rest;
     const bool is_small = size < 1 / largest_rest;
     const double factor = is_large ? 0x1p-500 : (is_small ? 0x1p500 : 1);

@@ -22,16 +22,24 @@ template <class Reducer, class T, int rows>
 void add_together(typename Reducer::Total* __restrict totals, const LaneValues values, int64_t first_row) {
   const T* __restrict data = reinterpret_cast<const T*>(values.data) + first_row * values.row_stride;
   const int64_t* __restrict positions = values.lane_positions;
+  // The processor does not foresee several short rows at once, so each line of the cache asks for that of later rows.
+  constexpr int64_t lanes_at_once = 4 * TileBuffer::line_bytes / sizeof(T);
+  for (int64_t first = 0; first < values.lanes; first += lanes_at_once) {
+    const int64_t end = std::min(first + lanes_at_once, values.lanes);
+    for (int row = 0; rows > 3 && row < rows; ++row)
+      prefetch(reinterpret_cast<uintptr_t>(data + first) + (rows + row) * values.row_stride * sizeof(T),
+               (end - first) * sizeof(T));
 #pragma omp simd
-  for (int64_t lane = 0; lane < values.lanes; ++lane) {
-    auto total = totals[lane];
+    for (int64_t lane = first; lane < end; ++lane) {
+      auto total = totals[lane];
 #pragma GCC unroll 8
-    for (int row = 0; row < rows; ++row) {
-      total = Reducer::add(
-          total, data[row * values.row_stride + lane],
-          values.first_position + (first_row + row) * values.row_step + (GivesPosition<Reducer> ? positions[lane] : 0));
+      for (int row = 0; row < rows; ++row) {
+        total = Reducer::add(total, data[row * values.row_stride + lane],
+                             values.first_position + (first_row + row) * values.row_step +
+                                 (GivesPosition<Reducer> ? positions[lane] : 0));
+      }
+      totals[lane] = total;
     }
-    totals[lane] = total;
   }
 }
 
@@ -114,20 +122,40 @@ HWY_INLINE T extreme_of_vectors(const T* row, int64_t length) {
   return is_largest ? hn::ReduceMax(tag, extreme) : hn::ReduceMin(tag, extreme);
 }
 
-/// A product with no rescaling. An overflow shows in the product, and an underflow in the least size on its way.
-struct PlainProduct {
-  struct Total {
-    double product;
-    double least;
+/// A product with no rescaling, unless that overflows, or underflows on its way.
+template <class T>
+HWY_INLINE std::optional<double> plain_product(const T* row, int64_t length) {
+  const hn::ScalableTag<double> tag;
+  const hn::Rebind<T, decltype(tag)> narrow;
+  const auto lanes = static_cast<int64_t>(hn::Lanes(tag));
+  auto first = hn::Set(tag, 1);
+  auto second = first;
+  auto least = first;
+  const auto times = [&](auto product, auto factors) HWY_ATTR {
+    if constexpr (is_same<hn::TFromV<decltype(factors)>, float>) {
+      product = hn::Mul(product, hn::PromoteTo(tag, factors));
+    } else {
+      product = hn::Mul(product, factors);
+    }
+    least = hn::Min(least, hn::Abs(product));
+    return product;
   };
-
-  static Total identity() { return {1, 1}; }
-  static Total add(Total total, double value, int64_t /*position*/) {
-    const double product = total.product * value;
-    return {product, std::min(total.least, std::abs(product))};
+  int64_t done = 0;
+  for (; done + 2 * lanes <= length; done += 2 * lanes) {
+    prefetch_ahead(row + done, 1);
+    first = times(first, hn::LoadU(narrow, row + done));
+    second = times(second, hn::LoadU(narrow, row + done + lanes));
   }
-  static Total combine(Total a, Total b) { return add({a.product, std::min(a.least, b.least)}, b.product, 0); }
-};
+  for (; done < length; done += lanes)
+    first = times(first, hn::LoadNOr(hn::Set(narrow, 1), narrow, row + done, length - done));
+  std::array<double, hn::MaxLanes(tag)> of_lanes;
+  hn::StoreU(times(first, second), tag, of_lanes.data());
+  double product = 1;
+  double smallest = hn::ReduceMin(tag, least);
+  for (int64_t lane = 0; lane < lanes; ++lane) smallest = std::min(smallest, std::abs(product *= of_lanes[lane]));
+  return smallest > std::numeric_limits<double>::min() && std::isfinite(product) ? std::optional(product)
+                                                                                 : std::nullopt;
+}
 
 /// The value that changes no total, if the reducer has one that is known here.
 template <class Reducer>
@@ -136,8 +164,6 @@ template <NativeReal T>
 constexpr std::optional<int> neutral_value<reducers::Sum<T>> = 0;
 template <NativeReal T>
 constexpr std::optional<int> neutral_value<reducers::Norm<T>> = 0;
-template <>
-constexpr std::optional<int> neutral_value<PlainProduct> = 1;
 
 /// Of `value_at(position)`, which reads the rows.
 template <class Reducer, class ValueAt, class... Ts>
@@ -178,9 +204,8 @@ HWY_INLINE reducers::Product<T>::Total times_row(typename reducers::Product<T>::
   constexpr int64_t piece = 256;
   for (int64_t done = 0; done < length; done += piece) {
     const int64_t count = std::min(piece, length - done);
-    const auto [product, least] = total_in_lanes<PlainProduct>(row + done, count);
-    if (least > std::numeric_limits<double>::min() && std::isfinite(product)) {
-      total = times<T>(total, product);
+    if (const std::optional<double> product = plain_product(row + done, count)) {
+      total = Reducer::times(total, *product);
     } else {
       total = Reducer::combine(total, total_in_lanes<Reducer>(row + done, count));
     }

@@ -19,7 +19,7 @@ using ScanLoop = void (*)(Results results, void* totals, const void* values, con
 template <class Reducer, class T>
 Reducer::Total next_total(typename Reducer::Total total, T value, int64_t position) {
   if constexpr (NativeReal<T> && is_same<Reducer, reducers::Product<T>>) {
-    return times<T>(total, value);
+    return Reducer::times(total, value);
   } else {
     return Reducer::add(total, value, position);
   }

@@ -40,17 +40,6 @@ WICK_HOST_DEVICE void put(Results results, int64_t place, typename Reducer::Tota
   }
 }
 
-/// As `Product::add`. A product seldom needs rescaling, and a branch keeps that out of the chain of multiplications.
-template <NativeReal T>
-WICK_HOST_DEVICE reducers::Product<T>::Total times(typename reducers::Product<T>::Total total, double factor) {
-  using Product = reducers::Product<double>;
-  const double rest = total.rest * factor;
-  if (std::abs(rest) > 1 / Product::largest_rest && std::abs(rest) < Product::largest_rest) [[likely]]
-    return {rest, total.exponent};
-  const Product::Total rescaled = Product::add({total.rest, total.exponent}, factor, 0);
-  return {rescaled.rest, rescaled.exponent};
-}
-
 /// Whether its lines run through memory, and are long enough to be reduced where they lie. Others are transposed.
 inline bool has_long_rows(const ReduceProblem& problem) { return problem.runs_along && problem.along.sizes[0] >= 24; }
 
