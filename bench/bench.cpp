@@ -105,6 +105,9 @@ std::map<std::string, std::function<void(const Inputs<D>&)>> operations(int64_t 
       {"relu", [](X x) { return relu(x[0]); }},
       {"gelu", [](X x) { return gelu(x[0]); }},
       {"silu", [](X x) { return silu(x[0]); }},
+      {"attention", [](X x) { return scaled_dot_product_attention(x[0], x[1], x[2]); }},
+      {"causal_attention", [](X x) { return scaled_dot_product_attention(x[0], x[1], x[2], {.is_causal = true}); }},
+      {"masked_attention", [](X x) { return scaled_dot_product_attention(x[0], x[1], x[2], x[3]); }},
       {"gather_first", [](X x) { return gather(x[0], 0, x[1]); }},
       {"gather_last", [](X x) { return gather(x[0], -1, x[1]); }},
       {"index_select", [](X x) { return index_select(x[0], 0, x[1]); }},
@@ -172,6 +175,7 @@ Tensor<float, D> shape_values(const Tensor<float, D>& normal, const std::string&
     return normal + normal.transpose(-2, -1) + eye<float>(normal.size(-1), D{}) * (normal.size(-1) + 20);
   if (kind == "lower") return tril(normal) + eye<float>(normal.size(-1), D{}) * (normal.size(-1) + 20);
   if (kind == "small") return normal / normal.size(-1);
+  if (kind == "chances") return sigmoid(normal);
   if (kind == "relu") return maximum(normal, 0);
   if (kind == "wide") return normal * (1 << 28);
   if (kind == "rising") return sorted(normal);

@@ -52,10 +52,10 @@ class Case:
             factor = "".join(f" by {given.sizes}" for given in self.inputs[2:])
             return f"{self.operation} {self.parameter}x{self.parameter} with {first.shape[1]}{factor}"
         operation = f"{self.operation} {self.parameter}" if self.parameter else self.operation
-        plain = ("normal", "uniform", "symmetric", "positive", "lower", "small")
+        plain = ("normal", "uniform", "symmetric", "positive", "lower", "small", "chances")
         values = [given.values for given in self.inputs[:1] if given.values not in plain]
         values += [given.values for given in self.inputs[1:] if given.values.startswith("hot")]
-        if len(self.inputs) > 3:
+        if len(self.inputs) > 3 and len(shapes) == 1:
             values.append(f"in {len(self.inputs)} parts")
         return " ".join([operation, first.dtype, *shapes, *values])
 
@@ -119,6 +119,13 @@ def product(
 
 def matmul(a: tuple[int, ...], b: tuple[int, ...], dtype: str = "float32", values: str = "normal") -> Case:
     return product("matmul", math.prod(a[:-1]) * b[-1], a, b, dtype=dtype, values=values)
+
+
+def attention(operation: str, queries: tuple[int, ...], keys: int = 0, dtype: str = "float16") -> Case:
+    """There are as many keys as queries by default. A mask hides the same keys from all of a sequence."""
+    given, others = Input(queries, dtype), Input((*queries[:2], keys or queries[2], queries[3]), dtype)
+    mask = [Input((queries[0], 1, 1, others.shape[2]), "bool", "relu")] if operation == "masked_attention" else []
+    return Case(operation, (given, others, others, *mask), given.bytes)
 
 
 def copy_case(device: str) -> Case:
@@ -399,6 +406,12 @@ def product_cases() -> list[Case]:
         product("einsum_chain", 4096 * 8, square, square, (4096, 8)),
         product("matvec", 4000000 * 4, (4000000, 4, 4), (4000000, 4)),
         product("vecdot", 1 << 19, *[(1 << 19, 96)] * 2),
+        attention("causal_attention", (8, 12, 512, 64)),
+        attention("causal_attention", (2, 32, 4096, 128), dtype="bfloat16"),
+        attention("attention", (64, 16, 197, 64)),
+        attention("attention", (4, 32, 1, 128), 4096, "bfloat16"),
+        attention("attention", (8, 12, 512, 64), dtype="float32"),
+        attention("masked_attention", (64, 12, 256, 32)),
     ]
 
 
@@ -523,7 +536,7 @@ def ordinary_cases(side: int) -> list[Case]:
         select("kthvalue", Input(square), 100),
         Case("randint", (Input((total // 2,), "int64", "uniform"),), 0),
         Case("randperm", (Input((total // 16,), "int64", "uniform"),), 0),
-        Case("bernoulli", (Input(square, values="small"),), values.bytes),
+        Case("bernoulli", (Input(square, values="chances"),), values.bytes),
         Case("multinomial", (Input((256, 50000), values="uniform"),), 0),
         Case("outer", (Input((side,)),) * 2, values.bytes),
         Case("dot", (Input(line),) * 2, 0),
@@ -621,6 +634,7 @@ def cpu_families() -> Families:
             *(matmul(shape, shape) for shape in ((1000000, 3, 3), (50000, 12, 12), (1024, 1024))),
             matmul((4000000, 3), (3, 3)),
             product("linear", 2048 * 768, (2048, 256), (768, 256), (768,)),
+            *(attention(name, (2, 12, 512, 64), dtype="float32") for name in ("attention", "causal_attention")),
             product("einsum_scores", 4 * 8 * 256 * 256, *[(4, 256, 8, 64)] * 2),
             product("einsum_chain", 1024 * 8, (1024, 1024), (1024, 1024), (1024, 8)),
             product("matvec", 1000000 * 4, (1000000, 4, 4), (1000000, 4)),

@@ -35,7 +35,7 @@ std::map<std::string, std::function<void(const std::vector<AnyTensor<D>>&)>> ord
       {"kthvalue", [k](X x) { return kthvalue(x[0], k); }},
       {"randint", [](X x) { return randint(0, 1000, x[0].shape(), D{}); }},
       {"randperm", [](X x) { return randperm(x[0].numel(), D{}); }},
-      {"bernoulli", [](X x) { return bernoulli(abs(x[0])); }},
+      {"bernoulli", [](X x) { return bernoulli(x[0]); }},
       {"multinomial", [](X x) { return multinomial(x[0], 1); }},
       {"outer", [](X x) { return outer(x[0], x[1]); }},
       {"dot", [](X x) { return dot(x[0], x[1]); }},

@@ -55,7 +55,7 @@ def in_torch(torch: Any, k: int) -> dict[str, Callable[..., Any]]:
         "kthvalue": lambda a: a.kthvalue(k),
         "randint": lambda a: torch.randint_like(a, 1000),
         "randperm": lambda a: torch.randperm(len(a), device=a.device),
-        "bernoulli": lambda a: a.abs().bernoulli(),
+        "bernoulli": lambda a: a.bernoulli(),
         "multinomial": lambda a: a.multinomial(1),
         "solve_triangular": lambda a, b: torch.linalg.solve_triangular(a, b, upper=False),
         "svdvals": lambda a: torch.linalg.svdvals(a),

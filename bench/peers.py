@@ -245,6 +245,7 @@ class Peer:
             "positive": lambda: normal + normal.swapaxes(-2, -1) + self.identity(order) * (order + 20),
             "lower": lambda: xp.tril(normal) + self.identity(order) * (order + 20),
             "small": lambda: normal / order,
+            "chances": lambda: self.sigmoid(normal),
             "relu": lambda: normal * (normal > 0),
             "wide": lambda: normal * (1 << 28),
             "rising": lambda: self.sorted(normal),
@@ -455,6 +456,9 @@ class Torch(Peer):
             "relu": lambda a: functional.relu(a),
             "gelu": lambda a: functional.gelu(a),
             "silu": lambda a: functional.silu(a),
+            "attention": functional.scaled_dot_product_attention,
+            "causal_attention": partial(functional.scaled_dot_product_attention, is_causal=True),
+            "masked_attention": functional.scaled_dot_product_attention,
             "mode": lambda a: a.mode(),
             "logsumexp_last": lambda a: a.logsumexp(-1),
             "index_select": lambda a, index: a.index_select(0, index),
@@ -497,8 +501,21 @@ class Torch(Peer):
 
 class CompiledTorch(Torch):
     devices = ("cuda",)
-    # For the slow decompositions, it only calls the routines that PyTorch calls.
-    left_out = ("sparse", "job", "knn", "svd", "eig", "qr", "lstsq", "cond", "pinv")
+    # For the slow decompositions and attention, it only calls the routines that PyTorch calls.
+    left_out = (
+        "sparse",
+        "job",
+        "knn",
+        "svd",
+        "eig",
+        "qr",
+        "lstsq",
+        "cond",
+        "pinv",
+        "attention",
+        "causal",
+        "masked_attention",
+    )
 
     def time(self, case: Case) -> float:
         if case.operation.startswith(self.left_out) or case.operation in signal_peers.OPERATIONS:

@@ -49,7 +49,7 @@ foreach(header method IN ZIP_LISTS sort_headers sort_methods)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(absent.cpp|(distributed|signal)/[^/]*|split_warp(s|groups).cu|widened_matmul.cu|tiles.cu|scores.cu)$")
+list(FILTER sources EXCLUDE REGEX "/(absent.cpp|(distributed|signal)/[^/]*|(split|attention)_warp(s|groups).cu|widened_matmul.cu|tiles.cu|scores.cu)$")
 wick_add_part(wick_cuda ${instances} ${sources})
 
 # These kernels need certain tensor cores, and are built for those whatever CMAKE_CUDA_ARCHITECTURES says.
@@ -59,9 +59,9 @@ function(wick_add_kernels name architectures)
   target_include_directories(${name} PRIVATE .)
   target_compile_features(${name} PRIVATE cuda_std_20)
 endfunction()
-wick_add_kernels(wick_ampere 80 product/split_warps.cu)
+wick_add_kernels(wick_ampere 80 product/split_warps.cu product/attention_warps.cu)
 wick_add_kernels(wick_warp_products "80;90-real" product/widened_matmul.cu neighbours/scores.cu)
-wick_add_kernels(wick_hopper 90a-real product/split_warpgroups.cu linalg/tiles.cu)
+wick_add_kernels(wick_hopper 90a-real product/split_warpgroups.cu product/attention_warpgroups.cu linalg/tiles.cu)
 
 find_package(CUDAToolkit 13.0 REQUIRED)
 target_include_directories(wick_cuda PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})

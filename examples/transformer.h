@@ -12,14 +12,6 @@ struct Layer {
   Tensor<T, D> bias;
 };
 
-/// Queries, keys and values are [batch, heads, tokens, size]. A token sees itself and those before it.
-template <class T, Device D>
-Tensor<T, D> causal_attention(const Tensor<T, D>& queries, const Tensor<T, D>& keys, const Tensor<T, D>& values) {
-  const auto places = arange<int>(queries.size(2), queries.device());
-  const auto scores = lazy(matmul(queries, keys.mT())) / std::sqrt(queries.size(3));
-  return matmul(softmax(where(lazy(places) <= places.unsqueeze(1), scores, -HUGE_VAL)), values);
-}
-
 template <class T, Device D>
 struct TransformerBlock {
   int64_t heads;
@@ -36,8 +28,8 @@ struct TransformerBlock {
     const auto through = [](const auto& in, const Layer<T, D>& by) { return linear(in, by.weight, by.bias); };
     const auto parts =
         through(normed(x, first_norm), attend).view({x.size(0), x.size(1), 3, heads, -1}).permute({2, 0, 3, 1, 4});
-    const auto attended = causal_attention(parts[0], parts[1], parts[2]).transpose(1, 2).reshape(x.shape());
-    const auto y = x + through(attended, project);
+    const auto attended = scaled_dot_product_attention(parts[0], parts[1], parts[2], {.is_causal = true});
+    const auto y = x + through(attended.transpose(1, 2).reshape(x.shape()), project);
     return y + through(gelu(through(normed(y, second_norm), widen)), narrow);
   }
 };

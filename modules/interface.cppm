@@ -76,6 +76,7 @@ export module wick:interface;
 #include "ops/sort/selection.inc"
 #include "ops/sort/search.inc"
 #include "ops/product/products.inc"
+#include "ops/product/attention.inc"
 #include "ops/neighbours/neighbours.inc"
 #include "ops/linalg/solvers.inc"
 #include "ops/linalg/decompositions.inc"

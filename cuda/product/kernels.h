@@ -25,6 +25,11 @@ bool is_thin(const Products& products, DType factors);
 
 void multiply_thin(const Context& context, const Products& products, DType factors, DType product);
 
+/// Whether one factor is a few vectors, and the other a large matrix of floats whose terms are neighbours.
+bool is_narrow(const Products& products, DType factors);
+
+void multiply_narrow(Context& context, const Products& products);
+
 /// Whether the products are many, with long sums and a few results each.
 bool has_few_results(const Products& products, DType factors);
 

@@ -15,6 +15,7 @@ void run(Context& context, const backend::Multiply& job) {
   if (is_tiny(products, factors)) return multiply_tiny(context, products, factors);
   if (is_thin(products, factors)) return multiply_thin(context, products, factors, job.product.dtype);
   if (has_few_results(products, factors)) return multiply_long(context, products, factors);
+  if (is_narrow(products, factors)) return multiply_narrow(context, products);
   if (factors == DType::Float32 && job.precision == Precision::Full && multiply_split(context.gpu(), products)) return;
   multiply_by_cublas(context, products, factors, job.product.dtype, job.precision);
 }

@@ -16,6 +16,12 @@ Operations<D> matrix_operations() {
       {"matmul", [](C c) { c.give(matmul(c[0], c[1])); }},
       {"matmul_wide", [](C c) { c.flag(2) ? c.give(matmul<int32_t>(c[0], c[1])) : c.give(matmul<float>(c[0], c[1])); }},
       {"linear", [](C c) { c.give(c.has_tensor(2) ? linear(c[0], c[1], c[2]) : linear(c[0], c[1])); }},
+      {"scaled_dot_product_attention",
+       [](C c) {
+         const AttentionOptions options{.is_causal = c.flag(4)};
+         c.give(c.has_tensor(3) ? scaled_dot_product_attention(c[0], c[1], c[2], c[3], options)
+                                : scaled_dot_product_attention(c[0], c[1], c[2], options));
+       }},
       {"einsum", [](C c) { c.give(einsum(c.text(0), c.tensors_from(1))); }},
       {"matvec", [](C c) { c.give(matvec(c[0], c[1])); }},
       {"vecdot", [](C c) { c.give(vecdot(c[0], c[1], {c.integer(2)})); }},

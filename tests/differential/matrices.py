@@ -3,8 +3,9 @@
 import math
 
 import torch
-from draws import ALL, EXACT, EXTREME, INEXACT, NUMERIC, PLAIN, SOLVABLE, SPECIAL, WIDE_UNSIGNED
+from draws import ALL, EXACT, EXTREME, FLOATS, INEXACT, NUMERIC, PLAIN, SOLVABLE, SPECIAL, WIDE_UNSIGNED
 from torch import linalg
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from peers import Operation, promoted, widened
 
@@ -85,6 +86,23 @@ def draw_linear(d):
     dtype, inputs, outputs = d.choice(NUMERIC), order(d), order(d)
     bias = plain(d, dtype, outputs) if d.flag(0.7) else None
     return plain(d, dtype, *batch(d), inputs), plain(d, dtype, outputs, inputs), bias
+
+
+def draw_attention(d):
+    dtype, shape, queries, keys = d.choice(FLOATS), batch(d), order(d), max(order(d), 1)
+    size, value_size = (d.choice([3, 8, 8, 24, 64, 104]) for _ in range(2))
+    mask = (
+        plain(d, d.choice([torch.bool, dtype]), *d.narrower(shape), d.choice([1, queries]), keys) if d.flag() else None
+    )
+    shared = d.narrower(shape)
+    operands = (plain(d, dtype, *shape, queries, size), plain(d, dtype, *shared, keys, size))
+    return *(x / 4 for x in operands), plain(d, dtype, *shared, keys, value_size), mask, mask is None and d.flag()
+
+
+def attention(queries, keys, values, mask, is_causal):
+    keys, values = (x.expand(*queries.shape[:-2], -1, -1) for x in (keys, values))
+    with sdpa_kernel(SDPBackend.MATH):  # PyTorch's fused kernel crashes on an empty batch
+        return torch.nn.functional.scaled_dot_product_attention(queries, keys, values, mask, is_causal=is_causal)
 
 
 def draw_einsum(d):
@@ -207,6 +225,13 @@ OPERATIONS = [
     product("matmul", draw_matmul, torch.matmul, convert=promoted),
     product("matmul_wide", draw_matmul_wide, lambda a, b, _: a @ b, convert=widened_factors),
     product("linear", draw_linear, torch.nn.functional.linear),
+    Operation(
+        "scaled_dot_product_attention",
+        draw_attention,
+        attention,
+        ulps=8,
+        scale=lambda q, k, v, *_: v.abs().amax(-2, keepdim=True),
+    ),
     product("einsum", draw_einsum, torch.einsum),
     product("matvec", draw_matvec, lambda a, v: (a @ v.unsqueeze(-1)).squeeze(-1)),
     product("vecdot", draw_vecdot, lambda a, b, dim: linalg.vecdot(a, b, dim=dim)),

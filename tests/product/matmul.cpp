@@ -90,6 +90,31 @@ DEVICE_TEST("matmul with long sums and few results") {
   }
 }
 
+GPU_TEST("matmul of a large matrix and a few vectors, on either side and in any layout") {
+  Generator generator{137};
+  const auto whole = [&](const Shape& shape) { return randint<int>(-8, 9, shape, generator); };
+  for (const Shape& shape : {Shape{2051, 2100}, Shape{8200, 513}, Shape{3, 701, 5000}}) {
+    const auto large = whole(shape);
+    const auto a = cast<float>(large).to(Cuda{});
+    for (const int64_t vectors : {2, 4, 7, 8, 9}) {
+      INFO(shape, " by ", vectors);
+      const auto few = whole({shape[-1], vectors});
+      const auto bias = whole({vectors});
+      // Sums of small integers are exact in any order.
+      const auto expected = matmul(large, few).to(Cuda{});
+      const auto b = cast<float>(few).to(Cuda{});
+      for (const auto& laid_out : {b, b.mT().contiguous().mT(), cat({b, b}, {.dim = 1}).narrow(1, 0, vectors)}) {
+        CHECK(equal(matmul(a, laid_out), expected));
+        CHECK(equal(matmul(laid_out.mT(), a.mT()), expected.mT()));
+      }
+      CHECK(equal(matmul(a.mT().contiguous().mT(), b), expected));
+      CHECK(equal(linear(a, b.mT(), bias.to(Cuda{})), expected + bias.to(Cuda{})));
+      if (shape.size() == 2)
+        CHECK(equal(addmm(expected.mT(), b.mT(), a.mT(), {.beta = 3, .alpha = 2}), expected.mT() * 5));
+    }
+  }
+}
+
 DEVICE_TEST("matmul of a matrix and its transpose, and of views that nearly are that") {
   Generator generator{21};
   for (const DType dtype : {DType::Float32, DType::Float64, DType::Complex64}) {

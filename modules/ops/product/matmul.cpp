@@ -19,18 +19,6 @@ import :matmul;
 namespace wick::detail {
 namespace {
 
-/// The matrices, copied only if BLAS cannot address them as they lie.
-Array blas_operand(const Array& matrices) {
-  const bool steps_forwards = std::ranges::none_of(matrices.strides, [](int64_t stride) { return stride < 0; });
-  if (steps_forwards && blas_layout(matrices)) return matrices;
-  Shape distinct = unexpanded(matrices).shape;
-  distinct[-2] = matrices.shape[-2];
-  distinct[-1] = matrices.shape[-1];
-  const Array copy = allocate("matmul", distinct, matrices.dtype, matrices.device);
-  assign(copy, unexpanded(matrices));
-  return expand(copy, matrices.shape);
-}
-
 bool has_contiguous_rows(const Array& matrices) { return matrices.shape[-1] == 1 || matrices.strides[-1] == 1; }
 
 /// The operands of one product, with the same batch dimensions.
@@ -95,6 +83,17 @@ DType widened_dtype(DType factors) { return factors == DType::Int8 ? DType::Int3
 
 Array converted(const Array& x, DType dtype) {
   return x.dtype == dtype ? x : expand(cast(unexpanded(x), dtype), x.shape);
+}
+
+Array blas_operand(const Array& matrices) {
+  const bool steps_forwards = std::ranges::none_of(matrices.strides, [](int64_t stride) { return stride < 0; });
+  if (steps_forwards && blas_layout(matrices)) return matrices;
+  Shape distinct = unexpanded(matrices).shape;
+  distinct[-2] = matrices.shape[-2];
+  distinct[-1] = matrices.shape[-1];
+  const Array copy = allocate("matmul", distinct, matrices.dtype, matrices.device);
+  assign(copy, unexpanded(matrices));
+  return expand(copy, matrices.shape);
 }
 
 void check_blas_size(std::string_view operation, int64_t size) {

@@ -20,6 +20,9 @@ Shape with_matrix(Shape batch, int64_t rows, int64_t columns);
 /// As `cast`, but converts each element only once where x is expanded.
 Array converted(const Array& x, DType dtype);
 
+/// The matrices, copied only if BLAS cannot address them as they lie.
+Array blas_operand(const Array& matrices);
+
 /// Throws ShapeError if an int does not hold it.
 void check_blas_size(std::string_view operation, int64_t size);
 
