@@ -74,6 +74,11 @@ KernelHandle generated_kernel(const Gpu& gpu, Key key, const std::function<std::
   return {kernel, kernel->handle()};
 }
 
+bool allows_packs(const Program& program) {
+  return precompiled_kernel(program, Traversal::Packs) != nullptr ||
+         precompiled_kernel(program, Traversal::Packed) == nullptr;
+}
+
 KernelHandle kernel_for(const Gpu& gpu, const Program& program, Traversal traversal) {
   if (const void* kernel = precompiled_kernel(program, traversal)) return {KernelHandle(), kernel};
   Key key;

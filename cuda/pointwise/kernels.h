@@ -21,6 +21,9 @@ using KernelHandle = std::shared_ptr<const void>;
 /// The source is asked for only if the key is new.
 KernelHandle generated_kernel(const Gpu& gpu, Key key, const std::function<std::string()>& generate);
 
+/// False if `Traversal::Packs` would need NVRTC where `Packed` does not.
+bool allows_packs(const Program& program);
+
 KernelHandle kernel_for(const Gpu& gpu, const Program& program, Traversal traversal);
 KernelHandle kernel_for(const Gpu& gpu, const ElementCode& code, OperandSet assigned, Traversal traversal);
 

@@ -14,6 +14,7 @@ struct PointwiseTask {
   size_t outputs;
   std::span<const Constant> constants;
   FunctionRef<KernelHandle(Traversal)> kernel;
+  FunctionRef<bool()> allows_packs{};  ///< whether `Traversal::Packs` may stand in for `Packed`; null if never
 };
 
 /// In several launches, if some offset does not fit in 32 bits.

@@ -95,7 +95,8 @@ class Launch {
       traversal_ = Traversal::Scattered;
       geometry_.interleaved = index == 0;
     }
-    if (traversal_ == Traversal::Packed && is_bound_by_stores()) traversal_ = Traversal::Packs;
+    if (traversal_ == Traversal::Packed && is_bound_by_stores() && task_.allows_packs && task_.allows_packs())
+      traversal_ = Traversal::Packs;
     return ceil_div(loop_.sizes.numel(),
                     int64_t{block_threads} * width * (traversal_ == Traversal::Packs ? several_packs : 1));
   }
@@ -175,7 +176,8 @@ void split_and_launch(const Context& context, const PointwiseTask& task, Loop&& 
 template <>
 void run(Context& context, const backend::Pointwise& job) {
   const auto kernel = [&](Traversal traversal) { return kernel_for(context.gpu(), job.program, traversal); };
-  split_and_launch(context, {job.program.results.size(), job.program.constants, kernel}, std::move(job.loop));
+  const auto packs = [&] { return allows_packs(job.program); };
+  split_and_launch(context, {job.program.results.size(), job.program.constants, kernel, packs}, std::move(job.loop));
 }
 
 }  // namespace wick::detail::cuda

@@ -70,7 +70,11 @@ const void* arithmetic_kernel(DType dtype, Form form, Traversal traversal) {
       constexpr Form right = OneOf<Function, fn::Add, fn::Multiply> ? Form::Left : Form::Right;
       if (form == Form::Left) return untiled_kernel<ArithmeticBody<Function, T, Form::Left>>(traversal);
       if (form == Form::Right) return untiled_kernel<ArithmeticBody<Function, T, right>>(traversal);
-      return any_kernel<ArithmeticBody<Function, T, Form::Both>>(traversal);
+      using Body = ArithmeticBody<Function, T, Form::Both>;
+      if constexpr (sizeof(T) >= 4) {
+        if (traversal == Traversal::Packs) return handle_of<Body, typename Skeleton<Body>::Packs>();
+      }
+      return any_kernel<Body>(traversal);
     } else {
       return nullptr;
     }

@@ -34,7 +34,7 @@ bool suits_one_kernel(const Gpu& gpu, const backend::Attend& job, const Loop& ba
 
 AttentionPlan plan_of(const Gpu& gpu, const backend::Attend& job, const Loop& batch) {
   const auto matrices = [&](size_t operand, const Array& x) {
-    AttentionPlan::Matrices own{batch.operands[operand].data, x.strides[-2], {}};
+    AttentionPlan::Matrices own{batch.operands[operand].data, x.shape[-2] > 1 ? x.strides[-2] : 0, {}};
     std::ranges::copy(batch.operands[operand].strides, own.batch_strides);
     return own;
   };

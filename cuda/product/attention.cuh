@@ -11,7 +11,6 @@
 #include <cuda_pipeline_primitives.h>
 
 #include <cfloat>
-#include <numbers>
 
 #include "attention.h"
 #include "core/dispatch.h"
@@ -152,9 +151,10 @@ __device__ __forceinline__ void load_queries(Factor (&queries)[panels], const At
     return column < plan.query_size ? __ldg(reinterpret_cast<const uint32_t*>(starts[row] + column)) : 0;
   };
 #pragma unroll
-  for (int column = 0; column < panels * panel_columns; column += 16)
+  for (int column = 0; column < panels * panel_columns; column += 16) {
     queries[column / panel_columns][column / 16 % 4] = {pair(0, column), pair(1, column), pair(0, column + 8),
                                                         pair(1, column + 8)};
+  }
 }
 
 /// Scales the scores and adds the mask, if there is one, and hides the keys that a query does not see.
@@ -186,8 +186,9 @@ __device__ __forceinline__ void apply_masks(Sums& scores, const AttentionPlan& p
   }
 }
 
-/// The softmax of a thread's two rows so far, which four neighbouring lanes share. A weight is 2^(rate (score -
-/// origin)). The origin moves to the largest score only when some weight would pass 2^8, so most steps rescale nothing.
+/// The softmax of a thread's two rows so far, which four neighbouring lanes share. A weight is
+/// 2^(rate (score - origin)). The origin moves to the largest score only when that would outweigh it 2^8 times,
+/// so most steps rescale nothing.
 class RunningSoftmax {
  public:
   __device__ __forceinline__ explicit RunningSoftmax(float rate) : rate_(rate) {}
@@ -233,7 +234,7 @@ class RunningSoftmax {
   }
 
   float rate_;
-  /// Whether an origin's product with the rate is too large to be rounded. If so, it is subtracted before the product.
+  /// Whether the rounding error of an origin times the rate would matter. If so, the origin is subtracted first.
   bool is_far_ = true;
   float origins_[2] = {-FLT_MAX, -FLT_MAX};  ///< finite, so that scores of -infinity get the weight 0
   float totals_[2] = {};                     ///< of this lane's weights

@@ -18,7 +18,7 @@ struct AttentionPlan {
     int64_t batch_strides[most_batch_dims];  ///< the fastest first
   };
 
-  /// The sum of some of a query's weights, and the score that has the weight 1.
+  /// The sum of some of a query's weights, and the score that they are relative to.
   struct alignas(8) Weight {
     float origin;
     float total;

@@ -14,9 +14,10 @@ struct WarpgroupCores {
     const uint64_t first = wgmma::swizzled_descriptor(keys);
     wgmma::fence();
 #pragma unroll
-    for (int pack = 0; pack < 8 * panels; pack += 2)
+    for (int pack = 0; pack < 8 * panels; pack += 2) {
       wgmma::multiply<T, false>(scores, queries[pack / 8][pack % 8 / 2], first + offset_of(pack / 8, 0, pack % 8),
                                 pack > 0);
+    }
     wgmma::commit();
   }
 

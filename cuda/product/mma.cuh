@@ -31,7 +31,7 @@ __device__ __forceinline__ uint4 load_transposed_matrices(const uint4& row) {
 /// 2 (lane % 4) and the next, in the rows lane / 4 and 8 below.
 template <class T = Half>
 __device__ __forceinline__ void add_product(float* sums, uint4 rows, uint2 columns) {
-  if constexpr (is_same<T, Half>) {
+  if constexpr (is_same<T, Half>) {  // NOLINT(bugprone-branch-clone): the instructions differ
     asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
         "{%0, %1, %2, %3};"
         : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])

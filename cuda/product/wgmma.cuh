@@ -73,7 +73,7 @@ __device__ __forceinline__ void multiply(Sums& d, uint64_t a, uint64_t b, bool a
 /// memory is one column of it, or else one term.
 template <class T, bool has_terms_in_rows>
 __device__ __forceinline__ void multiply(float (&d)[32], uint4 a, uint64_t b, bool adds) {
-  if constexpr (is_same<T, Half>) {
+  if constexpr (is_same<T, Half>) {  // NOLINT(bugprone-branch-clone): the instructions differ
     asm volatile(
         "{ .reg .pred adds; setp.ne.b32 adds, %37, 0; wgmma.mma_async.sync.aligned.m64n64k16.f32.f16.f16 {"
         "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, "

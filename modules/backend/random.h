@@ -14,7 +14,7 @@ struct Draw {
   const Array& output;
   const std::function<Philox()>& next;  ///< says where the draws start: now, or at each replay of a graph
   const Array* parameters;              ///< what the sequence reads, if anything
-  bool* are_valid;                      ///< unless null, this waits, and sets it to whether those are
+  bool* are_valid;                      ///< unless null, this waits, and sets it to whether the parameters are valid
 };
 
 }  // namespace wick::detail::backend

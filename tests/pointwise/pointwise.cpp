@@ -106,6 +106,8 @@ DEVICE_TEST("large results of broadcast operands alone") {
   for (const int columns : {4100, 4101}) {
     const auto table = arange<int>(rows, D{}).unsqueeze(1) * columns + arange<int>(columns, D{});
     CHECK(equal(table.view({-1}), arange<int>(rows * columns, D{})));
+    const auto fused = eval(lazy(arange<int>(rows, D{}).unsqueeze(1)) * columns + arange<int16_t>(columns, D{}));
+    CHECK(equal(fused, table));
     const auto padded = zeros<int>({rows * columns + 8}, D{});
     padded.narrow(0, 4, rows * columns).assign(3);
     CHECK(sum(padded).item() == 3 * rows * columns);

@@ -173,6 +173,12 @@ DEVICE_TEST("attention keeps its range") {
   const auto many = ones<Half>({300000, 8}, D{});
   CHECK(distance(values(scaled_dot_product_attention(queries * 0, many, many)), Values(8, 1)) <=
         epsilon(DType::Float16));
+  // Here one key outweighs each of the others 2^25 times, which is the worst case for sums of floats.
+  const auto outlier = zeros<Half>({131072, 8}, D{});
+  outlier(0, 0).assign(17.4);
+  const auto in_heads =
+      scaled_dot_product_attention(ones<Half>({140, 1, 8}, D{}), outlier, many.narrow(0, 0, 131072), {.scale = 1});
+  CHECK(amax(abs(in_heads - 1)).item() <= epsilon(DType::Float16) + 131072 * 0x1p-25);
   const auto huge = full<float>({600, 8}, 0x1p127, D{});
   CHECK(distance(values(scaled_dot_product_attention(zeros<float>({1, 8}, D{}), huge, huge) / 0x1p127), Values(8, 1)) <
         1e-5);
@@ -195,7 +201,10 @@ DEVICE_TEST("attention of nothing, of mixed types, and its errors") {
   const AnyTensor<D> whole = ones<int>({3, 3}, D{});
   CHECK_FAILS(scaled_dot_product_attention(x, x, x, whole), DTypeError, "bool or Floating");
   CHECK_FAILS(scaled_dot_product_attention(whole, whole, whole), DTypeError, "Floating");
-  CHECK_FAILS(scaled_dot_product_attention(x, x, x, {.scale = inf}), ValueError, "the scale must be finite");
+  CHECK_FAILS(scaled_dot_product_attention(x, x, x, {.scale = 1e39}), ValueError,
+              "the scale must be finite in float32");
+  const auto lone = ones<Half>({64, 1}, D{}).mT();
+  CHECK(values(scaled_dot_product_attention(lone, lone, lone)) == Values(64, 1));
 }
 
 GPU_TEST("attention of halves stores no scores where it is one kernel, and few elsewhere") {

@@ -18,17 +18,21 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// Several rows at once spare loads and stores of the totals.
+constexpr int rows_together = 8;
+
 template <class Reducer, class T, int rows>
 void add_together(typename Reducer::Total* __restrict totals, const LaneValues values, int64_t first_row) {
   const T* __restrict data = reinterpret_cast<const T*>(values.data) + first_row * values.row_stride;
   const int64_t* __restrict positions = values.lane_positions;
-  // The processor does not foresee several short rows at once, so each line of the cache asks for that of later rows.
+  // The processor does not foresee several short rows at once, so the next group of them is prefetched on the way.
+  constexpr int prefetched_rows = rows == rows_together ? rows : 0;
   constexpr int64_t lanes_at_once = 4 * TileBuffer::line_bytes / sizeof(T);
   for (int64_t first = 0; first < values.lanes; first += lanes_at_once) {
     const int64_t end = std::min(first + lanes_at_once, values.lanes);
-    for (int row = 0; rows > 3 && row < rows; ++row)
+    for (int row = 0; row < prefetched_rows; ++row) {
       prefetch(reinterpret_cast<uintptr_t>(data + first) + (rows + row) * values.row_stride * sizeof(T),
                (end - first) * sizeof(T));
+    }
 #pragma omp simd
     for (int64_t lane = first; lane < end; ++lane) {
       auto total = totals[lane];
@@ -45,10 +49,10 @@ void add_together(typename Reducer::Total* __restrict totals, const LaneValues v
 
 template <class Reducer, class T>
 void add(void* totals, const LaneValues& values) {
-  constexpr int together = 8;
   auto* typed = static_cast<Reducer::Total*>(totals);
   int64_t row = 0;
-  for (; row + together <= values.rows; row += together) add_together<Reducer, T, together>(typed, values, row);
+  for (; row + rows_together <= values.rows; row += rows_together)
+    add_together<Reducer, T, rows_together>(typed, values, row);
   for (; row + 3 <= values.rows; row += 3) add_together<Reducer, T, 3>(typed, values, row);
   for (; row < values.rows; ++row) add_together<Reducer, T, 1>(typed, values, row);
 }
@@ -122,7 +126,7 @@ HWY_INLINE T extreme_of_vectors(const T* row, int64_t length) {
   return is_largest ? hn::ReduceMax(tag, extreme) : hn::ReduceMin(tag, extreme);
 }
 
-/// A product with no rescaling, unless that overflows, or underflows on its way.
+/// A product with no rescaling, or nothing if that overflows or underflows on its way.
 template <class T>
 HWY_INLINE std::optional<double> plain_product(const T* row, int64_t length) {
   const hn::ScalableTag<double> tag;

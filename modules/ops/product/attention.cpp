@@ -2,6 +2,7 @@ module;
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <string_view>
 
@@ -54,7 +55,9 @@ Array additive_mask(const Array& mask, const Array& queries, const Shape& scores
 Array allocate_result(Shape shape, const Array& queries, DType dtype) {
   const bool interleaves = queries.ndim() > 2 && queries.shape[-3] > 1 && queries.strides[-3] > 0 &&
                            queries.strides[-3] < queries.strides[-2];
-  if (!interleaves) return allocate(operation, shape, dtype, queries.device);
+  // BLAS takes the stride of the rows as an int.
+  if (!interleaves || shape[-3] > highest<int> / std::max<int64_t>(shape[-1], 1))
+    return allocate(operation, shape, dtype, queries.device);
   std::swap(shape[-3], shape[-2]);
   return transpose(allocate(operation, shape, dtype, queries.device), -3, -2);
 }
@@ -125,7 +128,10 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
   const Shape shape = check_operands(queries, keys, values);
   const DType dtype = promote(promote(queries.dtype, keys.dtype), values.dtype);
   const double scale = options.scale.value_or(1 / std::sqrt(std::max<int64_t>(queries.shape[-1], 1)));
-  if (!std::isfinite(scale)) throw ValueError(format_text("{}: the scale must be finite, got {}", operation, scale));
+  if (!(std::abs(scale) <= (dtype == DType::Float64 ? DBL_MAX : FLT_MAX))) {
+    throw ValueError(
+        format_text("{}: the scale must be finite in {}, got {}", operation, computed_dtype(dtype), scale));
+  }
   check_blas_size(operation, std::max({queries.shape[-2], keys.shape[-2], keys.shape[-1], values.shape[-1]}));
   const Shape batch = std::span(shape.begin(), shape.size() - 2);
   const Array added = mask != nullptr ? additive_mask(*mask, queries, with_matrix(batch, shape[-2], keys.shape[-2]),

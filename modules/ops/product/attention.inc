@@ -19,7 +19,7 @@ Array attention(const Array& queries, const Array& keys, const Array& values, co
 export namespace wick {
 
 /// softmax(scale queries keys^T) values, for queries [..., m, d], keys [..., n, d] and values [..., n, e]. It gives
-/// [..., m, e], and never stores all the scores. Where the queries' heads lie side by side in memory, so do the
+/// [..., m, e], and stores few scores at a time. Where the queries' heads lie side by side in memory, so do the
 /// result's.
 template <FloatingValues Q, FloatingValues K, FloatingValues V>
   requires SameDevice<Q, K, V>

@@ -58,23 +58,26 @@ void manual_seed(uint64_t seed) { default_generator().set_state({seed}); }
 namespace detail {
 namespace {
 
-/// Fills a new array from a source that makes `yield` elements of each counter.
-void fill(const Array& array, Generator& generator, int yield, const RandomSequence& source,
-          const Array* parameters = nullptr, bool* are_valid = nullptr) {
-  if (array.numel() == 0) return;
-  const std::function next = [place = generator.erased(), counters = ceil_div(array.numel(), yield)] {
+/// Fills a new array from a source that makes `yield` elements of each counter. If it `checks` the parameters and finds
+/// a bad one, it returns false, and gives the counters back unless another thread has drawn since.
+bool fill(const Array& array, Generator& generator, int yield, const RandomSequence& source,
+          const Array* parameters = nullptr, bool checks = false) {
+  if (array.numel() == 0) return true;
+  const uint64_t counters = ceil_div(array.numel(), yield);
+  const std::function next = [place = generator.erased(), counters] {
     const ForkSafeLock<Generator> lock;
     GeneratorState& state = place->state;
     return Philox{state.seed, std::exchange(state.counter, state.counter + counters)};
   };
-  backend::run(array.device, backend::Draw{source, array, next, parameters, are_valid});
-}
-
-/// Returns the counters of a draw that failed, unless another thread has drawn too.
-void take_back(Generator& generator, const GeneratorState& before, uint64_t counters) {
+  const GeneratorState before = checks ? generator.state() : GeneratorState{};
+  bool are_valid = true;
+  backend::run(array.device, backend::Draw{source, array, next, parameters, checks ? &are_valid : nullptr});
+  if (are_valid) return true;
   const ForkSafeLock<Generator> lock;
-  GeneratorState& state = generator.erased()->state;
-  if (state.seed == before.seed && state.counter == before.counter + counters) state = before;
+  if (GeneratorState& state = generator.erased()->state;
+      state == GeneratorState{before.seed, before.counter + counters})
+    state = before;
+  return false;
 }
 
 std::string_view operation_of(Distribution distribution) {
@@ -120,7 +123,8 @@ void fill_reals(const DistributionSpec& spec, const Array& result, Generator& ge
   };
   switch (spec.distribution) {
     case Distribution::Rand:
-      return fill(reals, generator, yield, Uniform{});
+      fill(reals, generator, yield, Uniform{});
+      return;
     case Distribution::Uniform:
       return invert(InverseCdf::Shape::Flat, rounded(spec.first, reals.dtype), rounded(spec.second, reals.dtype));
     case Distribution::Exponential:
@@ -130,7 +134,7 @@ void fill_reals(const DistributionSpec& spec, const Array& result, Generator& ge
     case Distribution::Cauchy:
       return invert(InverseCdf::Shape::Cauchy, spec.first, spec.second);
     default:
-      return fill(reals, generator, yield, Normal{{}, spec.first, is_complex ? 1 / std::numbers::sqrt2 : spec.second});
+      fill(reals, generator, yield, Normal{{}, spec.first, is_complex ? 1 / std::numbers::sqrt2 : spec.second});
   }
 }
 
@@ -164,14 +168,9 @@ Array bernoulli(const Array& probabilities, Generator& generator, const Bernoull
   check_dtype("bernoulli", probabilities.dtype, kind_of(probabilities.dtype) == Kind::Real, "Floating");
   const Array dense = contiguous(probabilities);
   Array flips = allocate("bernoulli", dense.shape, dense.dtype, dense.device);
-  const GeneratorState before = generator.state();
-  bool are_valid = true;
-  fill(flips, generator, Philox::yield<double>, EachBernoulli{{}, dense.data, dense.numel()}, &dense,
-       options.check ? &are_valid : nullptr);
-  if (!are_valid) {
-    take_back(generator, before, ceil_div(dense.numel(), Philox::yield<double>));
+  if (!fill(flips, generator, Philox::yield<double>, EachBernoulli{{}, dense.data, dense.numel()}, &dense,
+            options.check))
     throw ValueError("bernoulli: the probabilities must be from 0 to 1");
-  }
   return flips;
 }
 

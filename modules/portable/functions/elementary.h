@@ -274,8 +274,8 @@ struct Pow {
     return convert<T>(InDouble::pow(widen(base), widen(exponent)));
   }
 
-  /// In half the instructions of CUDA's powf. It returns false unless the base and the power are positive and normal,
-  /// and the exponent is from -8 to 8.
+  /// In fewer instructions than CUDA's powf. It returns false unless the base is positive and normal, the exponent is
+  /// from -8 to 8, and the power from about 2^-125 to 2^125.
   WICK_HOST_DEVICE static bool by_logarithm(float base, float exponent, float& power) {
     // base = 2^twos (1 + f), with 1 + f from the root of a half to that of 2.
     constexpr uint32_t root_of_half = 0x3F3504F3;

@@ -218,7 +218,7 @@ struct UniformIntegers {
 using RandomSequence = std::variant<Uniform, Normal, InverseCdf, Bernoulli, EachBernoulli, UniformIntegers<uint32_t>,
                                     UniformIntegers<uint64_t>>;
 
-/// A random sequence, moved to another place in Philox's streams. It tells the flag of bad parameters that it reads.
+/// A random sequence, moved to another place in Philox's streams. It sets the flag if it reads a bad parameter.
 inline RandomSequence drawn_from(RandomSequence sequence, Philox start, int* error_flag = nullptr) {
   std::visit(
       [&](auto& source) {
