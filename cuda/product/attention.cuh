@@ -357,41 +357,41 @@ __global__ void __launch_bounds__(groups* group_threads, (panels > 1 ? 2 : (has_
   RunningSoftmax softmax(plan.rate);
   Sums scores;
   Factor weights;
-  float decays[2];
+  float decays[2] = {};
   await_stage();
   Cores::template score<T>(scores, queries, ring[0].keys);
   fetch(before(0), task.first_key + (stages - 1) * step_keys, true);
   Cores::template finish<0>(scores);
   apply_masks<has_mask>(scores, plan, task, task.first_key);
-  softmax.weigh(scores, decays);
-  round_to_factor<T>(weights, scores);
+  bool has_moved = softmax.weigh(scores, decays);
 
   Sums sums[panels] = {};
   const auto finish_values = [&] {
 #pragma unroll
     for (Sums& own : sums) Cores::template finish<0>(own);
   };
+  // The wait opens the loop, as at its end ptxas would move it ahead of the exponentials.
+  const auto prepare_values = [&] {
+    finish_values();
+    if (has_moved) {
+#pragma unroll
+      for (int own = 0; own < 32 * panels; ++own) sums[own / 32][own % 32] *= decays[row_of(own)];
+    }
+    round_to_factor<T>(weights, scores);
+    await_stage();
+  };
   int stage = 1;
   for (int first_key = task.first_key + step_keys; first_key < task.end_key;
        first_key += step_keys, stage = after(stage)) {
-    await_stage();
+    prepare_values();
     Cores::template score<T>(scores, queries, ring[stage].keys);
     Cores::template add_values<T>(sums, weights, ring[stage].values);
     fetch(before(stage), first_key + (stages - 1) * step_keys, true);
     Cores::template finish<1>(scores);
     apply_masks<has_mask>(scores, plan, task, first_key);
-    const bool has_moved = softmax.weigh(scores, decays);
-    // With one wait before the branch, ptxas would move it ahead of the exponentials.
-    if (has_moved) {
-      finish_values();
-#pragma unroll
-      for (int own = 0; own < 32 * panels; ++own) sums[own / 32][own % 32] *= decays[row_of(own)];
-    } else {
-      finish_values();
-    }
-    round_to_factor<T>(weights, scores);
+    has_moved = softmax.weigh(scores, decays);
   }
-  await_stage();
+  prepare_values();
   Cores::template add_values<T>(sums, weights, ring[stage].values);
   finish_values();
 
