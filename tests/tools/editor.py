@@ -1,9 +1,13 @@
-"""Asks clangd for completions and signatures in the project that is given, as an editor would."""
+"""Asks clangd for completions and contracts in a project, as an editor would, given it and wick's prefix."""
 
 import json
+import re
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+CONTRACT = "The sums up to and including each position"
 
 
 def send(server, **message):
@@ -38,12 +42,21 @@ def check(server, path):
     place = {"textDocument": document, "position": {"line": line, "character": source.index("cumsum") + 4}}
     offered = [item["filterText"] for item in ask(server, "textDocument/completion", **place)["items"]]
     assert "cumsum" in offered, f"{path.name}: {offered}"
-    shown = ask(server, "textDocument/hover", **place)["contents"]["value"]
+    for _ in range(240):  # the comments come from an index that is built meanwhile
+        shown = ask(server, "textDocument/hover", **place)["contents"]["value"]
+        if CONTRACT in shown:
+            break
+        time.sleep(0.25)
     assert "const LineOptions & options" in shown, f"{path.name}: {shown}"
+    assert CONTRACT in shown, f"{path.name}: {shown}"
 
 
-project = Path(sys.argv[1])
-command = ["clangd", "--log=error", "--experimental-modules-support", "--background-index=false", "--clang-tidy=false"]
+project, prefix = map(Path, sys.argv[1:])
+manual = (Path(__file__).parents[2] / "docs/building.md").read_text()
+(project / ".clangd").write_text(
+    re.search("```yaml\n(CompileFlags:.*?)```", manual, re.DOTALL)[1].replace("DIR", str(prefix))
+)
+command = ["clangd", "--log=error", "--clang-tidy=false"]
 with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as clangd:
     try:
         ask(clangd, "initialize", rootUri=project.as_uri(), capabilities={})
@@ -51,4 +64,4 @@ with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as
             check(clangd, project / name)
     finally:
         clangd.kill()
-print("clangd completes, and shows signatures")
+print("clangd completes, and shows contracts")

@@ -1,7 +1,7 @@
 #include <complex>
 #include <cstdint>
 
-import wick;
+import wick.signal;
 
 int64_t count_of(const wick::Tensor<float>& given);
 
