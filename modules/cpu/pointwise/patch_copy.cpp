@@ -24,10 +24,26 @@ void copy_element(T* target, const T* source) {
   std::memcpy(target, source, sizeof(T));
 }
 
+/// On Zen 3, a long memmove is up to 15 times as slow if the target is a few bytes past the source, modulo a page.
+void copy_bytes(uint8_t* target, const uint8_t* source, size_t count) {
+  const hn::ScalableTag<uint8_t> tag;
+  const size_t lanes = hn::Lanes(tag);
+  if (count < lanes) {
+    std::memmove(target, source, count);
+    return;
+  }
+  for (size_t first = 0; first + lanes < count; first += lanes)
+    hn::StoreU(hn::LoadU(tag, source + first), tag, target + first);
+  hn::StoreU(hn::LoadU(tag, source + count - lanes), tag, target + count - lanes);
+}
+
 template <class T>
 void copy_line(T* target, int64_t target_stride, const T* source, int64_t source_stride, int64_t count) {
   if (target_stride == 1 && source_stride == 1) {
-    std::memmove(target, source, count * sizeof(T));
+    copy_bytes(reinterpret_cast<uint8_t*>(target), reinterpret_cast<const uint8_t*>(source), count * sizeof(T));
+  } else if (target_stride == 1 && source_stride == -1) {
+#pragma omp simd
+    for (int64_t index = 0; index < count; ++index) copy_element(target + index, source - index);
   } else if (target_stride == 1 && source_stride == 0) {
     T value;
     copy_element(&value, source);
