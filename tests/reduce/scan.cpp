@@ -89,6 +89,24 @@ DEVICE_TEST("cumprod, also through an overflow") {
   CHECK(values(turns[Slice{.start = -4}]) == Values{-1, {0, -1}, 1, {0, 1}});
 }
 
+DEVICE_TEST("cumprod of long rows, of which only some leave the range of a double and come back") {
+  constexpr int64_t length = 9000;
+  const std::vector<std::pair<int64_t, int>> excursions{{0, 1},       {0, 100},   {0, -100},  {4090, 100},
+                                                        {4090, -100}, {5000, -1}, {8970, 100}};
+  Values factors;
+  Values expected;
+  for (const auto& [start, step] : excursions) {
+    int exponent = 0;
+    for (int64_t place = -start; place < length - start; ++place) {
+      const int own = place < 0 || place >= 24 ? 0 : (place < 12 ? step : -step);
+      exponent += own;
+      factors.push_back(std::ldexp(-1.0F, own));
+      expected.push_back(std::ldexp((place + start) % 2 == 0 ? -1.0F : 1.0F, exponent));
+    }
+  }
+  CHECK(values(cumprod(host_tensor(factors, {std::ssize(excursions), length}, DType::Float32).to(D{}))) == expected);
+}
+
 DEVICE_TEST("scans keep their precision, and repeat bit for bit") {
   CHECK(cumsum(ones<Half>({4096}, D{})).at({-1}) == 4096);
   CHECK(cumsum(full<float>({1 << 22}, 0.1, D{})).at({-1}) == 0.1F * (1 << 22));

@@ -17,8 +17,29 @@ using ScanLoop = void (*)(Results results, void* totals, const void* values, con
                           bool has_rows);
 
 template <class Reducer, class T>
+concept RealProduct = NativeReal<T> && is_same<Reducer, reducers::Product<T>>;
+
+/// Multiplies with no branch. If some product needs rescaling, it returns false and leaves the total as it was.
+template <NativeReal T>
+bool multiply_unscaled(double* products, typename reducers::Product<T>::Total& total, const T* factors, int64_t count) {
+  constexpr double limit = reducers::Product<T>::largest_rest;
+  if (total.exponent != 0) return false;
+  double product = total.rest;
+  double least = 1;
+  double greatest = 1;
+  for (int64_t index = 0; index < count; ++index) {
+    products[index] = product *= factors[index];
+    least = std::min(least, std::abs(product));
+    greatest = std::max(greatest, std::abs(product));
+  }
+  if (least < 1 / limit || greatest > limit) return false;
+  total.rest = product;
+  return true;
+}
+
+template <class Reducer, class T>
 Reducer::Total next_total(typename Reducer::Total total, T value, int64_t position) {
-  if constexpr (NativeReal<T> && is_same<Reducer, reducers::Product<T>>) {
+  if constexpr (RealProduct<Reducer, T>) {
     return Reducer::times(total, value);
   } else {
     return Reducer::add(total, value, position);
@@ -41,6 +62,11 @@ void scan_tile(Results results, void* totals, const void* values, const int64_t*
       const int64_t end = std::min(first + run, tile.rows);
       for (int64_t line = 0; line < tile.columns; ++line) {
         const int64_t start = has_rows ? line * tile.rows : line;
+        if constexpr (RealProduct<Reducer, T>) {
+          if (has_rows && multiply_unscaled(reinterpret_cast<double*>(results.first) + start, running[line],
+                                            static_cast<const T*>(values) + start, tile.rows))
+            continue;
+        }
         auto total = running[line];
         for (int64_t row = first; row < end; ++row) total = advance(total, row, start + row * step);
         running[line] = total;
