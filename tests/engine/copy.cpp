@@ -45,6 +45,25 @@ DEVICE_TEST("floats saturate as integers, and integers wrap") {
   CHECK(values(cast<uint8_t>(tensor<int>({-1, 256, 300}, D{}))) == Values{255, 0, 44});
 }
 
+DEVICE_TEST("rows of each length around a vector's are copied forwards and backwards, and no further") {
+  constexpr int64_t room = 140;
+  for (const DType dtype : {DType::UInt8, DType::Float16, DType::Float32, DType::Complex128}) {
+    for (int64_t length = 1; length < room - 3; ++length) {
+      INFO(dtype, " ", length);
+      const auto source = cast(arange<int>(1, length + 1, D{}), dtype);
+      const auto target = cast(zeros<int>({2, room}, D{}), dtype);
+      target[0].narrow(0, 3, length).assign(source);
+      target[1].narrow(0, 3, length).assign(source.flip(0));
+      Values expected(2 * room);
+      for (int64_t place = 0; place < length; ++place) {
+        expected[3 + place] = place + 1;
+        expected[room + 3 + place] = length - place;
+      }
+      REQUIRE(values(target) == expected);
+    }
+  }
+}
+
 DEVICE_TEST("assign copies between any strides and touches nothing else") {
   Draw draw(3);
   for (int round = 0; round < 600; ++round) {

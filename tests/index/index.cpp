@@ -132,6 +132,26 @@ DEVICE_TEST("the last of many equal slices wins along either dimension, for few 
   }
 }
 
+DEVICE_TEST("gather goes on past a bad index, in rows of each length that the CPU treats apart") {
+  Generator generator{131};
+  constexpr int64_t rows = 3;
+  constexpr int64_t picks = 301;
+  for (const int64_t size : {127, 128, 32768, 32769}) {
+    INFO(size);
+    const auto index = randint(0, size, {rows, picks}, generator);
+    index.ref({1, 70}) = size;
+    index.ref({2, 31}) = -1;
+    std::vector<int> expected;
+    for (const int64_t place : index.to_vector()) {
+      const int64_t row = std::ssize(expected) / picks;
+      expected.push_back(place >= 0 && place < size ? static_cast<int>(1 + row * size + place) : 0);
+    }
+    const auto x = arange<int>(1, 1 + rows * size, D{}).view({rows, size});
+    CHECK((gather(x, 1, index.to(D{}), {.check = false}).to_vector() == expected));
+    CHECK_FAILS(gather(x, 1, index.to(D{})), IndexError, "is out of range");
+  }
+}
+
 DEVICE_TEST("index_add and scatter_add for any dimension, strides and dtype") {
   Draw draw(122);
   for (int round = 0; round < 90; ++round) {

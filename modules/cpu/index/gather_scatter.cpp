@@ -17,6 +17,8 @@ constexpr int64_t fewest_slices = 256;
 constexpr int longest_short_piece = 1024;
 constexpr int64_t prefetch_distance = 4;
 constexpr int64_t most_prefetched_bytes = 1024;
+constexpr int64_t shortest_prefetched_row = 512;  ///< in bytes
+constexpr int64_t longest_prefetched_row = 128 << 10;
 
 enum class Action : uint8_t { Gather, Scatter, Add };
 
@@ -58,6 +60,11 @@ bool plane_loop(const Plane plane) {
       of_elements.column_stride == 1 && of_indices.column_stride == 0 && of_rows.column_stride == 1;
   const bool is_along_rows = of_elements.column_stride == 1 && of_indices.column_stride == 1 &&
                              of_rows.column_stride == 0 && plane.indexed.stride == 1;
+  // The processor cannot foresee the places in a long row. If such rows fit the cache, the next is fetched meanwhile.
+  const bool prefetches_rows = of_rows.row_stride != 0 &&
+                               plane.indexed.size >= shortest_prefetched_row / int64_t{sizeof(T)} &&
+                               plane.indexed.size <= longest_prefetched_row / int64_t{sizeof(T)};
+  const int64_t prefetched = prefetches_rows ? std::min(plane.columns, plane.indexed.size) : 0;
   bool is_valid = true;
   for (int64_t row = 0; row < plane.rows; ++row) {
     auto* elements = reinterpret_cast<Element*>(of_elements.data) + row * of_elements.row_stride;
@@ -78,11 +85,17 @@ bool plane_loop(const Plane plane) {
     int64_t column = 0;
     if (is_along_rows) {
       // The commonest layout needs no strides. An index that is negative or out of range is left to the loop below.
-      const int64_t columns = plane.columns;
       const auto size = static_cast<uint64_t>(plane.indexed.size);
+      const auto follow = [&](int64_t end) {
 #pragma GCC unroll 4
-      for (; column < columns && static_cast<uint64_t>(indices[column]) < size; ++column)
-        apply(elements[column], start[indices[column]]);
+        for (; column < end && static_cast<uint64_t>(indices[column]) < size; ++column)
+          apply(elements[column], start[indices[column]]);
+        return column == end;
+      };
+      constexpr int64_t in_line = TileBuffer::line_bytes / sizeof(T);
+      const auto next_row = reinterpret_cast<uintptr_t>(start) + of_rows.row_stride * sizeof(T);
+      while (column + in_line <= prefetched && follow(column + in_line)) prefetch(next_row + (column - 1) * sizeof(T));
+      follow(plane.columns);
     }
     for (; column < plane.columns; ++column) {
       Element& element = elements[column * of_elements.column_stride];
