@@ -23,8 +23,8 @@ set(kernel_basics pointwise/pack.cuh pointwise/arguments.h pointwise/early_launc
 embed(prelude ${core}/host_device.h ${core}/half.h)
 embed(element ${core}/element.h)
 embed(functions ${functions}/signature.h ${functions}/arithmetic.h ${functions}/comparison.h
-      ${functions}/complex_math.h ${functions}/elementary.h)
-embed(skeleton ${kernel_basics} pointwise/skeleton.cuh)
+      ${functions}/complex_math.h ${functions}/elementary.h ${functions}/power.h)
+embed(skeleton ${kernel_basics} pointwise/fragments.cuh pointwise/skeleton.cuh)
 embed(reduce_kernels ${kernel_basics} ../modules/portable/reducers.h reduce/plan.h
       reduce/values.cuh reduce/reduce.cuh reduce/scan.cuh)
 embed(fused_kernel ${kernel_basics} ../modules/portable/reducers.h reduce/plan.h

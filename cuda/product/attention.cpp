@@ -17,9 +17,8 @@ bool has_packed_rows(const Array& x) {
   for (int dim = 0; dim < x.ndim() - 1; ++dim) {
     if (x.shape[dim] > 1 && x.strides[dim] % pack != 0) return false;
   }
-  return x.strides[-1] == 1 && x.shape[-1] > 0 && x.shape[-1] % pack == 0 &&
-         x.shape[-1] <= AttentionPlan::largest_size && x.shape[-2] <= longest_sequence &&
-         reinterpret_cast<uintptr_t>(x.data) % sizeof(uint4) == 0;
+  return x.strides[-1] == 1 && x.shape[-1] % pack == 0 && x.shape[-1] <= AttentionPlan::largest_size &&
+         x.shape[-2] <= longest_sequence && reinterpret_cast<uintptr_t>(x.data) % sizeof(uint4) == 0;
 }
 
 bool suits_one_kernel(const Gpu& gpu, const backend::Attend& job, const Loop& batch) {
@@ -33,18 +32,20 @@ bool suits_one_kernel(const Gpu& gpu, const backend::Attend& job, const Loop& ba
 }
 
 AttentionPlan plan_of(const Gpu& gpu, const backend::Attend& job, const Loop& batch) {
-  const auto matrices = [&](size_t operand, const Array& x) {
-    AttentionPlan::Matrices own{batch.operands[operand].data, x.shape[-2] > 1 ? x.strides[-2] : 0, {}};
-    std::ranges::copy(batch.operands[operand].strides, own.batch_strides);
+  using enum backend::Attend::Operand;
+  const auto matrices = [&](backend::Attend::Operand operand) {
+    const Array& x = job[operand];
+    AttentionPlan::Matrices own{x.data, x.shape[-2] > 1 ? x.strides[-2] : 0, {}};
+    std::ranges::copy(batch.operands[static_cast<size_t>(operand)].strides, own.batch_strides);
     return own;
   };
   AttentionPlan plan{};
-  plan.queries = matrices(0, job.queries);
-  plan.keys = matrices(1, job.keys);
-  plan.values = matrices(2, job.values);
-  plan.result = matrices(3, job.result);
+  plan.queries = matrices(Queries);
+  plan.keys = matrices(Keys);
+  plan.values = matrices(Values);
+  plan.result = matrices(Result);
   if (job.mask != nullptr) {
-    plan.mask = matrices(4, *job.mask);
+    plan.mask = matrices(Mask);
     plan.mask_column_stride = job.mask->strides[-1];
   }
   std::ranges::fill(plan.batch_sizes, Divisor::of(1));
@@ -62,8 +63,7 @@ AttentionPlan plan_of(const Gpu& gpu, const backend::Attend& job, const Loop& ba
   // Two groups share what a block loads. That pays where two such blocks fit on a multiprocessor, there are enough of
   // them, and the first group has few steps in which it sees no key.
   const int groups_for_head = ceil_div(plan.query_count, AttentionPlan::queries_in_group);
-  const bool is_small =
-      job.mask == nullptr && std::max(plan.query_size, plan.value_size) <= AttentionPlan::largest_size / 2;
+  const bool is_small = job.mask == nullptr && plan.panels() == 1;
   const bool are_many =
       groups_for_head > (job.is_causal ? 16 : 1) && plan.heads * groups_for_head >= 2 * gpu.multiprocessors;
   plan.groups = is_small && are_many ? 2 : 1;

@@ -14,6 +14,7 @@
 
 #include "attention.h"
 #include "core/dispatch.h"
+#include "running_softmax.cuh"
 #include "runtime/for_each.cuh"
 #include "runtime/warp.cuh"
 
@@ -21,7 +22,7 @@ namespace wick::detail::cuda::attention {
 
 inline constexpr int step_keys = AttentionPlan::keys_in_step;
 inline constexpr int group_threads = 128;
-inline constexpr int panel_columns = 64;
+inline constexpr int panel_columns = AttentionPlan::panel_columns;
 inline constexpr int stages = 3;
 
 /// 64 columns of a step's keys or values, in packs of 8.
@@ -32,15 +33,8 @@ struct Panel {
   __device__ __forceinline__ uint4& at(int row, int pack) { return packs[row][pack ^ (row & 7)]; }
 };
 
-/// A thread's part of its warp's product of 16 rows and 64 columns, as `mma::add_product` lays it out.
-using Sums = float[32];
-
-/// Its part of 16 rows of 64 terms.
+/// A thread's part of 16 rows of 64 terms.
 using Factor = uint4[4];
-
-__device__ __forceinline__ int row_of(int sum) { return sum / 2 % 2; }
-__device__ __forceinline__ int own_column(int sum) { return sum / 4 * 8 + sum % 2; }
-__device__ __forceinline__ int column_of(int sum) { return this_lane() % 4 * 2 + own_column(sum); }
 
 template <class T>
 __device__ __forceinline__ uint32_t pair_of(float first, float second) {
@@ -51,12 +45,6 @@ __device__ __forceinline__ uint32_t pair_of(float first, float second) {
     const __nv_bfloat162_raw pair = __floats2bfloat162_rn(first, second);
     return pair.x | uint32_t{pair.y} << 16;
   }
-}
-
-/// Subnormal results become 0.
-__device__ __forceinline__ float power_of_two(float exponent) {
-  asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
-  return exponent;
 }
 
 /// One matrix of each operand.
@@ -185,60 +173,6 @@ __device__ __forceinline__ void apply_masks(Sums& scores, const AttentionPlan& p
     if (own_column(own) >= seen) scores[own] = -INFINITY;
   }
 }
-
-/// The softmax of a thread's two rows so far, which four neighbouring lanes share. A weight is
-/// 2^(rate (score - origin)). The origin moves to the largest score only when that would outweigh it 2^8 times,
-/// so most steps rescale nothing.
-class RunningSoftmax {
- public:
-  __device__ __forceinline__ explicit RunningSoftmax(float rate) : rate_(rate) {}
-
-  /// Turns scores into weights. If it returns true, the earlier sums must be multiplied by the decays.
-  __device__ __forceinline__ bool weigh(Sums& scores, float (&decays)[2]) {
-    float largest[2][2] = {{scores[0], scores[1]}, {scores[2], scores[3]}};
-#pragma unroll
-    for (int own = 4; own < 32; ++own)
-      largest[row_of(own)][own % 2] = fmaxf(largest[row_of(own)][own % 2], scores[own]);
-    const auto top = [&](int row) { return fmaxf(largest[row][0], largest[row][1]); };
-    const bool moves = __any_sync(all_lanes, is_far_ || fmaxf(top(0) - origins_[0], top(1) - origins_[1]) * rate_ > 8);
-    if (moves) move_origins(scores, {top(0), top(1)}, decays);
-    const float offsets[2] = {is_far_ ? 0 : -origins_[0] * rate_, is_far_ ? 0 : -origins_[1] * rate_};
-#pragma unroll
-    for (int own = 0; own < 32; ++own) {
-      scores[own] = power_of_two(fmaf(scores[own], rate_, offsets[row_of(own)]));
-      totals_[row_of(own)] += scores[own];
-    }
-    return moves;
-  }
-
-  __device__ __forceinline__ AttentionPlan::Weight weight(int row) const {
-    float total = totals_[row];
-    for (const int distance : {1, 2}) total += __shfl_xor_sync(all_lanes, total, distance);
-    return {origins_[row], total};
-  }
-
- private:
-  __device__ __forceinline__ void move_origins(Sums& scores, const float (&largest)[2], float (&decays)[2]) {
-#pragma unroll
-    for (int row = 0; row < 2; ++row) {
-      float origin = fmaxf(origins_[row], largest[row]);
-      for (const int distance : {1, 2}) origin = fmaxf(origin, __shfl_xor_sync(all_lanes, origin, distance));
-      decays[row] = power_of_two((origins_[row] - origin) * rate_);
-      origins_[row] = origin;
-      totals_[row] *= decays[row];
-    }
-    is_far_ = __any_sync(all_lanes, fmaxf(fabsf(origins_[0]), fabsf(origins_[1])) * rate_ > 256);
-    if (!is_far_) return;
-#pragma unroll
-    for (int own = 0; own < 32; ++own) scores[own] -= origins_[row_of(own)];
-  }
-
-  float rate_;
-  /// Whether the rounding error of an origin times the rate would matter. If so, the origin is subtracted first.
-  bool is_far_ = true;
-  float origins_[2] = {-FLT_MAX, -FLT_MAX};  ///< finite, so that scores of -infinity get the weight 0
-  float totals_[2] = {};                     ///< of this lane's weights
-};
 
 template <class T>
 __device__ __forceinline__ void round_to_factor(Factor& factor, const Sums& sums) {
@@ -403,7 +337,7 @@ __global__ void __launch_bounds__(groups* group_threads, (panels > 1 ? 2 : (has_
 template <class Cores>
 void launch(const Context& context, const AttentionPlan& plan, DType dtype) {
   visit_dtype(Types<Half, BFloat16>{}, dtype, [&]<class T>(Tag<T>) {
-    const int panels = ceil_div(std::max(plan.query_size, plan.value_size), panel_columns);
+    const int panels = plan.panels();
     auto kernel = panels == 1 ? attention_kernel<Cores, T, 1, 1, false> : attention_kernel<Cores, T, 2, 1, false>;
     if (plan.mask.data != nullptr)
       kernel = panels == 1 ? attention_kernel<Cores, T, 1, 1, true> : attention_kernel<Cores, T, 2, 1, true>;

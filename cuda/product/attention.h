@@ -1,6 +1,8 @@
 // What the host passes to the kernels of attention.
 #pragma once
 
+#include <algorithm>
+
 #include "pointwise/arguments.h"
 #include "runtime/context.h"
 
@@ -11,6 +13,7 @@ struct AttentionPlan {
   static constexpr int largest_size = 128;     ///< of a query or a value
   static constexpr int queries_in_group = 64;  ///< of four warps
   static constexpr int keys_in_step = 64;
+  static constexpr int panel_columns = 64;  ///< of the keys or values in shared memory
 
   struct Matrices {
     void* data;
@@ -33,7 +36,7 @@ struct AttentionPlan {
   Divisor batch_sizes[most_batch_dims];
   int heads;             ///< the matrices in the batch
   int heads_in_section;  ///< whose keys and values fit in the cache together
-  int groups;            ///< in a block: 1, or with no mask and sizes up to 64 perhaps 2
+  int groups;            ///< in a block: 1, or with no mask and one panel perhaps 2
   int tiles;             ///< the blocks for each head
   int query_count;
   int key_count;
@@ -49,6 +52,7 @@ struct AttentionPlan {
   Weight* part_weights;
   float* part_sums;
 
+  int panels() const { return ceil_div(std::max(query_size, value_size), panel_columns); }
   WICK_HOST_DEVICE int keys_seen_by(int query) const { return is_causal && query < key_count ? query + 1 : key_count; }
   WICK_HOST_DEVICE int64_t first_part(int64_t head, int64_t query) const {
     return (head * query_count + query) * parts.size;

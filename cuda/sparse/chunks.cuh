@@ -51,12 +51,12 @@ template <class SumChunks>
 void multiply_in_chunks(Context& context, const CompressedRows& a, const Array& b, const Array& product, int length,
                         const SumChunks& sum_chunks) {
   visit_operands(a, b, product, [&]<class T, class Index>(const SparseOperands<T, Index>& operands) {
-    const int64_t count = ceil_div<int64_t>(a.values.numel(), length);
-    const int64_t width = b.shape[1];
-    const Chunks<T, Index> chunks{
-        operands, context.scratch<T>(count * width), context.scratch<int64_t>(count), a.values.numel(), width, length};
+    Chunks<T, Index> chunks{operands, nullptr, nullptr, a.values.numel(), b.shape[1], length};
+    const int64_t count = chunks.count();
+    chunks.carries = context.scratch<T>(count * chunks.width);
+    chunks.first_rows = context.scratch<int64_t>(count);
     sum_chunks(chunks);
-    if (count > 1) for_each_point(context, {count - 1, 1, width}, AddCarries<T, Index>{chunks});
+    if (count > 1) for_each_point(context, {count - 1, 1, chunks.width}, AddCarries<T, Index>{chunks});
   });
 }
 

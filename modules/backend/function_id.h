@@ -2,12 +2,12 @@
 #pragma once
 
 #include "core/dtype.h"
-#include "portable/functions/elementary.h"
+#include "portable/functions/power.h"
 
 namespace wick::detail {
 
 /// Each has a `signature`, and an `apply` for both devices that never meets Half or BFloat16.
-using Functions = decltype(fn::Arithmetic{} + fn::Comparisons{} + fn::Elementary{});
+using Functions = decltype(fn::Arithmetic{} + fn::Comparisons{} + fn::Elementary{} + Types<fn::Pow>{});
 
 /// A position in `Functions`.
 enum class FunctionId : uint16_t {};  // NOLINT(performance-enum-size): a Step must have no padding

@@ -36,18 +36,25 @@ struct Attend {
   Decomposition widened{};      ///< for half types: converts the operands first
   Decomposition by_products{};  ///< stores the scores of some queries at a time
 
-  /// Over the matrices of the queries, the keys, the values, the result, and any mask.
+  enum class Operand : uint8_t { Queries, Keys, Values, Result, Mask };
+
+  /// The mask must be there if it is asked for.
+  const Array& operator[](Operand operand) const { return *operands().at(static_cast<size_t>(operand)); }
+
+  std::array<const Array*, 5> operands() const { return {&queries, &keys, &values, &result, mask}; }
+
+  /// Over the matrices of each Operand that is there.
   Loop heads() const {
     const Shape batch = std::span(result.shape.begin(), result.ndim() - 2);
-    std::vector<LoopOperand> operands;
-    for (const Array* matrices : {&queries, &keys, &values, &result, mask}) {
+    std::vector<LoopOperand> batches;
+    for (const Array* matrices : operands()) {
       if (matrices == nullptr) continue;
       Array firsts = *matrices;
       firsts.shape = batch;
       firsts.strides = std::span(matrices->strides.begin(), batch.size());
-      operands.emplace_back(firsts, batch);
+      batches.emplace_back(firsts, batch);
     }
-    return Loop::in_order(batch, std::move(operands));
+    return Loop::in_order(batch, std::move(batches));
   }
 };
 

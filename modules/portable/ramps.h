@@ -1,7 +1,7 @@
 // Evenly spaced sequences.
 #pragma once
 
-#include "functions/elementary.h"
+#include "functions/power.h"
 #include "sequence.h"
 
 namespace wick::detail {

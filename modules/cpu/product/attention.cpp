@@ -13,6 +13,8 @@
 namespace wick::detail::cpu {
 namespace {
 
+using Operand = backend::Attend::Operand;
+
 constexpr int tile_queries = 128;
 constexpr int tile_keys = 512;
 
@@ -42,19 +44,19 @@ class QueryTile {
       length = std::min(width, keys - first_key);
       // To column-major BLAS, each row-major product is its transpose.
       Blas<T>::gemm(length, count_, static_cast<int>(job_.keys.shape[-1]), 1,
-                    transposed(1, job_.keys, first_key).adjoint(), transposed(0, job_.queries, first_), 0,
+                    transposed(Operand::Keys, first_key).adjoint(), transposed(Operand::Queries, first_), 0,
                     {scores, length});
       for (int row = 0; row < count_; ++row) {
         const T decay = weigh(row, first_key, scores + row * length, length);
         for (T& sum : std::span(sums + int64_t{row} * columns, columns)) sum *= decay;
       }
-      Blas<T>::gemm(columns, count_, length, 1, transposed(2, job_.values, first_key), {scores, length}, 1,
+      Blas<T>::gemm(columns, count_, length, 1, transposed(Operand::Values, first_key), {scores, length}, 1,
                     {sums, columns});
     }
     for (int row = 0; row < count_; ++row) {
       const auto share = static_cast<T>(totals_[row] == 0 ? 0 : 1 / totals_[row]);
       std::transform(sums + int64_t{row} * columns, sums + int64_t{row + 1} * columns,
-                     row_of(3, job_.result, first_ + row), [share](T sum) { return sum * share; });
+                     row_of(Operand::Result, first_ + row), [share](T sum) { return sum * share; });
     }
   }
 
@@ -64,14 +66,15 @@ class QueryTile {
     return job_.is_causal ? std::min(keys, first_ + row + 1) : keys;
   }
 
-  T* row_of(size_t operand, const Array& matrices, int64_t row) const {
-    return matrices.as<T>() + heads_.offset(heads_.operands[operand], head_) + row * matrices.strides[-2];
+  T* row_of(Operand operand, int64_t row) const {
+    const int64_t offset = heads_.offset(heads_.operands[static_cast<size_t>(operand)], head_);
+    return job_[operand].template as<T>() + offset + row * job_[operand].strides[-2];
   }
 
   /// The rows from `first` on, as columns.
-  Blas<T>::Factor transposed(size_t operand, const Array& matrices, int first) const {
-    const MatrixLayout layout = blas_layout(matrices).value();  // NOLINT(bugprone-unchecked-optional-access)
-    return {row_of(operand, matrices, first), layout.leading, layout.row_major ? CblasNoTrans : CblasTrans};
+  Blas<T>::Factor transposed(Operand operand, int first) const {
+    const MatrixLayout layout = blas_layout(job_[operand]).value();  // NOLINT(bugprone-unchecked-optional-access)
+    return {row_of(operand, first), layout.leading, layout.row_major ? CblasNoTrans : CblasTrans};
   }
 
   /// Turns a query's products into weights, and returns the factor for its earlier sums.
@@ -81,7 +84,7 @@ class QueryTile {
     for (int key = 0; key < seen; ++key) scores[key] *= scale;
     if (job_.mask != nullptr) {
       const int64_t step = job_.mask->strides[-1];
-      const T* mask = row_of(4, *job_.mask, first_ + row) + first_key * step;
+      const T* mask = row_of(Operand::Mask, first_ + row) + first_key * step;
       for (int key = 0; key < seen; ++key) scores[key] += mask[key * step];
     }
     T largest = largest_[row];

@@ -83,7 +83,7 @@ class Indexing {
 
   void copy(const Array& source, const ScatterOptions& options) {
     const Array given = take_source(source);
-    prepare_to_write(options.check && indices_.numel() == 0);
+    prepare_to_write(options.check && indices_.numel() == 0);  // the backend checks those that it gets
     if (indices_.numel() == 0) return;
     const Array elements = cast(given, rows_.dtype);
     const auto without_repeats = [&] { scatter_along(rows_, dim_, indices_without_repeats(), elements); };

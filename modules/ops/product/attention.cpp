@@ -46,9 +46,8 @@ Array additive_mask(const Array& mask, const Array& queries, const Shape& scores
               "bool or Floating in the mask");
   if (broadcast(operation, mask.shape, scores) != scores)
     throw ShapeError(format_text("{}: the mask {} does not broadcast to the scores {}", operation, mask.shape, scores));
-  const Array distinct = unexpanded(mask);
-  if (mask.dtype != DType::Bool) return expand(cast(distinct, dtype), scores);
-  return expand(evaluate_as(operation, deferred<fn::Where>(distinct, 0.0, -HUGE_VAL), dtype), scores);
+  if (mask.dtype != DType::Bool) return expand(converted(mask, dtype), scores);
+  return expand(evaluate_as(operation, deferred<fn::Where>(unexpanded(mask), 0.0, -HUGE_VAL), dtype), scores);
 }
 
 /// Its heads lie side by side if those of the queries do, so that joining them again takes no copy.
