@@ -7,7 +7,7 @@
 namespace wick::detail {
 
 /// Each has a `signature`, and an `apply` for both devices that never meets Half or BFloat16.
-using Functions = decltype(fn::Arithmetic{} + fn::Comparisons{} + fn::Elementary{} + Types<fn::Pow>{});
+using Functions = decltype(fn::Arithmetic{} + fn::Comparisons{} + fn::Elementary{} + fn::Powers{});
 
 /// A position in `Functions`.
 enum class FunctionId : uint16_t {};  // NOLINT(performance-enum-size): a Step must have no padding

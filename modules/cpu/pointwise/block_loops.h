@@ -26,6 +26,7 @@ struct Patch {
   int64_t row_stride;
 };
 
+/// The patches are the same, or do not overlap.
 using PatchCopy = void (*)(Patch target, Patch source, int64_t columns, int64_t rows);
 
 PatchCopy patch_copy(int64_t element_size);

@@ -85,4 +85,6 @@ struct Pow {
   }
 };
 
+using Powers = Types<Pow>;
+
 }  // namespace wick::detail::fn
