@@ -1,6 +1,6 @@
 // Triangular systems with few right sides, in one kernel. A warp has 32 rows of some right sides. It subtracts the
-// unknowns of each earlier warp as they appear, and then solves its own. Unknowns appear in memory that starts with all
-// bits set: shared memory for the warps of the same block, and global memory for the others.
+// unknowns of each earlier warp as they appear, and then solves its own. Those of the same block pass through shared
+// memory. The others appear in global memory that starts with all bits set.
 #include <cuda_pipeline_primitives.h>
 
 #include "core/dispatch.h"
@@ -25,10 +25,6 @@ struct Unknowns {
 
   volatile Word words[size][warp_threads];
 
-  __device__ __forceinline__ void clear() {
-    for (auto& row : words) row[this_lane()] = absent;
-  }
-
   __device__ __forceinline__ void write(const T (&values)[width]) {
     Word bits[size];
     memcpy(bits, values, sizeof(bits));
@@ -50,9 +46,8 @@ struct Unknowns {
 
 template <class T, int width>
 struct alignas(16) WarpMemory {
-  T known[warp_threads][width];
+  T known[warp_threads][width];                  ///< the unknowns of earlier blocks' warps in turn, and then its own
   T squares[2][warp_threads][warp_threads + 1];  ///< of the triangle, by columns
-  Unknowns<T, width> solved;
 };
 
 /// Steps count the rows in the order in which they are solved.
@@ -112,7 +107,6 @@ __global__ void __launch_bounds__(most_warps* warp_threads)
   __shared__ uint32_t number;
   auto* const warps = reinterpret_cast<WarpMemory<T, width>*>(shared);
   WarpMemory<T, width>& memory = warps[this_warp()];
-  memory.solved.clear();
   // Blocks draw their rows as they start, so that each waits only for running ones.
   if (threadIdx.x == 0) number = systems.drawn != nullptr ? atomicAdd(systems.drawn, 1) + 1 : blockIdx.x;
   __syncthreads();
@@ -122,7 +116,6 @@ __global__ void __launch_bounds__(most_warps* warp_threads)
   const int first_turn = number / all_groups * block_warps;
   const int own_turn = first_turn + this_warp();
   const int rows = min(systems.t.rows - own_turn * warp_threads, warp_threads);
-  if (rows <= 0) return;
   const int64_t matrix = group / systems.groups;
   const int first_column = group % systems.groups * width;
   Unknowns<T, width>* const solved = systems.solved + int64_t{group} * systems.blocks * block_warps;
@@ -143,30 +136,41 @@ __global__ void __launch_bounds__(most_warps* warp_threads)
 #pragma unroll
   for (int column = 0; column < width; ++column) own[column] = place(column) != nullptr ? *place(column) : T{};
 
-  for (int turn = 0; turn < own_turn; ++turn) {
-    (turn < first_turn ? solved[turn] : warps[turn - first_turn].solved).read(memory.known[this_lane()]);
+  const auto subtract = [&](int turn, const WarpMemory<T, width>& source) {
     __pipeline_wait_prior(1);
     __syncwarp();
 #pragma unroll
     for (int step = 0; step < warp_threads; ++step) {
       const T entry = memory.squares[turn % 2][step][this_lane()];
 #pragma unroll
-      for (int column = 0; column < width; ++column) own[column] = own[column] - entry * memory.known[step][column];
+      for (int column = 0; column < width; ++column) own[column] = own[column] - entry * source.known[step][column];
     }
     __syncwarp();
     fetch(turn + 2);
-  }
+  };
+  const auto solve = [&] {
+    __pipeline_wait_prior(0);
+    __syncwarp();
+    const auto& square = memory.squares[own_turn % 2];
+    if (is_strict(systems.part)) {
+      solve_square(square, rows, own, [](T rest) { return rest; });
+    } else {
+      solve_square(square, rows, own, Divider<T>(square[this_lane()][this_lane()]));
+    }
+    if (systems.solved != nullptr) solved[own_turn].write(own);
+#pragma unroll
+    for (int column = 0; column < width; ++column) memory.known[this_lane()][column] = own[column];
+  };
 
-  __pipeline_wait_prior(0);
-  __syncwarp();
-  const auto& square = memory.squares[own_turn % 2];
-  if (is_strict(systems.part)) {
-    solve_square(square, rows, own, [](T rest) { return rest; });
-  } else {
-    solve_square(square, rows, own, Divider<T>(square[this_lane()][this_lane()]));
+  for (int turn = 0; rows > 0 && turn < first_turn; ++turn) {
+    solved[turn].read(memory.known[this_lane()]);
+    subtract(turn, memory);
   }
-  memory.solved.write(own);
-  if (systems.solved != nullptr) solved[own_turn].write(own);
+  for (int warp = 0; warp < block_warps; ++warp) {
+    if (rows > 0 && warp == this_warp()) solve();
+    __syncthreads();
+    if (rows > 0 && warp < this_warp()) subtract(first_turn + warp, warps[warp]);
+  }
 #pragma unroll
   for (int column = 0; column < width; ++column) {
     if (place(column) != nullptr) *place(column) = own[column];
