@@ -51,6 +51,7 @@ std::vector<Host> hard_cases(int64_t rows, int64_t columns, DType dtype, Generat
   cases.insert(cases.end(), {random * logspace<double>(-12, 12, columns),
                              random * logspace<double>(-12, 12, rows).unsqueeze(1), random + 100});
   for (Host& a : cases) a = cast(a, dtype);
+  if (under_compute_sanitizer()) cases = {cases[0], cases[3], cases.back()};  // there, all would take many minutes
   return cases;
 }
 

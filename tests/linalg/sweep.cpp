@@ -341,6 +341,8 @@ std::vector<std::pair<DType, int64_t>> sweep_sizes() {
   std::istringstream wanted(environment("WICK_SWEEP_ORDERS"));
   for (int64_t order = 0; wanted >> order;) add(order);
   if (!sizes.empty()) return sizes;
+  // Under compute-sanitizer the threads take turns, and all orders would take many minutes.
+  if (under_compute_sanitizer()) return {{DType::Complex128, 3}, {DType::Float64, 13}, {DType::Float32, 41}};
   sizes = {{DType::Float32, 161}, {DType::Float64, 146}, {DType::Float32, 66}};
   for (const int64_t order : {1, 2, 3, 8, 13, 32, 41}) add(order);
   return sizes;

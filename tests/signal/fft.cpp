@@ -184,13 +184,13 @@ DEVICE_TEST("frequencies and their shifts") {
 
 DEVICE_TEST("threads share plans, also when there are more than the cache holds") {
   std::atomic<int> wrong = 0;
-  const int64_t most_rows = under_compute_sanitizer() ? 12 : 150;  // there, all would take many minutes
-  std::vector<std::jthread> threads(4);
+  // compute-sanitizer can deadlock the driver if cuFFT plans while another thread loads a kernel.
+  std::vector<std::jthread> threads(under_compute_sanitizer() ? 1 : 4);
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
       std::optional<StreamGuard> guard;
       if constexpr (std::same_as<D, Cuda>) guard.emplace(Stream{});
-      for (int64_t rows = 1; rows < most_rows; ++rows) {
+      for (int64_t rows = 1; rows < 150; ++rows) {
         const auto sums = rfft(full<float>({rows, 8}, rows, D{})).select(1, 0);
         wrong += all(sums == 8 * rows).item() ? 0 : 1;
       }
