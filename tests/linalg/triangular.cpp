@@ -153,3 +153,29 @@ DEVICE_TEST("cholesky finds a known large factor, and the place where one fails"
     }
   }
 }
+
+DEVICE_TEST("a triangle with an entry that is not finite is refused, whether or not the solution has zeros") {
+  constexpr int64_t order = 150;
+  for (const DType dtype : solvable_dtypes) {
+    const AnyTensor<D> lower =
+        cast(tril(ones<double>({order, order}, D{}), {-1}) / 256 + eye<double>(order, D{}), dtype);
+    for (const int64_t columns : {1, 5, 70}) {
+      for (const double right : {1, 0}) {
+        const AnyTensor<D> b = cast(full<double>({order, columns}, right, D{}), dtype);
+        for (const auto [row, column] : {std::array{0, 0}, {149, 149}, {149, 0}, {71, 70}}) {
+          for (const double entry : {inf, not_a_number}) {
+            INFO(dtype, " with ", columns, " columns of ", right, ", and ", entry, " at ", row, ", ", column);
+            const AnyTensor<D> spoilt = lower.clone();
+            spoilt(row, column).assign(entry);
+            CHECK_FAILS(solve_triangular(spoilt, b, {.upper = false}), LinalgError, "contains NaN or infinity");
+            CHECK_FAILS(cholesky_solve(b, spoilt), LinalgError, "contains NaN or infinity");
+          }
+        }
+        const AnyTensor<D> with_unread_entry = lower.clone();
+        with_unread_entry(0, 1).assign(inf);
+        CHECK(equal(solve_triangular(with_unread_entry, b, {.upper = false}),
+                    solve_triangular(lower, b, {.upper = false})));
+      }
+    }
+  }
+}

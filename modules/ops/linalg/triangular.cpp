@@ -26,8 +26,8 @@ struct Stage {
   Part part;
 };
 
-/// Solves with each triangle in turn, where it lies, and waits once. It gives nothing if a triangle would have to be
-/// copied or if anything fails. The later triangles have the first one's entries.
+/// Solves with each triangle in turn, where it lies. It gives nothing if a triangle would have to be copied or if
+/// anything fails. The later triangles have the first one's entries.
 std::optional<Array> substitute_in_place(std::string_view operation, std::initializer_list<Stage> stages,
                                          const Systems& systems) {
   const Array& t = stages.begin()->triangles;
@@ -39,15 +39,14 @@ std::optional<Array> substitute_in_place(std::string_view operation, std::initia
     flat.push_back({*own, part});
   }
   if (systems.b().numel() == 0) return {};
-  // BLAS may skip the entries that meet a zero, and so would not show that they are not finite.
-  const Expression is_bad = deferred<fn::LogicalNot>(deferred<fn::Isfinite>(t));
-  const Array has_bad_entry = any(deferred<fn::LogicalAnd>(is_bad, part_mask(stages.begin()->part, t)), {});
   const Array x = systems.to_columns(systems.b(), t.dtype);
   for (const auto& [triangles, part] : flat) solve_triangular_in_place(triangles, part, x);
   Array solution = contiguous(systems.from_columns(x));
-  if (item_of<bool>(
-          any(deferred<fn::LogicalOr>(deferred<fn::LogicalNot>(deferred<fn::Isfinite>(x)), has_bad_entry), {})))
-    return {};
+  // An entry that is not finite shows in the solution, unless it meets a zero, which BLAS may skip, or divides to one.
+  const auto is_bad = [](const Array& values) { return deferred<fn::LogicalNot>(deferred<fn::Isfinite>(values)); };
+  if (!item_of<bool>(any(deferred<fn::LogicalOr>(is_bad(x), deferred<fn::Equal>(x, 0)), {}))) return solution;
+  const Array has_bad_entry = any(deferred<fn::LogicalAnd>(is_bad(t), part_mask(stages.begin()->part, t)), {});
+  if (item_of<bool>(any(deferred<fn::LogicalOr>(is_bad(x), has_bad_entry), {}))) return {};
   return solution;
 }
 
