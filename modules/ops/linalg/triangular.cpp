@@ -42,7 +42,8 @@ std::optional<Array> substitute_in_place(std::string_view operation, std::initia
   const Array x = systems.to_columns(systems.b(), t.dtype);
   for (const auto& [triangles, part] : flat) solve_triangular_in_place(triangles, part, x);
   Array solution = contiguous(systems.from_columns(x));
-  // An entry that is not finite shows in the solution, unless it meets a zero, which BLAS may skip, or divides to one.
+  // An entry that is not finite shows in a solution that has no zeros. BLAS may skip the products with a zero, and an
+  // infinite diagonal entry gives a zero.
   const auto is_bad = [](const Array& values) { return deferred<fn::LogicalNot>(deferred<fn::Isfinite>(values)); };
   if (!item_of<bool>(any(deferred<fn::LogicalOr>(is_bad(x), deferred<fn::Equal>(x, 0)), {}))) return solution;
   const Array has_bad_entry = any(deferred<fn::LogicalAnd>(is_bad(t), part_mask(stages.begin()->part, t)), {});
