@@ -7,9 +7,10 @@
 
 namespace wick::detail {
 
-/// A sequence is made in batches of neighbouring elements.
+/// A sequence is made in batches of neighbouring elements. x86-64 would return one of up to 16 bytes as pairs of
+/// floats, and Clang vectorises no loop that has those, even after inlining. The alignment makes it larger.
 template <class T, int count>
-struct Batch {
+struct alignas(32) Batch {
   static constexpr int size = count;
   T values[count];
 };

@@ -159,6 +159,27 @@ DEVICE_TEST("randint is unbiased where a word holds the range unevenly") {
   }
 }
 
+DEVICE_TEST("randint takes the first attempt of each word that is not rejected") {
+  __extension__ using Product = unsigned __int128;
+  const auto check = []<class Word>(Word range) {
+    constexpr int lanes = detail::Philox::yield<Word>;
+    constexpr Product words = Product{1} << 8 * sizeof(Word);
+    std::vector<int64_t> expected;
+    for (int64_t place = 0; place < 5003; ++place) {
+      Product product = 0;
+      uint64_t attempt = 0;
+      do {
+        product = Product{detail::Philox{21, 0}.bits<Word>(place / lanes, attempt++).values[place % lanes]} * range;
+      } while (product % words < words % range);
+      expected.push_back(static_cast<int64_t>(product / words) - 5);
+    }
+    Generator generator{21};
+    CHECK(randint(-5, static_cast<int64_t>(range) - 5, {5003}, generator, D{}).to_vector() == expected);
+  };
+  for (const uint32_t range : {1000U, 70'000'000U, 3'000'000'000U}) check(range);
+  for (const uint64_t range : {uint64_t{1} << 40, uint64_t{3} << 61}) check(range);
+}
+
 DEVICE_TEST("randperm gives each order equally often") {
   Generator generator{15};
   const auto order = randperm<int>(50000, generator, D{});

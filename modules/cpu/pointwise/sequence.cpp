@@ -1,5 +1,7 @@
 #include "sequence.h"
 
+#include <algorithm>
+
 #include "cpu/runtime/parallel.h"
 
 // Highway includes this file once for each instruction set.
@@ -14,7 +16,38 @@ namespace {
 
 template <class Writer>
 HWY_NOINLINE void write_whole_batches(const Writer writer, int64_t begin, int64_t end) {
-  for (int64_t index = begin; index < end; ++index) writer.write(index, Writer::Values::size);
+  if constexpr (requires { writer.source.random; }) {
+    // Each round of Philox waits for the one before, so several vectors of counters go through them together.
+#pragma omp simd simdlen(16)
+    for (int64_t index = begin; index < end; ++index) writer.write(index, Writer::Values::size);
+  } else {
+    for (int64_t index = begin; index < end; ++index) writer.write(index, Writer::Values::size);
+  }
+}
+
+/// A loop over attempts cannot be vectorised. So each batch takes its first, and one with a rejection is written again.
+template <class T, class Word>
+HWY_NOINLINE void write_whole_batches(const SequenceWriter<T, UniformIntegers<Word>> writer, int64_t begin,
+                                      int64_t end) {
+  constexpr int lanes = Philox::yield<Word>;
+  constexpr int64_t batches_at_once = 128;
+  const UniformIntegers<Word> source = writer.source;
+  for (int64_t first = begin; first < end; first += batches_at_once) {
+    const int64_t batches = std::min(batches_at_once, end - first);
+    Word rejected[batches_at_once];
+#pragma omp simd simdlen(16)
+    for (int64_t batch = 0; batch < batches; ++batch) {
+      const auto words = source.random.template bits<Word>(first + batch);
+      rejected[batch] = 0;
+      for (int lane = 0; lane < lanes; ++lane) {
+        writer.output[(first + batch) * lanes + lane] = static_cast<T>(source.value_of(words.values[lane]));
+        rejected[batch] += source.is_rejected(words.values[lane]);
+      }
+    }
+    for (int64_t batch = 0; batch < batches; ++batch) {
+      if (rejected[batch] > 0) writer.write(first + batch, lanes);
+    }
+  }
 }
 
 void write_any(const AnySequence& any, const Array& output) {

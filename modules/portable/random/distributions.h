@@ -199,15 +199,17 @@ struct UniformIntegers {
     return {{}, static_cast<uint64_t>(low), range, static_cast<Word>((Product{1} << word_bits) % range)};
   }
 
+  WICK_HOST_DEVICE bool is_rejected(Word word) const { return static_cast<Word>(word * range) < excess; }
+  WICK_HOST_DEVICE uint64_t value_of(Word word) const { return low + (Product{word} * range >> word_bits); }
+
   template <class T>
   WICK_HOST_DEVICE Batch<T, Philox::yield<Word>> batch(int64_t index) const {
     Batch<T, Philox::yield<Word>> result{};
     for (uint32_t attempt = 0, open = (1U << Philox::yield<Word>)-1; open != 0; ++attempt) {
       const auto words = random.bits<Word>(index, attempt);
       for (int lane = 0; lane < Philox::yield<Word>; ++lane) {
-        const Product product = Product{words.values[lane]} * range;
-        if ((open >> lane & 1) == 0 || static_cast<Word>(product) < excess) continue;
-        result.values[lane] = static_cast<T>(low + (product >> word_bits));
+        if ((open >> lane & 1) == 0 || is_rejected(words.values[lane])) continue;
+        result.values[lane] = static_cast<T>(value_of(words.values[lane]));
         open ^= 1U << lane;
       }
     }
