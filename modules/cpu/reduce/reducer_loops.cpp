@@ -20,18 +20,20 @@ namespace hn = hwy::HWY_NAMESPACE;
 /// Several rows at once spare loads and stores of the totals.
 constexpr int rows_together = 8;
 
-template <class Reducer, class T, int rows>
+/// With `in_order`, the rows have no gaps between them, and are prefetched in the order of memory.
+template <class Reducer, class T, int rows, bool in_order = false>
 void add_together(typename Reducer::Total* __restrict totals, const LaneValues values, int64_t first_row) {
   const T* __restrict data = reinterpret_cast<const T*>(values.data) + first_row * values.row_stride;
   const int64_t* __restrict positions = values.lane_positions;
   // The processor does not foresee several short rows at once, so the next group of them is prefetched on the way.
   constexpr int prefetched_rows = rows == rows_together ? rows : 0;
-  constexpr int64_t lanes_at_once = 4 * TileBuffer::line_bytes / sizeof(T);
+  constexpr int64_t lanes_at_once = (in_order ? 1 : 4) * TileBuffer::line_bytes / sizeof(T);
+  const auto next_group = reinterpret_cast<uintptr_t>(data) + rows * values.row_stride * sizeof(T);
   for (int64_t first = 0; first < values.lanes; first += lanes_at_once) {
     const int64_t end = std::min(first + lanes_at_once, values.lanes);
     for (int row = 0; row < prefetched_rows; ++row) {
-      prefetch(reinterpret_cast<uintptr_t>(data + first) + (rows + row) * values.row_stride * sizeof(T),
-               (end - first) * sizeof(T));
+      const int64_t offset = in_order ? rows * first + row * (end - first) : row * values.row_stride + first;
+      prefetch(next_group + offset * sizeof(T), (end - first) * sizeof(T));
     }
 #pragma omp simd
     for (int64_t lane = first; lane < end; ++lane) {
@@ -51,6 +53,11 @@ template <class Reducer, class T>
 void add(void* totals, const LaneValues& values) {
   auto* typed = static_cast<Reducer::Total*>(totals);
   int64_t row = 0;
+  // Memory bounds only the reducers with plain totals.
+  if constexpr (!std::is_class_v<typename Reducer::Total>) {
+    for (; values.row_stride == values.lanes && row + rows_together <= values.rows; row += rows_together)
+      add_together<Reducer, T, rows_together, true>(typed, values, row);
+  }
   for (; row + rows_together <= values.rows; row += rows_together)
     add_together<Reducer, T, rows_together>(typed, values, row);
   for (; row + 3 <= values.rows; row += 3) add_together<Reducer, T, 3>(typed, values, row);
