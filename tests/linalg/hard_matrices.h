@@ -20,9 +20,7 @@ inline std::vector<HardSize> hard_sizes() {
   for (const DType dtype : solvable_dtypes) {
     for (int64_t order = 1; order <= 33; ++order) sizes.push_back({order, dtype});
     for (const int64_t order : {5, 6, 7, 8, 9}) sizes.push_back({order, dtype, 8, 700});
-    sizes.insert(sizes.end(), {{40, dtype, 1}, {65, dtype, 1}, {100, dtype}});
-    // Under compute-sanitizer, this batch takes minutes for each type that cuSOLVER loops over.
-    if (dtype == DType::Float32 || !under_compute_sanitizer()) sizes.push_back({70, dtype, 8, 20});
+    sizes.insert(sizes.end(), {{40, dtype, 1}, {65, dtype, 1}, {100, dtype}, {70, dtype, 8, 20}});
   }
   sizes.insert(sizes.end(), {{200, DType::Float32},
                              {130, DType::Complex128},
